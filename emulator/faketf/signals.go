@@ -1,0 +1,53 @@
+package faketf
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/tfjoblab/tfjoblab/emulator/internal/trainer"
+)
+
+// signalled is the exit code that a container reports for death by a signal.
+// Exiting with it works as PID 1 too, which the kernel shields from signals.
+func signalled(s syscall.Signal) int { return 128 + int(s) }
+
+func (p *process) handleSignals() {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
+	go func() {
+		for s := range signals {
+			p.mu.Lock()
+			switch {
+			case s == syscall.SIGTERM:
+				p.terminating = true
+				p.dieIfTerminated()
+				p.log.Print("caught SIGTERM; going on")
+			case p.status.Phase != trainer.Serving || p.script.Strategy == Idle: // S4
+				os.Exit(signalled(syscall.SIGINT))
+			}
+			p.mu.Unlock()
+		}
+	}()
+}
+
+func (p *process) dieIfTerminated() {
+	f := p.onSIGTERM
+	spared := f.Action == IgnoreSIGTERM || f.Action == GateSIGTERM && !p.opened[f.Gate]
+	if p.terminating && !spared {
+		os.Exit(signalled(syscall.SIGTERM)) // silently (S2)
+	}
+}
+
+// dieOfOOM leaves the mark by which the emulated node tells this from any other SIGKILL.
+func (p *process) dieOfOOM() {
+	if p.root != "" {
+		if err := os.WriteFile(p.root.path("/.oom"), nil, 0o644); err != nil {
+			p.log.Printf("marking the OOM kill: %v", err)
+		}
+	}
+	if self, err := os.FindProcess(os.Getpid()); err == nil {
+		_ = self.Kill() // has no effect on PID 1
+	}
+	os.Exit(signalled(syscall.SIGKILL))
+}

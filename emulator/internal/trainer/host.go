@@ -1,0 +1,72 @@
+// Package trainer behaves as the processes of a distributed TensorFlow job do.
+// Names such as E6 refer to the rows of docs/faketf.md.
+package trainer
+
+// Phase is what a process is busy with.
+type Phase string
+
+// The phases. Package faketf describes them.
+const (
+	Starting Phase = "Starting"
+	Waiting  Phase = "Waiting"
+	Training Phase = "Training"
+	Serving  Phase = "Serving"
+	Hung     Phase = "Hung"
+	Done     Phase = "Done"
+)
+
+// Status is what the trainer shows of itself.
+type Status struct {
+	Phase       Phase
+	WaitingFor  string
+	Ready       bool
+	Checkpoint  int
+	ResumedFrom int
+	Gradients   int
+	Value       float64
+	Version     int
+	Generation  int
+	Members     []int
+}
+
+// Host is the process around the trainer, which plays the scripted faults.
+// Its methods may be called from any goroutine.
+type Host interface {
+	// Reach records that step steps are complete, which makes their faults due.
+	Reach(step int)
+	// Skip drops the faults of the steps before step.
+	Skip(step int)
+	// Leave drops the gates of all steps and makes the faults of a leaver due.
+	Leave()
+	// Held plays the faults that are due and reports whether a gate is shut.
+	// It does not return from a hang.
+	Held() bool
+	// Changed is closed when Held may next give another answer.
+	Changed() <-chan struct{}
+	// Update changes the visible status.
+	Update(func(*Status))
+	// Publish announces the final value of the job.
+	Publish(steps int, value float64)
+	Logf(format string, args ...any)
+}
+
+// Pass returns once no gate holds the process.
+func Pass(h Host) {
+	for {
+		changed := h.Changed()
+		if !h.Held() {
+			return
+		}
+		<-changed
+	}
+}
+
+// Stay plays faults as they arrive and never returns (S1).
+func Stay(h Host) {
+	h.Update(func(s *Status) { s.Phase, s.Ready = Serving, true })
+	for {
+		changed := h.Changed()
+		h.Held()
+		<-changed
+	}
+}
