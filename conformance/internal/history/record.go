@@ -1,0 +1,167 @@
+// Package history is the evidence of one scenario: what objects, processes and the operator did, in the order seen.
+// It holds summaries only, so that no token, Secret or environment value can reach a report.
+package history
+
+import (
+	"slices"
+	"time"
+)
+
+// Version is the format of a history file: one JSON Record a line, Begin first and End last.
+const Version = 1
+
+// Record is one observation. Exactly one field beside Time is set.
+type Record struct {
+	Time     time.Time `json:"time"`
+	Begin    *Begin    `json:"begin,omitempty"`
+	Object   *Object   `json:"object,omitempty"`
+	Request  *Request  `json:"request,omitempty"`
+	Process  *Process  `json:"process,omitempty"`
+	Operator *Operator `json:"operator,omitempty"`
+	// Step is something that the spec did.
+	Step string `json:"step,omitempty"`
+	// Fault is something that the proxy injected.
+	Fault string `json:"fault,omitempty"`
+	// Lag opens or closes a stretch in which the operator's watches were held back.
+	Lag *Lag `json:"lag,omitempty"`
+	End *End `json:"end,omitempty"`
+}
+
+// Begin opens a history.
+type Begin struct {
+	Version     int    `json:"version"`
+	Requirement string `json:"requirement"`
+	Namespace   string `json:"namespace"`
+	// Title tells apart the scenarios of one spec.
+	Title string `json:"title,omitempty"`
+	// TimeScale is the factor by which the run stretched its timeouts.
+	TimeScale float64 `json:"timeScale"`
+}
+
+// End closes a history. One without it was cut short.
+type End struct {
+	// Gaps names the streams that lost events. Nothing that needs one of them can pass.
+	Gaps []string `json:"gaps,omitempty"`
+	// Starved says that the machine was too slow for elapsed time to prove anything.
+	Starved bool `json:"starved,omitempty"`
+}
+
+// Lag marks the start or the end of held watches.
+type Lag struct {
+	Resource string `json:"resource"`
+	Held     bool   `json:"held"`
+}
+
+// Request is one call by the operator. Its record's time is that of the answer.
+type Request struct {
+	Sent time.Time `json:"sent"`
+	// Verb is the Kubernetes verb: get, list, watch, create, update, patch, delete or deletecollection.
+	Verb        string `json:"verb"`
+	Resource    string `json:"resource"`
+	Subresource string `json:"subresource,omitempty"`
+	Namespace   string `json:"namespace,omitempty"`
+	Name        string `json:"name,omitempty"`
+	// Code is the HTTP status, or 0 if the server gave none.
+	Code int `json:"code"`
+	// Injected says that the proxy answered, and the server never saw the request.
+	Injected bool `json:"injected,omitempty"`
+	// Copy numbers the operator's processes, where several run at once.
+	Copy int `json:"copy,omitempty"`
+}
+
+// IsWrite reports whether the request asks for a change.
+func (r Request) IsWrite() bool {
+	return !slices.Contains([]string{"get", "list", "watch"}, r.Verb)
+}
+
+// IsLock reports whether the request belongs to leader election, which goes on whatever the jobs do.
+func (r Request) IsLock() bool { return r.Resource == "leases" || r.Resource == "endpoints" }
+
+// Succeeded reports whether the server carried the request out.
+func (r Request) Succeeded() bool { return r.Code >= 200 && r.Code < 300 }
+
+// String names the request by verb and object, as in "update tfjobs/status train".
+func (r Request) String() string {
+	s := r.Verb + " " + r.Resource
+	if r.Subresource != "" {
+		s += "/" + r.Subresource
+	}
+	if r.Name != "" {
+		s += " " + r.Name
+	}
+	return s
+}
+
+// Process is the start or the end of a container's process.
+type Process struct {
+	Pod       string `json:"pod"`
+	PodUID    string `json:"podUID"`
+	Container string `json:"container"`
+	PID       int    `json:"pid"`
+	Exited    bool   `json:"exited,omitempty"`
+	ExitCode  int    `json:"exitCode,omitempty"`
+}
+
+// OperatorChange is what happened to the operator's process.
+type OperatorChange string
+
+const (
+	OperatorStarted OperatorChange = "started"
+	// OperatorKilled was ended by the harness.
+	OperatorKilled OperatorChange = "killed"
+	// OperatorCrashed ended by itself.
+	OperatorCrashed OperatorChange = "crashed"
+)
+
+// Operator is a change in the operator's process.
+type Operator struct {
+	Change OperatorChange `json:"change"`
+	Copy   int            `json:"copy,omitempty"`
+	Detail string         `json:"detail,omitempty"`
+}
+
+// History is the records of one scenario, in the order seen.
+// Streams lag independently, so order objects of different kinds by Revision, not by position.
+type History []Record
+
+// Objects returns every version seen of the objects of one kind.
+func (h History) Objects(kind Kind) []Object {
+	var out []Object
+	for _, r := range h {
+		if r.Object != nil && r.Object.Kind == kind {
+			out = append(out, *r.Object)
+		}
+	}
+	return out
+}
+
+// Requests returns the operator's calls that concern the scenario's jobs: not its
+// watches, its leader election, or what it does in other namespaces.
+func (h History) Requests() []Request {
+	var namespace string
+	var out []Request
+	for _, r := range h {
+		if r.Begin != nil {
+			namespace = r.Begin.Namespace
+		}
+		if q := r.Request; q != nil && q.Namespace == namespace && q.Verb != "watch" && !q.IsLock() {
+			out = append(out, *q)
+		}
+	}
+	return out
+}
+
+// Alive returns the processes that have started and not ended.
+func (h History) Alive() []Process {
+	var alive []Process
+	for _, r := range h {
+		switch p := r.Process; {
+		case p == nil:
+		case p.Exited:
+			alive = slices.DeleteFunc(alive, func(a Process) bool { return a.PodUID == p.PodUID && a.Container == p.Container })
+		default:
+			alive = append(alive, *p)
+		}
+	}
+	return alive
+}

@@ -1,0 +1,91 @@
+package proxy
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/history"
+)
+
+var requestInfo = request.RequestInfoFactory{
+	APIPrefixes:          sets.NewString("api", "apis"),
+	GrouplessAPIPrefixes: sets.NewString("api"),
+}
+
+// call is a request as the proxy understands it.
+type call struct {
+	history.Request
+	// resumes says that a watch goes on from a version, and does not start with the present state.
+	resumes bool
+}
+
+func (c call) flushInterval() time.Duration {
+	if c.Verb == "watch" {
+		return -1
+	}
+	return 0
+}
+
+// parse reads what r asks for, and narrows r to the proxy's namespace.
+func (p *Proxy) parse(r *http.Request) (call, error) {
+	info, err := requestInfo.NewRequestInfo(r)
+	if err != nil {
+		return call{}, err
+	}
+	query := r.URL.Query()
+	version := query.Get("resourceVersion")
+	c := call{
+		Request: history.Request{
+			Sent: time.Now(), Verb: info.Verb, Resource: info.Resource, Subresource: info.Subresource,
+			Namespace: info.Namespace, Name: info.Name, Copy: p.options.Copy,
+		},
+		resumes: version != "" && version != "0" && query.Get("sendInitialEvents") != "true",
+	}
+
+	resource := schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}
+	if (c.Verb == "list" || c.Verb == "watch") && c.Namespace == "" && p.options.Namespace != "" && p.options.Namespaced[resource.String()] {
+		// A selector narrows the answer while RBAC still judges the cluster-wide request that was made.
+		selector := "metadata.namespace=" + p.options.Namespace
+		if own := query.Get("fieldSelector"); own != "" {
+			selector += "," + own
+		}
+		query.Set("fieldSelector", selector)
+		r.URL.RawQuery = query.Encode()
+		c.Namespace = p.options.Namespace
+	}
+
+	if c.Verb == "create" && c.Name == "" {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return call{}, err
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		c.Name = nameIn(body)
+	}
+	return c, nil
+}
+
+var protobufMagic = []byte("k8s\x00")
+
+// nameIn returns the name of the object in a JSON or protobuf body, or "" if it shows none.
+func nameIn(body []byte) string {
+	var object metav1.PartialObjectMetadata
+	if wrapped, ok := bytes.CutPrefix(body, protobufMagic); ok {
+		var envelope runtime.Unknown
+		if envelope.Unmarshal(wrapped) != nil || object.Unmarshal(envelope.Raw) != nil {
+			return ""
+		}
+	} else if json.Unmarshal(body, &object) != nil {
+		return ""
+	}
+	return object.Name
+}

@@ -1,0 +1,107 @@
+// Package report turns results into verdicts, and writes them in every format.
+package report
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
+)
+
+// SchemaVersion is the format of report.json.
+const SchemaVersion = 1
+
+// Report is one run of the suite against one target.
+type Report struct {
+	SchemaVersion     int       `json:"schemaVersion"`
+	SuiteVersion      string    `json:"suiteVersion"`
+	KubernetesVersion string    `json:"kubernetesVersion"`
+	Target            Target    `json:"target"`
+	Seed              int64     `json:"seed"`
+	Thorough          bool      `json:"thorough"`
+	TimeScale         float64   `json:"timeScale"`
+	Started           time.Time `json:"started"`
+	Finished          time.Time `json:"finished"`
+	// Command repeats the run. Adding --focus repeats one spec.
+	Command []string `json:"command"`
+	// Partial marks a run that was focused, interrupted or never set up. It is no certificate.
+	Partial bool `json:"partial"`
+	// Error is why the run as a whole ended early.
+	Error     string    `json:"error,omitempty"`
+	Certified bool      `json:"certified"`
+	Profiles  []Profile `json:"profiles"`
+	Results   []Result  `json:"results"`
+}
+
+// Target identifies the build under test.
+type Target struct {
+	Name     string                `json:"name"`
+	Digest   string                `json:"digest"`
+	Features []requirement.Profile `json:"features"`
+}
+
+// Verdict is what a run says of a profile.
+type Verdict string
+
+const (
+	Certified Verdict = "certified"
+	Denied    Verdict = "denied"
+	// Incomplete found no fault, but did not check everything.
+	Incomplete Verdict = "incomplete"
+	NotClaimed Verdict = "not-claimed"
+)
+
+// Profile is the verdict on one profile.
+type Profile struct {
+	Name    requirement.Profile `json:"name"`
+	Verdict Verdict             `json:"verdict"`
+}
+
+// Judge derives the verdicts from the results.
+func (r *Report) Judge() {
+	r.Profiles = nil
+	for _, name := range requirement.Profiles {
+		r.Profiles = append(r.Profiles, Profile{Name: name, Verdict: r.verdictOn(name)})
+	}
+	r.Certified = r.verdictOn(requirement.Base) == Certified
+}
+
+func (r *Report) verdictOn(profile requirement.Profile) Verdict {
+	if profile != requirement.Base && !slices.Contains(r.Target.Features, profile) {
+		return NotClaimed
+	}
+	passed, open := false, r.Partial
+	for _, result := range r.Results {
+		if !profile.Covers(result.Profile) || !result.Level.Denies() {
+			continue
+		}
+		switch result.Outcome {
+		case Failed:
+			return Denied
+		case Passed:
+			passed = true
+		case Skipped, Error:
+			open = true
+		}
+	}
+	if open || !passed {
+		return Incomplete
+	}
+	return Certified
+}
+
+// Count returns how many results have an outcome.
+func (r *Report) Count(outcome Outcome) int {
+	return len(slices.DeleteFunc(slices.Clone(r.Results), func(result Result) bool { return result.Outcome != outcome }))
+}
+
+// ExitCode is 2 if the run cannot be trusted, 1 if a profile is denied, and otherwise 0.
+func (r *Report) ExitCode() int {
+	switch {
+	case r.Error != "" || r.Count(Error) > 0:
+		return 2
+	case slices.ContainsFunc(r.Results, func(result Result) bool { return result.Outcome == Failed && result.Level.Denies() }):
+		return 1
+	}
+	return 0
+}
