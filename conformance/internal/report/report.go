@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
 )
 
@@ -30,7 +31,9 @@ type Report struct {
 	Error     string    `json:"error,omitempty"`
 	Certified bool      `json:"certified"`
 	Profiles  []Profile `json:"profiles"`
-	Results   []Result  `json:"results"`
+	// Baseline lists the requirements that were known to fail. It bears on the exit code, and on no verdict.
+	Baseline []string `json:"baseline,omitempty"`
+	Results  []Result `json:"results"`
 }
 
 // Target identifies the build under test.
@@ -95,12 +98,29 @@ func (r *Report) Count(outcome Outcome) int {
 	return len(slices.DeleteFunc(slices.Clone(r.Results), func(result Result) bool { return result.Outcome != outcome }))
 }
 
-// ExitCode is 2 if the run cannot be trusted, 1 if a profile is denied, and otherwise 0.
+// Blocks reports whether a result makes the exit code 1: it denies a profile, and the baseline does not list it.
+func (r *Report) Blocks(result Result) bool {
+	return result.Outcome == Failed && result.Level.Denies() && !slices.Contains(r.Baseline, result.ID)
+}
+
+// Repeat returns the command that shows a result again, quoted for a shell.
+func (r *Report) Repeat(result Result) string {
+	focus := result.ID
+	// An invariant may have been broken in another requirement's spec.
+	for _, other := range r.Results {
+		if result.Failure != nil && other.ID != result.ID && slices.Contains(other.Histories, result.Failure.History) {
+			focus += "," + other.ID
+		}
+	}
+	return printable.Command(append(slices.Clone(r.Command), "--focus="+focus))
+}
+
+// ExitCode is 2 if the run cannot be trusted, 1 if a result blocks, and otherwise 0.
 func (r *Report) ExitCode() int {
 	switch {
 	case r.Error != "" || r.Count(Error) > 0:
 		return 2
-	case slices.ContainsFunc(r.Results, func(result Result) bool { return result.Outcome == Failed && result.Level.Denies() }):
+	case slices.ContainsFunc(r.Results, r.Blocks):
 		return 1
 	}
 	return 0

@@ -1,22 +1,42 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 )
 
-// FileName is the report's name in its folder.
-const FileName = "report.json"
+// The names of the report's formats in its folder.
+const (
+	FileName  = "report.json"
+	junitName = "junit.xml"
+)
 
 // Files lists all that Write puts in a folder.
-var Files = []string{FileName}
+var Files = []string{FileName, junitName}
 
-// Write stores the report in dir, beside the evidence.
+// Write stores the report in dir, beside the evidence. A format that cannot be written does not cost the others.
 func (r *Report) Write(dir string) error {
-	data, err := json.MarshalIndent(r, "", "  ")
-	if err != nil {
-		return err
+	return errors.Join(
+		writeFile(filepath.Join(dir, junitName), r.writeJUnit),
+		writeFile(filepath.Join(dir, FileName), r.writeJSON),
+	)
+}
+
+func (r *Report) writeJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r)
+}
+
+func writeFile(path string, render func(io.Writer) error) error {
+	var content bytes.Buffer
+	if err := render(&content); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	return os.WriteFile(filepath.Join(dir, FileName), append(data, '\n'), 0o644)
+	return os.WriteFile(path, content.Bytes(), 0o644)
 }

@@ -1,0 +1,62 @@
+// Package printable makes text from jobs, logs and saved files safe to show.
+package printable
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Text spells out what could drive a terminal, reorder a line or break XML, as in \x1b. Line feeds and tabs stay.
+func Text(s string) string {
+	var out strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		switch {
+		case r == '\n' || r == '\t' || unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1):
+			out.WriteString(s[:size])
+		case size == 1:
+			fmt.Fprintf(&out, `\x%02x`, s[0])
+		case r <= 0xffff:
+			fmt.Fprintf(&out, `\u%04x`, r)
+		default:
+			fmt.Fprintf(&out, `\U%08x`, r)
+		}
+		s = s[size:]
+	}
+	return out.String()
+}
+
+// Line is Text on one line.
+func Line(s string) string { return strings.Join(strings.Fields(Text(s)), " ") }
+
+// Command joins a command line so that a shell reads the same arguments back.
+func Command(args []string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		words[i] = quote(arg)
+	}
+	return strings.Join(words, " ")
+}
+
+func quote(arg string) string {
+	special := func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:=,@+", r)
+	}
+	switch {
+	case arg != "" && !strings.ContainsFunc(arg, special):
+		return arg
+	case Text(arg) == arg && !strings.ContainsAny(arg, "\n\t"):
+		return "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+	}
+	var out strings.Builder
+	for _, b := range []byte(arg) {
+		if b < ' ' || b > '~' || b == '\'' || b == '\\' {
+			fmt.Fprintf(&out, `\%03o`, b)
+		} else {
+			out.WriteByte(b)
+		}
+	}
+	return "$'" + out.String() + "'"
+}
