@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/emulator/internal/trainer"
+	"github.com/tfjoblab/tfjoblab/emulator/internal/trainer/wire"
 )
 
 // Exit codes of faketf's own.
@@ -67,6 +68,7 @@ func Main(args []string) int {
 		fmt.Fprintf(os.Stderr, "faketf: %v\n", err)
 		return exitFailed
 	}
+	logger.Print("done")
 	return 0
 }
 
@@ -98,5 +100,21 @@ func (p *process) train() error {
 	if p.script.Strategy == Idle {
 		trainer.Stay(p)
 	}
-	return fmt.Errorf("strategy %q is not built yet", p.script.Strategy)
+	run := map[Strategy]func(trainer.Host, trainer.Options) error{
+		Auto:            trainer.Auto,
+		Estimator:       trainer.Estimator,
+		ParameterServer: trainer.ParameterServer,
+		MultiWorker:     trainer.MultiWorker,
+		Elastic:         trainer.Elastic,
+	}[p.script.Strategy]
+	return run(p, trainer.Options{
+		Steps:           p.script.Steps,
+		StepTime:        time.Duration(p.script.StepTime),
+		CheckpointEvery: p.script.CheckpointEvery,
+		ModelDir:        p.root.path(p.script.ModelDir),
+		NoDeviceFilters: p.script.NoDeviceFilters,
+		Network:         wire.Network{Bind: os.Getenv("FAKETF_BIND"), Resolver: os.Getenv("FAKETF_RESOLVER")},
+		MembershipFile:  p.root.path(os.Getenv("TFJOBLAB_MEMBERSHIP_FILE")),
+		Index:           p.id.index,
+	})
 }

@@ -17,8 +17,6 @@ const (
 	// Hung follows a Hang fault, or is a chief that has written its last
 	// checkpoint and cannot close its session because a worker has gone.
 	Hung = Phase(trainer.Hung)
-	// Done is the moment before exit 0.
-	Done = Phase(trainer.Done)
 )
 
 // State is a process's view of itself.

@@ -12,7 +12,6 @@ const (
 	Training Phase = "Training"
 	Serving  Phase = "Serving"
 	Hung     Phase = "Hung"
-	Done     Phase = "Done"
 )
 
 // Status is what the trainer shows of itself.
@@ -63,7 +62,7 @@ func Pass(h Host) {
 
 // Stay plays faults as they arrive and never returns (S1).
 func Stay(h Host) {
-	h.Update(func(s *Status) { s.Phase, s.Ready = Serving, true })
+	h.Update(func(s *Status) { s.Phase, s.WaitingFor, s.Ready = Serving, "", true })
 	for {
 		changed := h.Changed()
 		h.Held()

@@ -20,6 +20,12 @@ type Param struct {
 	Sum    int64 `json:"sum"`
 }
 
+// Apply takes one step along this parameter's entry of a Gradient.
+func (p *Param) Apply(gradient int64) {
+	p.Weight -= gradient / (batch * stepSize)
+	p.Sum += p.Weight
+}
+
 // Model is the parameters after Step steps. The zero value is untrained.
 type Model struct {
 	Step   int         `json:"step"`
@@ -56,9 +62,7 @@ func (m Model) Gradient(part, parts int) Gradient {
 // Apply takes one step along the gradient of a whole batch.
 func (m *Model) Apply(g Gradient) {
 	for i := range m.Params {
-		p := &m.Params[i]
-		p.Weight -= g[i] / (batch * stepSize)
-		p.Sum += p.Weight
+		m.Params[i].Apply(g[i])
 	}
 	m.Step++
 }
