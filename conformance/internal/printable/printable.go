@@ -60,3 +60,11 @@ func quote(arg string) string {
 	}
 	return "$'" + out.String() + "'"
 }
+
+// Clip cuts s to at most limit characters, and shows that it did.
+func Clip(s string, limit int) string {
+	if runes := []rune(s); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return s
+}

@@ -35,3 +35,20 @@ func TestAShellReadsACommandBack(t *testing.T) {
 		t.Errorf("%s gave %q, want %q", line, got, args)
 	}
 }
+
+func TestMarkdown(t *testing.T) {
+	for _, c := range []struct{ got, want string }{
+		{Markdown("a|b\n<i>*[x](y)"), `a\|b \<i\>\*\[x\](y)`},
+		{MarkdownCode("`@all\n``"), "``` `@all `` ```"},
+		{MarkdownBlock("```\n# out"), "````text\n```\n# out\n````"},
+		{MarkdownLink("https://github.com/kubeflow/trainer/issues/774"), `[kubeflow/trainer\#774](https://github.com/kubeflow/trainer/issues/774)`},
+		{MarkdownLink("https://github.com/a/b/blob/v1/pkg/job.go#L3"), `[a/b job.go](https://github.com/a/b/blob/v1/pkg/job.go#L3)`},
+		{MarkdownLink("https://example.com/a)b"), `[example.com/a)b](https://example.com/a%29b)`},
+		{MarkdownLink("javascript:alert(1)"), "javascript:alert(1)"},
+		{MarkdownLink("https://example.com/<b>"), `https://example.com/\<b\>`},
+	} {
+		if c.got != c.want {
+			t.Errorf("got %q, want %q", c.got, c.want)
+		}
+	}
+}

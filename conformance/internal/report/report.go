@@ -14,8 +14,10 @@ const SchemaVersion = 1
 
 // Report is one run of the suite against one target.
 type Report struct {
-	SchemaVersion     int       `json:"schemaVersion"`
-	SuiteVersion      string    `json:"suiteVersion"`
+	SchemaVersion int    `json:"schemaVersion"`
+	SuiteVersion  string `json:"suiteVersion"`
+	// Catalogue is the Fingerprint of all the requirements that the suite had.
+	Catalogue         string    `json:"catalogue"`
 	KubernetesVersion string    `json:"kubernetesVersion"`
 	Target            Target    `json:"target"`
 	Seed              int64     `json:"seed"`

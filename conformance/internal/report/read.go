@@ -1,0 +1,41 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Locate returns the report's file, given that or its folder.
+func Locate(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return filepath.Join(path, FileName)
+	}
+	return path
+}
+
+// Read loads a report from its file or its folder. Fields that a later release added are ignored.
+func Read(path string) (*Report, error) {
+	path = Locate(path)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("%s does not exist; name a folder that `tfjoblab certify --out` wrote", path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var r Report
+	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &r)
+	switch {
+	case r.SchemaVersion != 0 && r.SchemaVersion != SchemaVersion:
+		return nil, fmt.Errorf("%s has schemaVersion %d, and this tfjoblab reads %d", path, r.SchemaVersion, SchemaVersion)
+	case err != nil:
+		return nil, fmt.Errorf("%s is not a report: %w", path, err)
+	case r.SchemaVersion == 0:
+		return nil, fmt.Errorf("%s is not a report: it has no schemaVersion", path)
+	}
+	return &r, nil
+}
