@@ -1,0 +1,176 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/tfjoblab/tfjoblab/emulator/internal/podlog"
+)
+
+// A kubelet's back-off starts at 10 s, stops at 5 min, and is forgotten after a run of 10 min.
+const (
+	maxBackoffFactor   = 30
+	resetBackoffFactor = 60
+)
+
+const (
+	reasonCrashLoop   = "CrashLoopBackOff"
+	reasonPullError   = "ErrImagePull"
+	reasonPullBackoff = "ImagePullBackOff"
+)
+
+type role int
+
+const (
+	regular     role = iota
+	initializer      // an init container that runs to completion
+	sidecar          // an init container with restartPolicy Always
+)
+
+// container is one container of a pod, over all its runs.
+type container struct {
+	name   string
+	role   role
+	index  int  // in the pod's list of containers or of init containers
+	trains bool // the one named tensorflow, or else the first
+	view   atomic.Pointer[containerView]
+
+	run, previous *run
+	reaped        bool // the worker has taken note that run has ended
+	restartCount  int32
+	waiting       corev1.ContainerStateWaiting
+	backoff       time.Duration
+	notBefore     time.Time
+}
+
+// containerView is what other goroutines may know of a container.
+type containerView struct {
+	controlURL       string
+	log, previousLog *podlog.Log
+}
+
+func containersOf(pod *corev1.Pod) (all []*container) {
+	for i, spec := range pod.Spec.InitContainers {
+		c := &container{name: spec.Name, role: initializer, index: i}
+		if ptr.Deref(spec.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
+			c.role = sidecar
+		}
+		all = append(all, c)
+	}
+	trainer := max(0, slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == "tensorflow" }))
+	for i, spec := range pod.Spec.Containers {
+		all = append(all, &container{name: spec.Name, index: i, trains: i == trainer})
+	}
+	return all
+}
+
+func (c *container) spec(pod *corev1.Pod) *corev1.Container {
+	if c.role == regular {
+		return &pod.Spec.Containers[c.index]
+	}
+	return &pod.Spec.InitContainers[c.index]
+}
+
+func (c *container) running() bool   { return c.run != nil && !c.reaped }
+func (c *container) exited() bool    { return c.run != nil && c.reaped }
+func (c *container) succeeded() bool { return c.exited() && c.run.exit.ExitCode == 0 }
+
+// restarts reports whether a container that has exited runs again.
+func (c *container) restarts(pod *corev1.Pod) bool {
+	switch policy := pod.Spec.RestartPolicy; {
+	case c.role == sidecar:
+		return true
+	case c.succeeded():
+		return c.role == regular && policy == corev1.RestartPolicyAlways
+	default:
+		return policy != corev1.RestartPolicyNever
+	}
+}
+
+// reap takes note of an exit. The first restart is immediate, as on a kubelet.
+func (c *container) reap(base time.Duration) bool {
+	if !c.running() || !c.run.ended() {
+		return false
+	}
+	c.reaped = true
+	finished := c.run.exit.FinishedAt.Time
+	if finished.Sub(c.run.started.Time) > resetBackoffFactor*base {
+		c.backoff = 0
+	}
+	c.notBefore = finished.Add(c.backoff)
+	return true
+}
+
+func (c *container) wait(reason, message string) (changed bool) {
+	state := corev1.ContainerStateWaiting{Reason: reason, Message: message}
+	changed, c.waiting = c.waiting != state, state
+	return changed
+}
+
+// startContainers starts what is due: init containers one by one, then all others.
+func (w *worker) startContainers(ctx context.Context) (moved bool) {
+	initialized := w.initialized()
+	for _, c := range w.containers {
+		if c.run == nil || (c.exited() && c.restarts(w.pod)) {
+			moved = w.startWhenDue(ctx, c) || moved
+		}
+		if !initialized && ((c.role == initializer && !c.succeeded()) || (c.role == sidecar && !c.running())) {
+			break
+		}
+	}
+	return moved
+}
+
+// initialized reports whether the pod is past its init containers.
+func (w *worker) initialized() bool {
+	for _, c := range w.containers {
+		if c.role == regular && c.run != nil {
+			return true
+		}
+	}
+	return !slices.ContainsFunc(w.containers, func(c *container) bool {
+		return (c.role == initializer && !c.succeeded()) || (c.role == sidecar && !c.running())
+	})
+}
+
+func (w *worker) startWhenDue(ctx context.Context, c *container) (moved bool) {
+	base := w.node.opts.RestartBackoff
+	if image := c.spec(w.pod).Image; w.node.opts.OnStandIn == nil && unpullable(image) {
+		if c.waiting.Reason != reasonPullError && c.waiting.Reason != reasonPullBackoff {
+			c.notBefore = time.Now().Add(base)
+			return c.wait(reasonPullError, fmt.Sprintf("failed to pull image %q: no such host", image))
+		}
+		return w.due(c.notBefore) && c.wait(reasonPullBackoff, fmt.Sprintf("Back-off pulling image %q", image))
+	}
+	if c.run != nil && !w.due(c.notBefore) {
+		return c.wait(reasonCrashLoop, fmt.Sprintf("back-off %s restarting failed container=%s pod=%s_%s(%s)",
+			c.backoff, c.name, w.pod.Name, w.pod.Namespace, w.uid))
+	}
+	next, err := w.launch(ctx, c)
+	if err != nil {
+		return c.wait("CreateContainerConfigError", w.explain(err))
+	}
+	view := containerView{controlURL: next.controlURL, log: next.log}
+	if c.run != nil {
+		c.restartCount++
+		c.backoff = min(max(base, 2*c.backoff), maxBackoffFactor*base)
+		view.previousLog = c.run.log
+	}
+	c.previous, c.run, c.reaped, c.waiting = c.run, next, false, corev1.ContainerStateWaiting{}
+	c.view.Store(&view)
+	return true
+}
+
+// unpullable reports an image whose registry is under .invalid, which no real cluster can reach either.
+func unpullable(image string) bool {
+	registry, _, hasRegistry := strings.Cut(image, "/")
+	host, _, _ := strings.Cut(registry, ":")
+	return hasRegistry && strings.HasSuffix(host, ".invalid")
+}

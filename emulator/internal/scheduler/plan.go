@@ -1,0 +1,120 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+)
+
+// snapshot is all that one scheduling pass looks at.
+type snapshot struct {
+	bound, waiting []*corev1.Pod
+	capacity       corev1.ResourceList
+	held           func(*corev1.Pod) bool
+	gang           func(gangKey) (gang, bool)
+}
+
+// verdict is the fate of a waiting pod.
+type verdict struct {
+	pod     *corev1.Pod
+	refusal string // empty: bind it
+	// gathering marks a refusal that the arrival of the rest of the gang would lift.
+	gathering bool
+}
+
+func (s snapshot) room() room {
+	free := room(amounts{}.add(s.capacity))
+	for _, pod := range s.bound {
+		if len(free) > 0 && !finished(pod) {
+			free.take(demand(pod))
+		}
+	}
+	return free
+}
+
+// placed counts the members that each gang need not wait for.
+func (s snapshot) placed() map[gangKey]int {
+	counts := map[gangKey]int{}
+	for _, pod := range s.bound {
+		if key, ok := gangOf(pod); ok && pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodFailed {
+			counts[key]++
+		}
+	}
+	return counts
+}
+
+// plan decides on the waiting pods by priority and age. A gang takes the turn of its first member.
+func (s snapshot) plan() (verdicts []verdict) {
+	queue := slices.SortedFunc(slices.Values(s.waiting), func(a, b *corev1.Pod) int {
+		return cmp.Or(
+			cmp.Compare(ptr.Deref(b.Spec.Priority, 0), ptr.Deref(a.Spec.Priority, 0)),
+			a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
+			cmp.Compare(a.Name, b.Name))
+	})
+	members := map[gangKey][]*corev1.Pod{}
+	for _, pod := range queue {
+		if key, ok := gangOf(pod); ok {
+			members[key] = append(members[key], pod)
+		}
+	}
+	free, placed := s.room(), s.placed()
+	for _, pod := range queue {
+		if key, ok := gangOf(pod); !ok {
+			verdicts = append(verdicts, s.fit(pod, free))
+		} else if members[key][0] == pod {
+			verdicts = append(verdicts, s.fitGang(key, members[key], placed[key], free)...)
+		}
+	}
+	return verdicts
+}
+
+func (s snapshot) fit(pod *corev1.Pod, free room) verdict {
+	const prefix = "0/1 nodes are available: 1 "
+	if s.held != nil && s.held(pod) {
+		return verdict{pod: pod, refusal: prefix + "node(s) had no room for this pod."}
+	}
+	wanted := demand(pod)
+	if name := free.lacks(wanted); name != "" {
+		return verdict{pod: pod, refusal: fmt.Sprintf("%sInsufficient %s.", prefix, name)}
+	}
+	free.take(wanted)
+	return verdict{pod: pod}
+}
+
+func (s snapshot) fitGang(key gangKey, pods []*corev1.Pod, placed int, free room) []verdict {
+	verdicts := make([]verdict, len(pods))
+	refuseAll := func(gathering bool, why string) []verdict {
+		for i, pod := range pods {
+			verdicts[i] = verdict{pod: pod, refusal: fmt.Sprintf("pod group %s %s", key.name, why), gathering: gathering}
+		}
+		return verdicts
+	}
+	g, found := s.gang(key)
+	switch {
+	case !found:
+		return refuseAll(true, "does not exist")
+	case !g.admitted:
+		return refuseAll(true, "has not been admitted")
+	case placed+len(pods) < g.minMember:
+		return refuseAll(true, fmt.Sprintf("has fewer than its minMember of %d pods", g.minMember))
+	}
+	trial := maps.Clone(free)
+	for i, pod := range pods {
+		if verdicts[i] = s.fit(pod, trial); verdicts[i].refusal == "" {
+			placed++
+		}
+	}
+	if placed < g.minMember {
+		return refuseAll(false, fmt.Sprintf("has no room for its minMember of %d pods", g.minMember))
+	}
+	maps.Copy(free, trial)
+	return verdicts
+}
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
