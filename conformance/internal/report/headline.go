@@ -25,7 +25,7 @@ func (r *Report) overall() Verdict {
 	if r.Partial {
 		return Incomplete
 	}
-	return r.verdictOn(requirement.Base)
+	return r.VerdictOn(requirement.Base)
 }
 
 // Tally counts the outcomes in a sentence.

@@ -86,7 +86,7 @@ func WriteTimeline(path, title string, h history.History) error {
 func (r *Report) writePage(w io.Writer, dir string) error {
 	view := pageView{
 		Report: r, Name: r.targetName(), Disclaimer: SelfCertification, Overall: r.overall(), Facts: r.facts(),
-		Outcomes: []Outcome{Failed, Error, Passed, Skipped, Unsupported},
+		Outcomes: Outcomes,
 	}
 	for _, result := range r.byUrgency() {
 		spec := specView{Result: result, Remark: r.remark(result), Repeat: r.Repeat(result)}

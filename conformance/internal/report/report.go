@@ -66,12 +66,13 @@ type Profile struct {
 func (r *Report) Judge() {
 	r.Profiles = nil
 	for _, name := range requirement.Profiles {
-		r.Profiles = append(r.Profiles, Profile{Name: name, Verdict: r.verdictOn(name)})
+		r.Profiles = append(r.Profiles, Profile{Name: name, Verdict: r.VerdictOn(name)})
 	}
-	r.Certified = r.verdictOn(requirement.Base) == Certified
+	r.Certified = r.VerdictOn(requirement.Base) == Certified
 }
 
-func (r *Report) verdictOn(profile requirement.Profile) Verdict {
+// VerdictOn derives the verdict on one profile from the results.
+func (r *Report) VerdictOn(profile requirement.Profile) Verdict {
 	if profile != requirement.Base && !slices.Contains(r.Target.Features, profile) {
 		return NotClaimed
 	}

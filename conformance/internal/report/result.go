@@ -21,6 +21,9 @@ const (
 	Error Outcome = "error"
 )
 
+// Outcomes lists every outcome, those that need attention first.
+var Outcomes = []Outcome{Failed, Error, Passed, Skipped, Unsupported}
+
 // Result is the outcome of one requirement.
 type Result struct {
 	ID      string              `json:"id"`

@@ -106,10 +106,10 @@ func requestLane(r history.Request) string {
 	return operatorName(r.Copy) + " reads"
 }
 
-// operatorName counts copies from 1, as people do.
+// operatorName matches the name of that copy's log.
 func operatorName(index int) string {
 	if index == 0 {
 		return "operator"
 	}
-	return fmt.Sprint("operator ", index+1)
+	return fmt.Sprint("operator-", index)
 }
