@@ -1,0 +1,164 @@
+package v1
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// AnnotationPrefix starts the key of every option.
+const AnnotationPrefix = "tfjoblab.io/"
+
+// StallAction is what happens to a job whose chief outlives its workers.
+type StallAction string
+
+// The stall actions.
+const (
+	StallReport  StallAction = "Report"
+	StallSucceed StallAction = "Succeed"
+	StallFail    StallAction = "Fail"
+)
+
+// RestartScope says what is restarted when a replica dies.
+type RestartScope string
+
+// The restart scopes.
+const (
+	ScopeReplica RestartScope = "Replica"
+	ScopeGroup   RestartScope = "Group"
+)
+
+// Options are the settings beyond Kubeflow's API. They are annotations, since its CRD prunes added fields.
+type Options struct {
+	StallGrace       time.Duration
+	StallAction      StallAction
+	EvaluatorGrace   time.Duration
+	SidecarGrace     time.Duration
+	StragglerGrace   time.Duration
+	LostNodeGrace    time.Duration
+	TerminatingGrace time.Duration
+	RestartScope     RestartScope
+	RestartBackoff   time.Duration
+	PromptRestarts   int
+	ProtectResults   bool
+	Elastic          bool
+	JoinGrace        time.Duration
+	LeaveGrace       time.Duration
+}
+
+var defaultOptions = Options{
+	StallGrace:       10 * time.Minute,
+	StallAction:      StallReport,
+	EvaluatorGrace:   15 * time.Minute,
+	SidecarGrace:     5 * time.Minute,
+	StragglerGrace:   30 * time.Minute,
+	LostNodeGrace:    10 * time.Minute,
+	TerminatingGrace: 5 * time.Minute,
+	RestartScope:     ScopeReplica,
+	RestartBackoff:   10 * time.Second,
+	PromptRestarts:   6,
+	JoinGrace:        5 * time.Minute,
+	LeaveGrace:       5 * time.Minute,
+}
+
+// setters maps each annotation, without its prefix, to the function that stores its value.
+func (o *Options) setters() map[string]func(string) error {
+	return map[string]func(string) error{
+		"stall-grace":       duration(&o.StallGrace),
+		"stall-action":      oneOf(&o.StallAction, StallReport, StallSucceed, StallFail),
+		"evaluator-grace":   duration(&o.EvaluatorGrace),
+		"sidecar-grace":     duration(&o.SidecarGrace),
+		"straggler-grace":   duration(&o.StragglerGrace),
+		"lost-node-grace":   duration(&o.LostNodeGrace),
+		"terminating-grace": duration(&o.TerminatingGrace),
+		"restart-scope":     oneOf(&o.RestartScope, ScopeReplica, ScopeGroup),
+		"restart-backoff":   duration(&o.RestartBackoff),
+		"prompt-restarts":   count(&o.PromptRestarts),
+		"protect-results":   boolean(&o.ProtectResults),
+		"elastic":           boolean(&o.Elastic),
+		"join-grace":        duration(&o.JoinGrace),
+		"leave-grace":       duration(&o.LeaveGrace),
+	}
+}
+
+// Annotations lists the key of every option.
+func Annotations() []string {
+	keys := slices.Sorted(maps.Keys(new(Options).setters()))
+	for i := range keys {
+		keys[i] = AnnotationPrefix + keys[i]
+	}
+	return keys
+}
+
+// parseOptions keeps the default for a bad value. It ignores unknown keys, which a later release may define.
+func parseOptions(annotations map[string]string) (Options, field.ErrorList) {
+	options := defaultOptions
+	var problems field.ErrorList
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		name, ours := strings.CutPrefix(key, AnnotationPrefix)
+		if !ours {
+			continue
+		}
+		if set := options.setters()[name]; set != nil {
+			if err := set(annotations[key]); err != nil {
+				problems = append(problems, field.Invalid(annotationPath(name), annotations[key], err.Error()))
+			}
+		}
+	}
+	return options, problems
+}
+
+func annotationPath(name string) *field.Path {
+	return field.NewPath("metadata", "annotations").Key(AnnotationPrefix + name)
+}
+
+// maxGrace keeps sums of periods far from overflow.
+const maxGrace = 10 * 365 * 24 * time.Hour
+
+func duration(to *time.Duration) func(string) error {
+	return func(text string) error {
+		d, err := time.ParseDuration(text)
+		if err != nil || d < 0 {
+			return errors.New("must be a duration such as 90s or 10m, and not negative")
+		}
+		*to = min(d, maxGrace)
+		return nil
+	}
+}
+
+func count(to *int) func(string) error {
+	return func(text string) error {
+		n, err := strconv.ParseUint(text, 10, 31)
+		if err != nil {
+			return errors.New("must be a whole number, and not negative")
+		}
+		*to = int(n)
+		return nil
+	}
+}
+
+func boolean(to *bool) func(string) error {
+	return func(text string) error {
+		if text != "true" && text != "false" {
+			return errors.New(`must be "true" or "false"`)
+		}
+		*to = text == "true"
+		return nil
+	}
+}
+
+func oneOf[T ~string](to *T, allowed ...T) func(string) error {
+	return func(text string) error {
+		if !slices.Contains(allowed, T(text)) {
+			return fmt.Errorf("must be one of %q", allowed)
+		}
+		*to = T(text)
+		return nil
+	}
+}

@@ -1,0 +1,113 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
+	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
+)
+
+// apply stores the decision before it acts on it, and reports whether any child changed.
+func (r *reconciler) apply(ctx context.Context, job *v1.TFJob, result plan.Result, m *memory) (progressed bool, err error) {
+	if result.Status != nil {
+		if job, err = r.writeStatus(ctx, job, result.Status); err != nil {
+			return false, err
+		}
+		m.job, m.countsDue = job, time.Time{}
+	} else if len(result.Create) > 0 {
+		// With no write to prove the job current, ask: it may be suspended or deleted by now.
+		if err := r.confirm(ctx, job); err != nil {
+			return false, err
+		}
+	}
+	for _, e := range result.Events {
+		log.FromContext(ctx).Info(e.Message, "reason", e.Reason)
+		r.Recorder.Event(job, e.Type, e.Reason, e.Message)
+	}
+
+	writes := r.writeChildren(ctx, result)
+	progressed, err = remember(m, writes)
+	if job != nil {
+		r.announce(job, m, writes)
+	}
+	if err == nil && result.DeleteJob {
+		err = r.deleteJob(ctx, job, m)
+	}
+	return progressed, err
+}
+
+// reference stands for the job in requests, so that replies carry its metadata and not its templates.
+func reference(job *v1.TFJob) *metav1.PartialObjectMetadata {
+	ref := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: job.Name}}
+	ref.SetGroupVersionKind(v1.Kind)
+	return ref
+}
+
+// writeStatus fails with a conflict unless the job is still as the planner saw it.
+func (r *reconciler) writeStatus(ctx context.Context, job *v1.TFJob, status *v1.Status) (*v1.TFJob, error) {
+	encoded, err := json.Marshal(status)
+	if err != nil {
+		return nil, err
+	}
+	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},{"op":"add","path":"/status","value":%s}]`,
+		job.ResourceVersion, encoded)
+	ref := reference(job)
+	if err := r.client.Status().Patch(ctx, ref, client.RawPatch(types.JSONPatchType, patch)); apierrors.IsNotFound(err) {
+		return nil, errStale
+	} else if err != nil {
+		return nil, fmt.Errorf("storing the status: %w", err)
+	}
+	stored := *job
+	stored.Status, stored.ResourceVersion = *status, ref.ResourceVersion
+	return &stored, nil
+}
+
+func (r *reconciler) confirm(ctx context.Context, job *v1.TFJob) error {
+	ref := reference(job)
+	if err := r.live.Get(ctx, client.ObjectKeyFromObject(job), ref); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("reading the job: %w", err)
+	}
+	if ref.ResourceVersion != job.ResourceVersion {
+		return errStale
+	}
+	return nil
+}
+
+// deleteJob does so only if the job is unchanged, as its TTL may have been raised.
+func (r *reconciler) deleteJob(ctx context.Context, job *v1.TFJob, m *memory) error {
+	err := r.client.Delete(ctx, reference(job),
+		client.Preconditions{UID: &job.UID, ResourceVersion: &job.ResourceVersion},
+		client.PropagationPolicy(metav1.DeletePropagationBackground))
+	switch {
+	case err == nil:
+		r.Recorder.Event(job, corev1.EventTypeNormal, "SuccessfulDeleteJob", "Deleted job: "+job.Name)
+	case apierrors.IsNotFound(err):
+	case apierrors.IsConflict(err):
+		return errStale
+	default:
+		r.Recorder.Event(job, corev1.EventTypeWarning, "FailedDeleteJob", "Error deleting: "+err.Error())
+		return fmt.Errorf("deleting the expired job: %w", err)
+	}
+	m.deletedJob = job.UID
+	return nil
+}
+
+// logFailure keeps quiet about what is routine: losing a race, and being shut down.
+func logFailure(ctx context.Context, err error) {
+	if apierrors.IsConflict(err) || errors.Is(err, errStale) || errors.Is(err, context.Canceled) {
+		log.FromContext(ctx).V(1).Info("Will try again", "cause", err.Error())
+	} else {
+		log.FromContext(ctx).Error(err, "Will try again")
+	}
+}

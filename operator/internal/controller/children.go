@@ -1,0 +1,203 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
+	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
+)
+
+const (
+	// parallelWrites bounds the requests that one job has in flight.
+	parallelWrites = 8
+	// assumedGrace stands for a pod's own grace period until the cache shows it.
+	assumedGrace = 30
+	namesInEvent = 10
+)
+
+type verb string
+
+const (
+	verbCreate verb = "Create"
+	verbUpdate verb = "Update"
+	verbDelete verb = "Delete"
+)
+
+// write is one request for a child, and how it went.
+type write struct {
+	verb   verb
+	object client.Object
+	// before is the old version in an update.
+	before client.Object
+	force  bool
+
+	sent bool
+	err  error
+}
+
+type writeClass struct {
+	verb verb
+	kind string
+}
+
+func (w *write) class() writeClass { return writeClass{w.verb, KindOf(w.object)} }
+
+// overtaken reports a request that found the object in another state than we knew, which is no fault.
+func (w *write) overtaken() bool {
+	if w.verb == verbCreate {
+		return apierrors.IsAlreadyExists(w.err)
+	}
+	return apierrors.IsNotFound(w.err) || apierrors.IsConflict(w.err)
+}
+
+// writeChildren returns the writes that it sent. After one fails, the rest of its class wait for the next pass.
+func (r *reconciler) writeChildren(ctx context.Context, result plan.Result) []*write {
+	var writes []*write
+	for _, o := range result.Delete {
+		writes = append(writes, &write{verb: verbDelete, object: o})
+	}
+	for _, o := range result.ForceDelete {
+		writes = append(writes, &write{verb: verbDelete, object: o, force: true})
+	}
+	for _, u := range result.Update {
+		writes = append(writes, &write{verb: verbUpdate, object: u.New, before: u.Old})
+	}
+	for _, o := range result.Create {
+		writes = append(writes, &write{verb: verbCreate, object: o})
+	}
+
+	var (
+		group  errgroup.Group
+		mu     sync.Mutex
+		halted = map[writeClass]bool{}
+	)
+	group.SetLimit(parallelWrites)
+	for _, w := range writes {
+		group.Go(func() error {
+			mu.Lock()
+			w.sent = !halted[w.class()]
+			mu.Unlock()
+			if w.sent {
+				w.err = r.send(ctx, w)
+			}
+			if w.err != nil && !w.overtaken() {
+				mu.Lock()
+				defer mu.Unlock()
+				halted[w.class()] = true
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // each write keeps its own error
+	return slices.DeleteFunc(writes, func(w *write) bool { return !w.sent })
+}
+
+// send makes every change conditional, so that it cannot hit another object of the same name.
+func (r *reconciler) send(ctx context.Context, w *write) error {
+	switch w.verb {
+	case verbCreate:
+		return r.client.Create(ctx, w.object)
+	case verbUpdate:
+		return r.client.Patch(ctx, w.object, client.MergeFromWithOptions(w.before, client.MergeFromWithOptimisticLock{}))
+	}
+	options := []client.DeleteOption{client.Preconditions{UID: new(w.object.GetUID())}}
+	if w.force {
+		options = append(options, client.GracePeriodSeconds(0))
+	}
+	return r.client.Delete(ctx, blank(w.object), options...)
+}
+
+// remember notes what the replies have taught us.
+func remember(m *memory, writes []*write) (progressed bool, err error) {
+	for _, w := range writes {
+		switch {
+		case w.verb == verbDelete && (w.err == nil || apierrors.IsNotFound(w.err)):
+			m.deleted[w.object.GetUID()] = assumedGrace
+			if w.force {
+				m.deleted[w.object.GetUID()] = 0
+			}
+			progressed = true
+		case w.err == nil:
+			m.saw(w.object)
+			progressed = progressed || w.before == nil || w.before.GetResourceVersion() != w.object.GetResourceVersion()
+		default:
+			if w.verb == verbCreate && !refused(w.err) {
+				m.doubt(w.object) // it exists, or the reply was lost and it may
+			}
+			if w.overtaken() && err == nil {
+				err = errStale
+			} else if !w.overtaken() && (err == nil || errors.Is(err, errStale)) {
+				err = fmt.Errorf("%s %s %s: %w", strings.ToLower(string(w.verb)), KindOf(w.object), w.object.GetName(), w.err)
+			}
+		}
+	}
+	return progressed, err
+}
+
+// refused reports an answer that says for certain that nothing was stored and the name is free.
+func refused(err error) bool {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		return false
+	}
+	code := status.Status().Code
+	return code >= http.StatusBadRequest && code < http.StatusInternalServerError && code != http.StatusConflict
+}
+
+// announce gives one event for each class of write, and keeps a failed creation for the job's status.
+func (r *reconciler) announce(job *v1.TFJob, m *memory, writes []*write) {
+	var classes []writeClass
+	done, failed := map[writeClass][]string{}, map[writeClass]error{}
+	for _, w := range writes {
+		class := w.class()
+		if w.verb == verbUpdate || w.overtaken() || errors.Is(w.err, context.Canceled) {
+			continue
+		}
+		if !slices.Contains(classes, class) {
+			classes = append(classes, class)
+		}
+		if w.err == nil {
+			done[class] = append(done[class], w.object.GetName())
+		} else if failed[class] == nil {
+			failed[class] = w.err
+		}
+	}
+
+	previous := m.refusal
+	m.refusal = nil
+	for _, class := range classes {
+		action := string(class.verb) + class.kind
+		if names := done[class]; len(names) > 0 {
+			r.Recorder.Eventf(job, corev1.EventTypeNormal, "Successful"+action, "%sd %s: %s", class.verb, strings.ToLower(class.kind), listNames(names))
+		}
+		if failed[class] == nil {
+			continue
+		}
+		cause := plan.Cause{Reason: "Failed" + action, Message: failed[class].Error()}
+		if class.verb == verbCreate && m.refusal == nil {
+			m.refusal = &cause
+		}
+		// A refusal that lasts is announced once, and stays in the status.
+		if class.verb != verbCreate || previous == nil || m.refusal == &cause && *previous != cause {
+			r.Recorder.Event(job, corev1.EventTypeWarning, cause.Reason, cause.Message)
+		}
+	}
+}
+
+func listNames(names []string) string {
+	if len(names) <= namesInEvent {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:namesInEvent], ", "), len(names)-namesInEvent)
+}

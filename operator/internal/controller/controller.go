@@ -1,0 +1,197 @@
+// Package controller is the shell around the planner: it reads, plans and applies.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/tfjoblab/tfjoblab/operator/internal/api/podgroup"
+	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
+	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
+)
+
+const (
+	// countsDelay lets the counts of pods that start together be stored together.
+	countsDelay = 500 * time.Millisecond
+	// Nothing tells us when a quota is raised or a webhook recovers, so retries stay frequent.
+	minRetry, maxRetry = 50 * time.Millisecond, 5 * time.Second
+	// passTimeout frees a worker from a request that is never answered.
+	passTimeout = 2 * time.Minute
+)
+
+// Options configure the controller.
+type Options struct {
+	Config  plan.Config
+	Planner plan.Func
+	// Workers is the number of jobs handled at once.
+	Workers  int
+	Recorder record.EventRecorder
+}
+
+type reconciler struct {
+	Options
+	// client reads from the cache, and live from the API server.
+	client   client.Client
+	live     client.Reader
+	children []toolscache.Indexer
+	memories memories
+	retries  workqueue.TypedRateLimiter[client.ObjectKey]
+}
+
+const byJob = "job"
+
+// Add registers the controller with a manager that was made with Kinds and CacheOptions.
+func Add(ctx context.Context, mgr manager.Manager, options Options) error {
+	r := &reconciler{
+		Options: options,
+		client:  mgr.GetClient(),
+		live:    mgr.GetAPIReader(),
+		retries: workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](minRetry, maxRetry),
+	}
+	b := builder.ControllerManagedBy(mgr).
+		Named(v1.ControllerName).
+		For(&v1.TFJob{}, builder.WithPredicates(countTransitions())).
+		WithOptions(controller.Options{MaxConcurrentReconciles: options.Workers, ReconciliationTimeout: passTimeout})
+
+	kinds := []client.Object{&corev1.Pod{}, &corev1.Service{}, &corev1.ConfigMap{}}
+	if _, on := options.Config.PodGroupKind(); on {
+		kinds = append(kinds, &podgroup.PodGroup{})
+	}
+	noteDeletions := predicate.Funcs{DeleteFunc: func(e event.DeleteEvent) bool {
+		for _, request := range requestsFor(ctx, e.Object) {
+			r.memories.sawDeletion(request.NamespacedName, e.Object.GetUID())
+		}
+		return true
+	}}
+	for _, kind := range kinds {
+		indexer, err := indexByJob(ctx, mgr, kind)
+		if err != nil {
+			return fmt.Errorf("watching %ss: %w", KindOf(kind), err)
+		}
+		r.children = append(r.children, indexer)
+		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(requestsFor), builder.WithPredicates(noteDeletions))
+	}
+	return b.Complete(r)
+}
+
+// indexByJob gives direct access to the cache, as a List would copy every pod on every pass.
+func indexByJob(ctx context.Context, mgr manager.Manager, kind client.Object) (toolscache.Indexer, error) {
+	informer, err := mgr.GetCache().GetInformer(ctx, kind)
+	if err != nil {
+		return nil, err
+	}
+	shared, ok := informer.(toolscache.SharedIndexInformer)
+	if !ok {
+		return nil, fmt.Errorf("the informer is a %T, which has no index", informer)
+	}
+	return shared.GetIndexer(), shared.AddIndexers(toolscache.Indexers{byJob: func(item any) ([]string, error) {
+		var keys []string
+		for _, request := range requestsFor(ctx, item.(client.Object)) {
+			keys = append(keys, request.String())
+		}
+		return keys, nil
+	}})
+}
+
+func requestsFor(_ context.Context, child client.Object) []reconcile.Request {
+	var requests []reconcile.Request
+	for _, name := range JobsOf(child) {
+		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: child.GetNamespace(), Name: name}})
+	}
+	return requests
+}
+
+// Reconcile schedules its own retries: returning an error would drop the job's timers.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	key := request.NamespacedName
+	m := r.memories.open(key)
+	defer r.memories.close(key, m)
+
+	wake, err := r.pass(ctx, key, m)
+	if err == nil {
+		r.retries.Forget(key)
+		wake = earliest(wake, m.nextCheck())
+	} else {
+		logFailure(ctx, err)
+		wake = earliest(wake, time.Now().Add(r.retries.When(key)))
+	}
+	if wake.IsZero() {
+		return reconcile.Result{}, nil
+	}
+	return reconcile.Result{RequeueAfter: max(time.Until(wake), time.Nanosecond)}, nil
+}
+
+func (r *reconciler) pass(ctx context.Context, key client.ObjectKey, m *memory) (wake time.Time, err error) {
+	in, err := r.read(ctx, key, m)
+	if err != nil {
+		return time.Time{}, err
+	}
+	result := r.Planner(in)
+
+	if !result.CanWait {
+		m.countsDue = time.Time{}
+	} else if m.countsDue = earliest(m.countsDue, in.Now.Add(countsDelay)); in.Now.Before(m.countsDue) {
+		return earliest(result.WakeAt, m.countsDue), nil
+	}
+	progressed, err := r.apply(ctx, in.Job, result, m)
+	if progressed && err == nil {
+		// There may be another batch, and the watch may be slow to say so.
+		return in.Now, nil
+	}
+	return result.WakeAt, err
+}
+
+func (r *reconciler) read(ctx context.Context, key client.ObjectKey, m *memory) (plan.Input, error) {
+	job := &v1.TFJob{}
+	if err := r.client.Get(ctx, key, job); apierrors.IsNotFound(err) {
+		job = nil
+	} else if err != nil {
+		return plan.Input{}, err
+	}
+	job = m.newestJob(job)
+
+	m.forgetDeleted(r.memories.takeDeletions(key))
+	var cached []client.Object
+	for _, indexer := range r.children {
+		items, err := indexer.ByIndex(byJob, key.String())
+		if err != nil {
+			return plan.Input{}, err
+		}
+		for _, item := range items {
+			cached = append(cached, item.(client.Object))
+		}
+	}
+	children, err := m.correct(ctx, r.live, cached)
+	if err != nil {
+		return plan.Input{}, err
+	}
+	in := NewInput(r.Config, job, children)
+	in.Now, in.Refusal = time.Now(), m.refusal
+	return in, nil
+}
+
+var errStale = errors.New("the job has changed since it was read")
+
+// earliest takes the zero time for never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

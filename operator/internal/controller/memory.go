@@ -1,0 +1,223 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
+	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
+)
+
+// recheckAfter is how long an object is believed that the cache does not show. It may be somebody
+// else's and lack our label, or have come and gone while the watch was down.
+const recheckAfter = 5 * time.Second
+
+// memory holds what the API server has told us about one job and the cache has not yet.
+// Losing it is safe, since a new process starts from a fresh list.
+type memory struct {
+	// job is the result of our last status write.
+	job *v1.TFJob
+	// deletedJob is the job whose TTL we have carried out.
+	deletedJob types.UID
+
+	known map[childKey]sighting
+	// deleted holds the grace period of each deletion that we asked for.
+	deleted map[types.UID]int64
+	// gone holds objects that no longer exist, which a late watch may yet replay.
+	gone sets.Set[types.UID]
+
+	refusal   *plan.Cause
+	countsDue time.Time
+}
+
+type childKey struct{ kind, name string }
+
+func keyOf(o client.Object) childKey { return childKey{KindOf(o), o.GetName()} }
+
+// sighting is an object as the API server last showed it. With no UID it is only a name to look up.
+type sighting struct {
+	object  client.Object
+	checkAt time.Time
+}
+
+func (m *memory) saw(o client.Object) {
+	trim(o)
+	m.known[keyOf(o)] = sighting{o, time.Now().Add(recheckAfter)}
+}
+
+// doubt has the object looked up before the next plan.
+func (m *memory) doubt(o client.Object) {
+	m.known[keyOf(o)] = sighting{object: blank(o)}
+}
+
+// blank returns an empty object of the same kind and name.
+func blank(o client.Object) client.Object {
+	empty := reflect.New(reflect.TypeOf(o).Elem()).Interface().(client.Object)
+	empty.SetNamespace(o.GetNamespace())
+	empty.SetName(o.GetName())
+	return empty
+}
+
+func (m *memory) newestJob(cached *v1.TFJob) *v1.TFJob {
+	if cached != nil && cached.UID == m.deletedJob {
+		return nil
+	}
+	m.deletedJob = ""
+	if cached != nil && m.job != nil && cached.UID == m.job.UID && older(cached, m.job) {
+		return m.job
+	}
+	m.job = nil
+	if cached == nil {
+		m.refusal = nil
+		clear(m.known)
+		clear(m.gone)
+	}
+	return cached
+}
+
+func older(a, b client.Object) bool {
+	order, err := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion())
+	return err == nil && order < 0
+}
+
+// forgetDeleted drops what we know of objects whose deletion the cache has seen.
+func (m *memory) forgetDeleted(uids sets.Set[types.UID]) {
+	for key, s := range m.known {
+		if uids.Has(s.object.GetUID()) {
+			delete(m.known, key)
+		}
+	}
+	for uid := range uids {
+		m.gone.Delete(uid)
+	}
+}
+
+// correct lays what we know over the cached children.
+func (m *memory) correct(ctx context.Context, live client.Reader, cached []client.Object) ([]client.Object, error) {
+	children := make([]client.Object, 0, len(cached)+len(m.known))
+	for _, o := range cached {
+		if s, ok := m.known[keyOf(o)]; m.gone.Has(o.GetUID()) || ok && older(o, s.object) {
+			continue
+		}
+		delete(m.known, keyOf(o))
+		children = append(children, o)
+	}
+	for key, s := range m.known {
+		if !time.Now().Before(s.checkAt) {
+			if err := m.lookUp(ctx, live, s.object); err != nil {
+				return nil, err
+			}
+		}
+		if s, ok := m.known[key]; ok {
+			children = append(children, s.object)
+		}
+	}
+	m.markDeleted(children)
+	return children, nil
+}
+
+func (m *memory) lookUp(ctx context.Context, live client.Reader, last client.Object) error {
+	now := blank(last)
+	switch err := live.Get(ctx, client.ObjectKeyFromObject(last), now); {
+	case err == nil:
+		m.saw(now)
+	case apierrors.IsNotFound(err):
+		delete(m.known, keyOf(last))
+	default:
+		return fmt.Errorf("reading %s %s: %w", KindOf(last), last.GetName(), err)
+	}
+	if uid := last.GetUID(); uid != "" && uid != now.GetUID() {
+		m.gone.Insert(uid)
+	}
+	return nil
+}
+
+// markDeleted shows our deletions before the cache does, so that none is sent twice.
+func (m *memory) markDeleted(children []client.Object) {
+	unseen := map[types.UID]int64{}
+	for i, o := range children {
+		grace, asked := m.deleted[o.GetUID()]
+		if !asked || o.GetDeletionTimestamp() != nil && (grace > 0 || ptr.Deref(o.GetDeletionGracePeriodSeconds(), 0) == 0) {
+			continue
+		}
+		unseen[o.GetUID()] = grace
+		children[i] = o.DeepCopyObject().(client.Object)
+		children[i].SetDeletionTimestamp(&metav1.Time{Time: time.Now().Add(time.Duration(grace) * time.Second)})
+		children[i].SetDeletionGracePeriodSeconds(&grace)
+	}
+	m.deleted = unseen
+}
+
+func (m *memory) nextCheck() (at time.Time) {
+	for _, s := range m.known {
+		at = earliest(at, s.checkAt)
+	}
+	return at
+}
+
+// memories has an entry only for a job that is being handled or has something to remember.
+// A memory is used by one pass at a time, so only the table needs the lock.
+type memories struct {
+	mu      sync.Mutex
+	entries map[client.ObjectKey]*memoryEntry
+}
+
+type memoryEntry struct {
+	memory
+	deletions sets.Set[types.UID]
+}
+
+func (t *memories) open(key client.ObjectKey) *memory {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.entries == nil {
+		t.entries = map[client.ObjectKey]*memoryEntry{}
+	}
+	if t.entries[key] == nil {
+		t.entries[key] = &memoryEntry{memory: newMemory()}
+	}
+	return &t.entries[key].memory
+}
+
+func newMemory() memory {
+	return memory{known: map[childKey]sighting{}, deleted: map[types.UID]int64{}, gone: sets.New[types.UID]()}
+}
+
+func (t *memories) close(key client.ObjectKey, m *memory) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if m.job == nil && m.deletedJob == "" && m.refusal == nil && m.countsDue.IsZero() && len(m.known)+len(m.deleted)+len(m.gone) == 0 {
+		delete(t.entries, key)
+	}
+}
+
+func (t *memories) sawDeletion(key client.ObjectKey, uid types.UID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if entry := t.entries[key]; entry != nil {
+		if entry.deletions == nil {
+			entry.deletions = sets.New[types.UID]()
+		}
+		entry.deletions.Insert(uid)
+	}
+}
+
+func (t *memories) takeDeletions(key client.ObjectKey) sets.Set[types.UID] {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	entry := t.entries[key]
+	deletions := entry.deletions
+	entry.deletions = nil
+	return deletions
+}

@@ -1,0 +1,87 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
+)
+
+// batchSize bounds the creations and the deletions of one pass, so that a huge job takes turns with
+// the others and never has all its pods in memory.
+const batchSize = 128
+
+// draft is the Result in the making.
+type draft struct {
+	Result
+	job    *v1.TFJob
+	now    time.Time
+	status v1.Status
+	ledger ledger
+	// obstacle is what kept a child from being created in this pass.
+	obstacle *Cause
+}
+
+func newDraft(v *view) *draft {
+	d := &draft{job: v.Job, now: v.Now, status: *v.Job.Status.DeepCopy()}
+	d.status.Conditions = unfold(d.status.Conditions)
+	d.ledger = readLedger(&d.status)
+	return d
+}
+
+func (d *draft) result() Result {
+	if text := d.ledger.encode(); text != "" {
+		d.note(v1.Ledger, Cause{"Recorded", text})
+	} else {
+		d.remove(v1.Ledger)
+	}
+	d.status.Conditions = arrange(d.status.Conditions)
+
+	stored := &d.job.Status
+	sameConditions := slices.EqualFunc(d.status.Conditions, stored.Conditions, sameCondition)
+	sameTimes := d.status.StartTime.Equal(stored.StartTime) && d.status.CompletionTime.Equal(stored.CompletionTime)
+	if !sameConditions || !sameTimes || !equality.Semantic.DeepEqual(d.status.ReplicaStatuses, stored.ReplicaStatuses) {
+		d.Status = &d.status
+		d.CanWait = sameConditions && sameTimes && !d.ChangesChildren() && !d.DeleteJob && len(d.Events) == 0
+	}
+	return d.Result
+}
+
+// stamp is the time as the API server will store it.
+func (d *draft) stamp() *metav1.Time {
+	return &metav1.Time{Time: d.now.Truncate(time.Second)}
+}
+
+// reached reports whether the time has come, and otherwise asks to be woken then.
+func (d *draft) reached(t time.Time) bool {
+	if !d.now.Before(t) {
+		return true
+	}
+	if d.WakeAt.IsZero() || t.Before(d.WakeAt) {
+		d.WakeAt = t
+	}
+	return false
+}
+
+// graceOver is reached for a period whose start the API rounded down to the second.
+func (d *draft) graceOver(start time.Time, grace time.Duration) bool {
+	return grace == 0 || d.reached(start.Add(grace+time.Second))
+}
+
+func (d *draft) inform(c Cause) {
+	d.Events = append(d.Events, Event{corev1.EventTypeNormal, c.Reason, tidy(c.Message)})
+}
+
+func (d *draft) warn(c Cause) {
+	d.Events = append(d.Events, Event{corev1.EventTypeWarning, c.Reason, tidy(c.Message)})
+}
+
+func (d *draft) delete(child Object) {
+	if !deleting(child) && len(d.Delete) < batchSize {
+		d.Delete = append(d.Delete, child)
+	}
+}

@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
+)
+
+// view is the Input, sorted out. Policies only read it.
+type view struct {
+	Input
+	spec v1.Resolved
+	// pods and services are those that this job controls, in order of name.
+	pods     []*corev1.Pod
+	services []*corev1.Service
+	podAt    map[slot]*corev1.Pod
+}
+
+// slot is the place of a replica.
+type slot struct {
+	role  v1.Role
+	index int
+}
+
+func newView(in Input) *view {
+	v := &view{
+		Input:    in,
+		spec:     v1.Resolve(in.Job, in.Config.Defaults),
+		pods:     controlled(in.Job, in.Pods),
+		services: controlled(in.Job, in.Services),
+	}
+	v.podAt = make(map[slot]*corev1.Pod, len(v.pods))
+	for _, pod := range v.pods {
+		if at, ok := v.slotOf(pod); ok {
+			v.podAt[at] = pod
+		}
+	}
+	return v
+}
+
+func controlled[T Object](job *v1.TFJob, objects []T) []T {
+	own := slices.DeleteFunc(slices.Clone(objects), func(o T) bool { return !metav1.IsControlledBy(o, job) })
+	slices.SortFunc(own, func(a, b T) int { return cmp.Compare(a.GetName(), b.GetName()) })
+	return own
+}
+
+func (v *view) slotOf(child Object) (slot, bool) {
+	role, index, ok := v1.ParseReplicaName(v.Job.Name, child.GetName())
+	return slot{role, index}, ok
+}
+
+func (v *view) owns(child Object) bool { return metav1.IsControlledBy(child, v.Job) }
+
+func (v *view) valid() bool { return len(v.spec.Problems) == 0 }
+
+// started reports whether any operator has accepted the job. Kubeflow's can leave pods and no status.
+func (v *view) started() bool {
+	status := &v.Job.Status
+	return len(v.pods) > 0 || status.StartTime != nil || status.Condition(v1.Suspended) != nil
+}
+
+func (v *view) title() string { return "TFJob " + v.Job.Namespace + "/" + v.Job.Name }
+
+func (v *view) problems() string {
+	messages := make([]string, len(v.spec.Problems))
+	for i, problem := range v.spec.Problems {
+		messages[i] = problem.Error()
+	}
+	return strings.Join(messages, "; ")
+}
+
+func deleting(o Object) bool { return o.GetDeletionTimestamp() != nil }
