@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -172,7 +173,26 @@ func explainYAML(text string, err error) *mistake {
 	case strings.HasPrefix(cause, "mapping values are not allowed"):
 		cause += `; check the indentation, and put a value that holds ": " in quotes`
 	case strings.HasPrefix(cause, "did not find expected"):
-		cause += "; check the indentation, brackets and quotes from this line on"
+		line = firstBadLine(text, err, line)
+		cause += "; check the indentation, brackets and quotes"
 	}
 	return &mistake{line: line, message: "not valid YAML: " + cause, syntax: true}
+}
+
+// firstBadLine finds where the text starts to fail in this way. For such
+// errors the library names the line before the enclosing block, which may be far off.
+func firstBadLine(text string, failure error, reported int) int {
+	const affordable = 1 << 20
+	if len(text) > affordable {
+		return reported
+	}
+	lines := strings.SplitAfter(text, "\n")
+	return 1 + sort.Search(len(lines)-1, func(last int) bool {
+		decoder := yaml.NewDecoder(strings.NewReader(strings.Join(lines[:last+1], "")))
+		for {
+			if err := decoder.Decode(new(yaml.Node)); err != nil {
+				return err.Error() == failure.Error()
+			}
+		}
+	})
 }
