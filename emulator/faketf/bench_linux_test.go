@@ -39,7 +39,7 @@ func BenchmarkStart(b *testing.B) {
 	b.ReportMetric(kib/1024, "idle-MiB")
 }
 
-// Benchmark200Workers times a whole job in which no worker can be left out.
+// Benchmark200Workers times a job from the first exec to the right value.
 func Benchmark200Workers(b *testing.B) {
 	binary := build(b)
 	var workers []string
@@ -51,6 +51,7 @@ func Benchmark200Workers(b *testing.B) {
 		names    []string
 	}{
 		"MultiWorker":     {faketf.MultiWorker, workers},
+		"Estimator":       {faketf.Estimator, append([]string{"chief-0", "ps-0", "ps-1"}, workers...)},
 		"ParameterServer": {faketf.ParameterServer, append([]string{"chief-0", "ps-0", "ps-1"}, workers...)},
 	} {
 		b.Run(name, func(b *testing.B) {
