@@ -1,16 +1,51 @@
 export CGO_ENABLED := 0
 
-.DEFAULT_GOAL := help
-.PHONY: help build conformance test
+LINT_VERSION := 2.12.2
+LINT := bin/tools/golangci-lint-$(LINT_VERSION)
 
-help: ## List the targets
-	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+.DEFAULT_GOAL := help
+.PHONY: help build conformance test mutation harmless lint generate check-generated mutants
+
+help: ## List the targets; ARGS='...' passes arguments to the suite
+	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/tfjoblab, bin/tfjob-operator and bin/faketf
 	go build -ldflags '-s -w' -o bin/ ./cmd/...
 
 conformance: build ## Certify the built-in operator and write out/
-	bin/tfjoblab certify --out out $(ARGS)
+	bin/tfjoblab certify $(ARGS)
 
 test: ## Run every test that needs no container engine
-	go test ./...
+	go test -timeout 20m ./...
+
+mutation: build mutants ## Check that each faulty variant of the operator fails its requirement
+	bin/tools/mutants faulty bin/tfjoblab $(ARGS)
+
+harmless: build mutants ## Check that each harmless variant passes the whole suite
+	bin/tools/mutants harmless bin/tfjoblab $(ARGS)
+
+mutants:
+	go build -ldflags '-s -w' -o bin/tools/ ./operator/internal/mutants
+
+lint: $(LINT) ## Run go vet and golangci-lint
+	go vet ./...
+	$(LINT) run
+
+generate: ## Refresh the CRD, the deep copies and the generated docs
+	go generate ./...
+
+check-generated: ## Fail if a generated file or go.mod is out of date
+	@snapshot() { git ls-files -z --cached --others --exclude-standard | xargs -0 git hash-object; }; \
+	before=$$(snapshot) && go generate ./... && go mod tidy -diff && [ "$$before" = "$$(snapshot)" ] || \
+	{ git status --short; echo 'Out of date: run `make generate` and `go mod tidy`, and commit the result.'; exit 1; }
+
+# conda-forge has it built, which saves minutes.
+$(LINT):
+	mkdir -p bin/tools
+	if command -v micromamba >/dev/null; then \
+		micromamba create -q -y -p $(CURDIR)/bin/tools/.conda --override-channels -c conda-forge golangci-lint=$(LINT_VERSION) && \
+		cp bin/tools/.conda/bin/golangci-lint $@; \
+	else \
+		GOBIN=$(CURDIR)/bin/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION) && \
+		mv bin/tools/golangci-lint $@; \
+	fi

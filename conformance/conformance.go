@@ -1,0 +1,63 @@
+// Package conformance is the tfjoblab command line: a black-box suite for TFJob operators, and the tools around it.
+package conformance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/cli"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/runner"
+	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/emulator/faketf"
+)
+
+// BuiltIn is the operator that is tested when no target is named. The suite runs it as a black box like any other.
+type BuiltIn struct {
+	// Main runs it, in a process of its own.
+	Main func(args []string) int
+	// Manifests is its kustomization.
+	Manifests fs.FS
+}
+
+// Main runs tfjoblab with the arguments after the program's name. It returns 0 if all
+// is well, 1 if the subject failed, and 2 for bad usage, bad input or a fault of the harness.
+func Main(args []string, version string, builtIn BuiltIn) int {
+	if len(args) >= 2 && args[0] == cli.Internal && args[1] == cli.Operator {
+		return builtIn.Main(args[2:])
+	}
+	log.SetLogger(logr.Discard())
+	if len(args) >= 2 && args[0] == cli.Internal {
+		switch args[1] {
+		case cli.Etcd:
+			return emulator.RunEtcd(args[2:])
+		case cli.Faketf:
+			return faketf.Main(args[2:])
+		case cli.Shard:
+			return runner.RunShard()
+		}
+	}
+
+	klog.SetLogger(logr.Discard())
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the process at once.
+
+	root := cli.New(cli.Program{Version: version, Manifests: builtIn.Manifests})
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	var code cli.ExitCode
+	if err != nil && !errors.As(err, &code) {
+		fmt.Fprintln(os.Stderr, "tfjoblab:", err)
+		return 2
+	}
+	return int(code)
+}

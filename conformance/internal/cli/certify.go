@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/runner"
+)
+
+var _ = register(func(program Program) *cobra.Command {
+	var subject targetFlags
+	var clusterKind string
+	options := runner.Options{SuiteVersion: program.Version, BuiltIn: program.Manifests}
+	cmd := &cobra.Command{
+		Use:   "certify",
+		Short: "Run the conformance suite against an operator",
+		Example: `  tfjoblab certify
+  tfjoblab certify --target kubeflow-v1.8 --binary ./manager --manifests ./manifests --focus suspend-with-ttl`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case clusterKind != "local":
+				return fmt.Errorf("--cluster %s is not available; the only kind of cluster is local", clusterKind)
+			case !(options.TimeScale >= 1 && options.TimeScale <= 100):
+				return errors.New("--time-scale must be from 1 to 100: shorter quiet windows would let faults through")
+			case options.Parallel < 0:
+				return errors.New("--parallel cannot be negative")
+			case cmd.Flags().Changed("focus") && len(options.Focus) == 0:
+				return errors.New("--focus names no requirement")
+			}
+			self, err := findSelf()
+			if err != nil {
+				return err
+			}
+			if !cmd.Flags().Changed("seed") {
+				options.Seed = rand.Int64N(1_000_000)
+			}
+			options.Selection, options.KubernetesVersion = subject.selection(cmd, self), subject.kubernetesVersion
+			options.Etcd, options.Faketf, options.Shard = self.as(Etcd), self.faketf(), self.as(Shard)
+			options.Command, options.Progress = repeatCommand(cmd, options.Seed), cmd.OutOrStdout()
+
+			report, err := runner.Certify(cmd.Context(), options)
+			if err != nil {
+				return err
+			}
+			return exit(report.ExitCode())
+		},
+	}
+	subject.bind(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&clusterKind, "cluster", "local", "`kind` of cluster to run on")
+	flags.StringSliceVar(&options.Focus, "focus", nil, "run only the requirements with these `IDs`")
+	flags.StringSliceVar(&options.Profiles, "profile", nil, "run only these `profiles`")
+	flags.BoolVar(&options.Thorough, "thorough", false, "try every crash point and wait out real lags, not a sample")
+	flags.StringVar(&options.Out, "out", "out", "`folder` for the reports and the evidence")
+	flags.Int64Var(&options.Seed, "seed", 0, "repeat the order and the samples of an earlier run (default: random)")
+	flags.Float64Var(&options.TimeScale, "time-scale", 1, "stretch every timeout by this `factor`, for a slow machine or operator")
+	flags.IntVar(&options.Parallel, "parallel", 0, "specs in progress at once (default: five a core, at most 24)")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("focus", completeIDs))
+	return cmd
+})
+
+// repeatCommand keeps the flags that bear on a verdict.
+func repeatCommand(cmd *cobra.Command, seed int64) []string {
+	command := []string{"tfjoblab", "certify"}
+	for _, name := range []string{"target", "binary", "manifests", "kubernetes-version", "thorough", "time-scale"} {
+		if flag := cmd.Flag(name); flag.Changed {
+			command = append(command, "--"+name+"="+flag.Value.String())
+		}
+	}
+	return append(command, fmt.Sprint("--seed=", seed))
+}

@@ -1,0 +1,27 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+)
+
+// targetFlags are shared by every command that runs an operator.
+type targetFlags struct {
+	target, binary, manifests, kubernetesVersion string
+}
+
+func (f *targetFlags) bind(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.target, "target", "", "a target `file`, or a preset: "+strings.Join(target.Presets(), ", ")+" (default: the built-in operator)")
+	flags.StringVar(&f.binary, "binary", "", "`path` of the operator's binary")
+	flags.StringVar(&f.manifests, "manifests", "", "`path` of the operator's CRD and RBAC: a file, a folder or a kustomization")
+	flags.StringVar(&f.kubernetesVersion, "kubernetes-version", "", "Kubernetes `version` of the local cluster, such as 1.30")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("target", cobra.FixedCompletions(target.Presets(), cobra.ShellCompDirectiveDefault)))
+}
+
+func (f *targetFlags) selection(cmd *cobra.Command, program self) target.Selection {
+	return target.Selection{Target: f.target, Binary: f.binary, Manifests: f.manifests, Stdin: cmd.InOrStdin(), BuiltIn: program.as(Operator)}
+}

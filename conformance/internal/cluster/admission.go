@@ -1,0 +1,210 @@
+package cluster
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// AdmissionLabel marks a namespace in which the target's admission rules apply. Its value is the namespace's name.
+// Elsewhere they are off, since a webhook fails closed whenever a spec kills the operator.
+const AdmissionLabel = "tfjoblab.io/admission"
+
+// confineAdmission narrows one of the target's admission objects before it is installed.
+func (c *Cluster) confineAdmission(object *unstructured.Unstructured) error {
+	switch object.GetKind() {
+	case "ValidatingAdmissionPolicyBinding":
+		c.HasPolicies = true
+		selector := map[string]any{"matchExpressions": []any{map[string]any{"key": AdmissionLabel, "operator": "Exists"}}}
+		return unstructured.SetNestedMap(object.Object, selector, "spec", "matchResources", "namespaceSelector")
+	case "ValidatingWebhookConfiguration":
+		var typed admissionv1.ValidatingWebhookConfiguration
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed); err != nil {
+			return err
+		}
+		c.Webhooks = append(c.Webhooks, slices.DeleteFunc(typed.Webhooks, func(w admissionv1.ValidatingWebhook) bool { return !coversJobs(w.Rules) })...)
+	case "MutatingWebhookConfiguration":
+		var typed admissionv1.MutatingWebhookConfiguration
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed); err != nil {
+			return err
+		}
+		c.MutatingWebhooks = append(c.MutatingWebhooks, slices.DeleteFunc(typed.Webhooks, func(w admissionv1.MutatingWebhook) bool { return !coversJobs(w.Rules) })...)
+	default:
+		return nil
+	}
+	// The configuration must exist, as operators write their CA into it, but with no rules it is never called.
+	hooks, _ := object.Object["webhooks"].([]any)
+	for _, hook := range hooks {
+		if fields, ok := hook.(map[string]any); ok {
+			delete(fields, "rules")
+		}
+	}
+	return nil
+}
+
+func coversJobs(rules []admissionv1.RuleWithOperations) bool {
+	return slices.ContainsFunc(rules, func(r admissionv1.RuleWithOperations) bool {
+		return slices.Contains(r.Resources, "tfjobs") || slices.Contains(r.Resources, "*")
+	})
+}
+
+const sentinel = "tfjoblab-admission-sentinel"
+
+// installSentinel adds a policy after the target's. Policies take effect late and in order, so once it bites, theirs do.
+func installSentinel(ctx context.Context, api client.Client) error {
+	meta := metav1.ObjectMeta{Name: sentinel}
+	return errors.Join(
+		api.Create(ctx, &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicySpec{
+			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
+				ResourceNames: []string{sentinel}, RuleWithOperations: creationOfConfigMaps,
+			}}},
+			Validations: []admissionv1.Validation{{Expression: "false"}},
+		}}),
+		api.Create(ctx, &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+			PolicyName: sentinel, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+		}}),
+	)
+}
+
+var creationOfConfigMaps = admissionv1.RuleWithOperations{
+	Operations: []admissionv1.OperationType{admissionv1.Create},
+	Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"configmaps"}},
+}
+
+// Route is the target's admission at work in one namespace.
+type Route struct {
+	api       client.Client
+	relay     *http.Server
+	installed []client.Object
+}
+
+// RouteAdmission returns once the target's admission rules apply in a namespace that has AdmissionLabel.
+// Its webhooks, if any, are served at address.
+func (a Access) RouteAdmission(ctx context.Context, api client.Client, namespace, address string) (*Route, error) {
+	r := &Route{api: api}
+	probe := func(ctx context.Context, name string) error {
+		return api.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}, client.DryRunAll)
+	}
+	if a.HasPolicies {
+		err := poll(ctx, "the admission policies to take effect", func(ctx context.Context) bool {
+			err := probe(ctx, sentinel)
+			return err != nil && strings.Contains(err.Error(), "denied")
+		})
+		if err != nil {
+			return r, err
+		}
+	}
+	if len(a.Webhooks)+len(a.MutatingWebhooks) == 0 {
+		return r, nil
+	}
+	if address == "" {
+		return r, errors.New("the manifests hold a webhook for TFJobs, but the target passes the operator no ${port:webhook}")
+	}
+
+	// The operator's certificate is for its Service, which does not exist here; the relay bridges that.
+	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "https", Host: address})
+	forward.Transport = &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}
+	forward.ErrorLog = log.New(io.Discard, "", 0)
+	var validating, mutating atomic.Bool
+	mux := http.NewServeMux()
+	mux.Handle("/", forward)
+	mux.HandleFunc("/sentinel/validating", func(http.ResponseWriter, *http.Request) { validating.Store(true) })
+	mux.HandleFunc("/sentinel/mutating", func(http.ResponseWriter, *http.Request) { mutating.Store(true) })
+	relay, relayURL, err := a.Certificate.Serve(mux)
+	if err != nil {
+		return r, err
+	}
+	r.relay = relay
+	for _, configuration := range a.webhooksFor(namespace, relayURL) {
+		if err := api.Create(ctx, configuration); err != nil {
+			return r, err
+		}
+		r.installed = append(r.installed, configuration)
+	}
+	return r, poll(ctx, "the operator's webhook to be served and routed", func(ctx context.Context) bool {
+		connection, err := net.Dial("tcp", address)
+		return err == nil && connection.Close() == nil && probe(ctx, "probe") == nil && validating.Load() && mutating.Load()
+	})
+}
+
+// webhooksFor copies the target's webhooks for one namespace. Each copy has a sentinel, whose first call shows it is live.
+func (a Access) webhooksFor(namespace, relayURL string) []client.Object {
+	meta := metav1.ObjectMeta{Name: namespace}
+	selector := &metav1.LabelSelector{MatchLabels: map[string]string{AdmissionLabel: namespace}}
+	at := func(path string) admissionv1.WebhookClientConfig {
+		return admissionv1.WebhookClientConfig{URL: ptr.To(relayURL + path), CABundle: a.Certificate.Cert}
+	}
+	relayed := func(original admissionv1.WebhookClientConfig) admissionv1.WebhookClientConfig {
+		if original.Service != nil {
+			return at(ptr.Deref(original.Service.Path, "/"))
+		}
+		parsed, err := url.Parse(ptr.Deref(original.URL, ""))
+		if err != nil {
+			return at("/")
+		}
+		return at(parsed.Path)
+	}
+	rules, ignore := []admissionv1.RuleWithOperations{creationOfConfigMaps}, ptr.To(admissionv1.Ignore)
+	none, v1 := ptr.To(admissionv1.SideEffectClassNone), []string{"v1"}
+
+	validating := []admissionv1.ValidatingWebhook{{
+		Name: "sentinel.tfjoblab.io", ClientConfig: at("/sentinel/validating"), NamespaceSelector: selector,
+		Rules: rules, FailurePolicy: ignore, SideEffects: none, AdmissionReviewVersions: v1,
+	}}
+	for _, hook := range a.Webhooks {
+		hook.ClientConfig, hook.NamespaceSelector = relayed(hook.ClientConfig), selector
+		validating = append(validating, *hook.DeepCopy())
+	}
+	mutating := []admissionv1.MutatingWebhook{{
+		Name: "sentinel.tfjoblab.io", ClientConfig: at("/sentinel/mutating"), NamespaceSelector: selector,
+		Rules: rules, FailurePolicy: ignore, SideEffects: none, AdmissionReviewVersions: v1,
+	}}
+	for _, hook := range a.MutatingWebhooks {
+		hook.ClientConfig, hook.NamespaceSelector = relayed(hook.ClientConfig), selector
+		mutating = append(mutating, *hook.DeepCopy())
+	}
+	return []client.Object{
+		&admissionv1.ValidatingWebhookConfiguration{ObjectMeta: meta, Webhooks: validating},
+		&admissionv1.MutatingWebhookConfiguration{ObjectMeta: meta, Webhooks: mutating},
+	}
+}
+
+// Close stops routing, so that the namespace can be emptied without the operator.
+func (r *Route) Close(ctx context.Context) error {
+	var err error
+	for _, configuration := range r.installed {
+		err = errors.Join(err, r.api.Delete(ctx, configuration))
+	}
+	if r.relay != nil {
+		err = errors.Join(err, r.relay.Close())
+	}
+	return err
+}
+
+func poll(ctx context.Context, what string, done func(context.Context) bool) error {
+	err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(ctx context.Context) (bool, error) { return done(ctx), nil })
+	if err != nil {
+		return fmt.Errorf("waiting for %s: %w", what, err)
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+// Package cluster prepares a cluster for a target: its CRDs, its identity, its Secrets and its admission rules.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/proxy"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+	"github.com/tfjoblab/tfjoblab/emulator"
+)
+
+// Options configures Start.
+type Options struct {
+	Target target.Target
+	// BuiltIn holds the manifests of tfjoblab's own operator.
+	BuiltIn           fs.FS
+	KubernetesVersion string
+	// Etcd is the command line that runs the linked-in etcd.
+	Etcd     []string
+	LogDir   string
+	Progress io.Writer
+}
+
+// Access is all that another process needs to run scenarios. It holds credentials, so it is never stored.
+type Access struct {
+	Host       string
+	CA         []byte
+	AdminToken string
+	// OperatorToken is that of the target's service account, which lives in Home.
+	OperatorToken, Home string
+	// Namespaced holds the namespaced resources, each as "resource.group".
+	Namespaced  map[string]bool
+	Certificate proxy.Certificate
+	// Webhooks and MutatingWebhooks are those of the target that concern TFJobs.
+	Webhooks         []admissionv1.ValidatingWebhook
+	MutatingWebhooks []admissionv1.MutatingWebhook
+	// HasPolicies says that the target brought admission policies.
+	HasPolicies bool
+}
+
+// Config returns the administrator's client configuration.
+func (a Access) Config() *rest.Config {
+	return &rest.Config{
+		Host: a.Host, BearerToken: a.AdminToken, TLSClientConfig: rest.TLSClientConfig{CAData: a.CA},
+		QPS: -1, WarningHandler: rest.NoWarnings{},
+	}
+}
+
+// Cluster is a local control plane with a target's manifests installed.
+type Cluster struct {
+	Access
+	plane *emulator.ControlPlane
+	stops []func() error
+}
+
+// Start brings up the cluster. It does not run the operator.
+func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
+	objects, err := options.Target.Objects(options.BuiltIn)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := planInstall(options.Target, objects)
+	if err != nil {
+		return nil, fmt.Errorf("the manifests of %s: %w", options.Target.Name, err)
+	}
+
+	c := &Cluster{}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, c.Stop())
+		}
+	}()
+	c.plane, err = emulator.StartControlPlane(ctx, emulator.ControlPlaneOptions{
+		KubernetesVersion: options.KubernetesVersion, Etcd: options.Etcd,
+		LogDir: options.LogDir, Progress: options.Progress, CRDs: plan.crds,
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.stops = append(c.stops, c.plane.Stop)
+	admin := c.plane.Config()
+	if err := rest.LoadTLSFiles(admin); err != nil {
+		return nil, err
+	}
+	c.Access = Access{Host: admin.Host, CA: admin.CAData, AdminToken: admin.BearerToken, Home: plan.account.Namespace}
+	if c.Certificate, err = proxy.NewCertificate(); err != nil {
+		return nil, err
+	}
+	if err := c.install(ctx, plan); err != nil {
+		return nil, fmt.Errorf("installing the manifests of %s: %w", options.Target.Name, err)
+	}
+	for _, secret := range options.Target.Secrets {
+		stop, err := c.project(ctx, secret, options.Progress)
+		if err != nil {
+			return nil, fmt.Errorf("presenting Secret %s as files in %s: %w", secret.Name, secret.Folder, err)
+		}
+		c.stops = append(c.stops, stop)
+	}
+	return c, nil
+}
+
+// Version returns the Kubernetes version.
+func (c *Cluster) Version() string { return c.plane.Version() }
+
+// Err is non-nil once the control plane has broken.
+func (c *Cluster) Err() error { return c.plane.Err() }
+
+// Stop ends the cluster and puts back whatever Start moved.
+func (c *Cluster) Stop() error {
+	var err error
+	for _, stop := range slices.Backward(c.stops) {
+		err = errors.Join(err, stop())
+	}
+	c.stops = nil
+	return err
+}

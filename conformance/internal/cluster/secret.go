@@ -1,0 +1,130 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+)
+
+// project keeps a Secret's keys as files in a folder, as a kubelet would.
+func (c *Cluster) project(ctx context.Context, secret target.Secret, progress io.Writer) (stop func() error, err error) {
+	api, err := kubernetes.NewForConfig(c.Config())
+	if err != nil {
+		return nil, err
+	}
+	_, err = api.CoreV1().Secrets(c.Home).Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: secret.Name}}, metav1.CreateOptions{})
+	if client.IgnoreAlreadyExists(err) != nil {
+		return nil, err
+	}
+	folder, err := borrow(ctx, filepath.Clean(secret.Folder), progress)
+	if err != nil {
+		return nil, err
+	}
+
+	var failure error
+	write := func(object any) {
+		if s, ok := object.(*corev1.Secret); ok {
+			failure = errors.Join(failure, folder.show(s.Data))
+		}
+	}
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewListWatchFromClient(api.CoreV1().RESTClient(), "secrets", c.Home, fields.OneTermEqualSelector("metadata.name", secret.Name)),
+		ObjectType:    &corev1.Secret{},
+		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: write, UpdateFunc: func(_, object any) { write(object) }},
+	})
+	running, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		informer.RunWithContext(running)
+	}()
+	return func() error {
+		cancel()
+		<-done
+		return errors.Join(failure, folder.giveBack())
+	}, nil
+}
+
+// borrowed is a path that an operator has built in, and that may hold someone's files.
+// They wait beside it while it is a link to a folder of ours.
+type borrowed struct {
+	path string
+	lock *flock.Flock
+}
+
+func (b borrowed) ours() string  { return b.path + ".tfjoblab" }
+func (b borrowed) saved() string { return b.path + ".tfjoblab-saved" }
+
+func borrow(ctx context.Context, path string, progress io.Writer) (borrowed, error) {
+	b := borrowed{path: path, lock: flock.New(path + ".tfjoblab-lock")}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return b, err
+	}
+	locked, err := b.lock.TryLock()
+	if err == nil && !locked {
+		fmt.Fprintf(progress, "Waiting for another tfjoblab to finish with %s\n", path)
+		_, err = b.lock.TryLockContext(ctx, 200*time.Millisecond)
+	}
+	if err != nil {
+		return b, err
+	}
+	if err := b.take(); err != nil {
+		return b, errors.Join(err, b.giveBack())
+	}
+	return b, nil
+}
+
+func (b borrowed) take() error {
+	if err := b.restore(); err != nil { // A killed run may have left its link.
+		return err
+	}
+	if err := os.Rename(b.path, b.saved()); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return os.Mkdir(b.ours(), 0o700)
+}
+
+// show swaps in all the files at once, so that a key is never seen beside another's certificate.
+func (b borrowed) show(files map[string][]byte) error {
+	dir, err := os.MkdirTemp(b.ours(), "")
+	if err != nil {
+		return err
+	}
+	for name, data := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
+			return err
+		}
+	}
+	if err := os.Symlink(dir, dir+".link"); err != nil {
+		return err
+	}
+	return os.Rename(dir+".link", b.path)
+}
+
+func (b borrowed) restore() error {
+	if link, err := os.Readlink(b.path); err == nil && filepath.Dir(link) == b.ours() {
+		if err := os.Remove(b.path); err != nil {
+			return err
+		}
+	}
+	if err := os.Rename(b.saved(), b.path); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return os.RemoveAll(b.ours())
+}
+
+func (b borrowed) giveBack() error { return errors.Join(b.restore(), b.lock.Unlock()) }

@@ -1,0 +1,29 @@
+package cluster
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func TestABorrowedFolderComesBackEvenAfterAKilledRun(t *testing.T) {
+	g, dir := NewWithT(t), filepath.Join(t.TempDir(), "certs")
+	file := filepath.Join(dir, "tls.crt")
+	g.Expect(os.Mkdir(dir, 0o700)).To(Succeed())
+	g.Expect(os.WriteFile(file, []byte("the user's"), 0o600)).To(Succeed())
+
+	killed, err := borrow(t.Context(), dir, io.Discard)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(killed.show(map[string][]byte{"tls.crt": []byte("ours")})).To(Succeed())
+	g.Expect(os.ReadFile(file)).To(BeEquivalentTo("ours"))
+	g.Expect(killed.lock.Unlock()).To(Succeed())
+
+	next, err := borrow(t.Context(), dir, io.Discard)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(file).NotTo(BeAnExistingFile())
+	g.Expect(next.giveBack()).To(Succeed())
+	g.Expect(os.ReadFile(file)).To(BeEquivalentTo("the user's"))
+}

@@ -1,0 +1,88 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/report"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
+	"github.com/tfjoblab/tfjoblab/emulator"
+)
+
+// shardGrace is how long an interrupted shard gets to close its history.
+const shardGrace = 5 * time.Second
+
+// runShards plays the assignment in count processes, and passes each result to done, one at a time.
+func runShards(ctx context.Context, command []string, count int, work assignment, done func(report.Result)) error {
+	var mu sync.Mutex
+	var shards sync.WaitGroup
+	errs := make([]error, count)
+	for i := range count {
+		shards.Go(func() {
+			log := filepath.Join(work.Config.Out, logsDir, fmt.Sprintf("shard-%d.log", i))
+			errs[i] = superviseShard(ctx, command, log, work, func(result report.Result) {
+				mu.Lock()
+				defer mu.Unlock()
+				done(result)
+			})
+		})
+	}
+	shards.Wait()
+	return errors.Join(errs...)
+}
+
+func superviseShard(ctx context.Context, command []string, logPath string, work assignment, done func(report.Result)) error {
+	log, err := os.Create(logPath)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	messages, messagesEnd, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer messages.Close()
+
+	alive, kill := context.WithCancel(context.WithoutCancel(ctx))
+	defer kill()
+	cmd := emulator.Command(alive, command[0], command[1:]...)
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{messagesEnd}
+	stdin, err := cmd.StdinPipe()
+	if err == nil {
+		err = emulator.Start(cmd)
+	}
+	if err := errors.Join(err, messagesEnd.Close()); err != nil {
+		return fmt.Errorf("starting a shard: %w", err)
+	}
+	_ = json.NewEncoder(stdin).Encode(work) // A shard that cannot read it exits, and Wait says so.
+	defer context.AfterFunc(ctx, func() {
+		_ = stdin.Close()
+		time.AfterFunc(shardGrace, kill)
+	})()
+
+	begun := ""
+	for decoder := json.NewDecoder(messages); ; {
+		var m message
+		if decoder.Decode(&m) != nil {
+			break
+		}
+		if begun = m.Begun; m.Result != nil {
+			done(*m.Result)
+		}
+	}
+	err = cmd.Wait()
+	if ctx.Err() != nil || err == nil && begun == "" {
+		return nil
+	}
+	err = fmt.Errorf("a shard ended early (%s); see %s", cmd.ProcessState, logPath)
+	if r, unknown := requirement.Find(begun); unknown == nil {
+		done(report.NewResult(r, report.Error, err.Error()))
+	}
+	return err
+}

@@ -1,0 +1,99 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/report"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/specs"
+)
+
+// assignment is what the parent writes to a shard's standard input. Closing that stops the shard.
+type assignment struct {
+	Config scenario.Config
+	// IDs are offered to every shard, and each goes to the first that claims it.
+	IDs []string
+	// Claims is the folder in which they do.
+	Claims string
+}
+
+// message is what a shard writes to messagesFD: first that it has begun a spec, then the result.
+type message struct {
+	Begun  string
+	Result *report.Result
+}
+
+const messagesFD = 3
+
+// RunShard is the main function of a shard. Ginkgo runs one spec at a time in a process, so a run has several.
+func RunShard() int {
+	var work assignment
+	if err := json.NewDecoder(os.Stdin).Decode(&work); err != nil {
+		fmt.Fprintln(os.Stderr, "reading the assignment:", err)
+		return 2
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		stop()
+	}()
+	syscall.CloseOnExec(messagesFD)
+	messages := json.NewEncoder(os.NewFile(messagesFD, "messages"))
+
+	for _, id := range work.IDs {
+		r, err := requirement.Find(id)
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 2
+		}
+		priority := ginkgo.SpecPriority(0)
+		if specs.All[id].Long {
+			priority++
+		}
+		ginkgo.It(id, ginkgo.Label(string(r.Level), string(r.Profile)), priority, func() { work.play(ctx, r, messages) })
+	}
+	suite, reporter := ginkgo.GinkgoConfiguration()
+	suite.RandomSeed, suite.Timeout, reporter.NoColor, reporter.SilenceSkips = work.Config.Seed, 24*time.Hour, true, true
+	ginkgo.RunSpecs(parentDecides{}, "TFJob conformance", suite, reporter)
+	return 0
+}
+
+func (a assignment) play(ctx context.Context, r requirement.Requirement, messages *json.Encoder) {
+	if ctx.Err() != nil {
+		ginkgo.Skip("interrupted")
+	}
+	err := os.Mkdir(filepath.Join(a.Claims, r.ID), 0o700)
+	if errors.Is(err, os.ErrExist) {
+		ginkgo.Skip("another shard has it")
+	}
+	if err := errors.Join(err, messages.Encode(message{Begun: r.ID})); err != nil {
+		ginkgo.AbortSuite(err.Error())
+	}
+	result := scenario.Run(ctx, a.Config, r, specs.All[r.ID].Body)
+	if err := messages.Encode(message{Result: &result}); err != nil {
+		ginkgo.AbortSuite(err.Error())
+	}
+	switch result.Outcome {
+	case report.Failed, report.Error:
+		ginkgo.Fail(result.Message)
+	case report.Skipped, report.Unsupported:
+		ginkgo.Skip(result.Message)
+	}
+}
+
+// parentDecides stands in for testing.T: the exit code comes from the results, not from Ginkgo.
+type parentDecides struct{}
+
+func (parentDecides) Fail() {}

@@ -1,0 +1,280 @@
+package scenario
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/cluster"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+	"github.com/tfjoblab/tfjoblab/emulator"
+)
+
+// Scenario is one story told to one copy of the operator. It comes to life at its first action.
+type Scenario struct {
+	Timeouts  Timeouts
+	Namespace string
+
+	spec  *spec
+	title string
+	setup setup
+	// dir is the evidence folder, relative to Config.Out.
+	dir       string
+	api       client.WithWatch
+	recorder  *history.Recorder
+	world     *world
+	node      *emulator.Node
+	operators []*Operator
+	faults    []*Fault
+	stopwatch stopwatch
+	stops     []func()
+
+	// trouble is an error of the harness that came up in the background.
+	troubleMu sync.Mutex
+	trouble   error
+}
+
+type setup struct {
+	modes     []requirement.Profile
+	env       map[string]string
+	admission bool
+	node      emulator.NodeOptions
+}
+
+// Option changes how a scenario is set up.
+type Option func(*setup)
+
+// Admission applies the target's webhook or admission policy, if it has one, as a real installation would.
+// Requirements of the admission profile get it unasked.
+func Admission() Option { return func(s *setup) { s.admission = true } }
+
+// OperatorEnv gives the operator an environment variable.
+func OperatorEnv(name, value string) Option { return func(s *setup) { s.env[name] = value } }
+
+// NoProcesses makes pods report Running with nothing behind them, for load.
+func NoProcesses() Option { return func(s *setup) { s.node.NoProcesses = true } }
+
+// HeldGangs keeps every PodGroup Pending until Job.AdmitGang.
+func HeldGangs() Option { return func(s *setup) { s.node.HoldGangs = true } }
+
+// VolumeLag delays updates to mounted files, as a real kubelet does.
+func VolumeLag(lag time.Duration) Option { return func(s *setup) { s.node.VolumeLag = lag } }
+
+func newScenario(sp *spec, title string) *Scenario {
+	r := sp.requirement
+	return &Scenario{
+		Timeouts:  NewTimeouts(sp.config.TimeScale),
+		Namespace: r.ID + "-" + utilrand.String(5),
+		spec:      sp,
+		title:     title,
+		stopwatch: sp.pace.stopwatch(),
+		setup: setup{
+			modes: r.Features(), env: map[string]string{},
+			admission: slices.Contains(r.Features(), requirement.Admission),
+		},
+	}
+}
+
+// Use sets options. It must come before the scenario's first action.
+func (s *Scenario) Use(options ...Option) {
+	if s.recorder != nil {
+		s.errorf("Use came after the scenario had begun")
+	}
+	for _, option := range options {
+		option(&s.setup)
+	}
+}
+
+// Sub plays a further scenario of the same spec to its end, with a fresh namespace and operator.
+func (s *Scenario) Sub(title string, body func(*Scenario)) { s.spec.play(title, body) }
+
+// Thorough reports whether the run asks for every case, and not a sample.
+func (s *Scenario) Thorough() bool { return s.spec.config.Thorough }
+
+// Rand returns a source that depends only on the run's seed and the requirement.
+func (s *Scenario) Rand() *rand.Rand {
+	id := fnv.New64()
+	id.Write([]byte(s.spec.requirement.ID))
+	return rand.New(rand.NewPCG(uint64(s.spec.config.Seed), id.Sum64()))
+}
+
+// Claims reports whether the target claims a feature.
+func (s *Scenario) Claims(feature requirement.Profile) bool {
+	return slices.Contains(s.spec.config.Target.Features, feature)
+}
+
+// History returns all that has happened, up to now.
+func (s *Scenario) History() history.History {
+	s.sync()
+	return s.recorder.History()
+}
+
+// Step notes in the history what the spec is about to do.
+func (s *Scenario) Step(format string, args ...any) {
+	s.begin()
+	s.recorder.Add(history.Record{Step: fmt.Sprintf(format, args...)})
+}
+
+// Do runs a step that the vocabulary has no word for, as the cluster's administrator. Its error is the harness's.
+func (s *Scenario) Do(step string, action func(context.Context, client.Client) error) {
+	s.Step("%s", step)
+	ctx, cancel := s.bounded()
+	defer cancel()
+	s.must(action(ctx, s.api), step)
+}
+
+// Create makes an object that the operator does not own, in the scenario's namespace.
+func (s *Scenario) Create(object client.Object) {
+	object.SetNamespace(s.Namespace)
+	metadata := metav1.ObjectMeta{Annotations: object.GetAnnotations()}
+	metav1.SetMetaDataAnnotation(&metadata, foreignAnnotation, "true")
+	object.SetAnnotations(metadata.Annotations)
+	s.Do("create "+object.GetName(), func(ctx context.Context, api client.Client) error { return api.Create(ctx, object) })
+}
+
+// HoldPods keeps the replicas named, or with no names every pod, unschedulable until release.
+func (s *Scenario) HoldPods(replicas ...string) (release func()) {
+	s.Step("leave no room for pods %v", replicas)
+	s.node.Hold(func(pod *corev1.Pod) bool {
+		return len(replicas) == 0 || slices.Contains(replicas, replicaOf(pod.Name))
+	})
+	return func() {
+		s.Step("make room for pods %v", replicas)
+		s.node.Hold(nil)
+	}
+}
+
+func (s *Scenario) bounded() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(s.spec.ctx, s.Timeouts.Start)
+}
+
+func (s *Scenario) evidence(name string) string { return filepath.Join(s.spec.config.Out, s.dir, name) }
+
+func (s *Scenario) scratch() string {
+	dir, err := os.MkdirTemp(s.spec.config.Temp, "")
+	s.must(err, "making a folder")
+	s.stops = append(s.stops, func() { _ = os.RemoveAll(dir) }) // The run removes Temp in any case.
+	return dir
+}
+
+func (s *Scenario) begin() {
+	if s.recorder != nil {
+		return
+	}
+	config := s.spec.config
+	ctx, cancel := s.bounded()
+	defer cancel()
+
+	s.dir = path.Join("specs", s.spec.requirement.ID, strconv.Itoa(len(s.spec.histories)+1))
+	s.must(os.MkdirAll(s.evidence(""), 0o755), "making the evidence folder")
+	var err error
+	s.recorder, err = history.Create(s.evidence(history.FileName), history.Begin{
+		Requirement: s.spec.requirement.ID, Namespace: s.Namespace, Title: s.title, TimeScale: config.TimeScale,
+	})
+	s.must(err, "starting the history")
+	s.spec.histories = append(s.spec.histories, path.Join(s.dir, history.FileName))
+
+	s.api, err = client.NewWithWatch(config.Access.Config(), client.Options{})
+	s.must(err, "connecting to the cluster")
+	s.makeNamespace(ctx)
+	s.world, err = watchWorld(s.spec.ctx, s.api, s.Namespace, s.setup.modes, s.recorder)
+	s.must(err, "watching the namespace")
+	s.stops = append(s.stops, s.world.stop)
+	s.startNode(ctx)
+
+	operator := s.AddOperator()
+	operator.awaitWatching()
+	if s.setup.admission {
+		route, err := config.Access.RouteAdmission(ctx, s.api, s.Namespace, operator.instance.Address(target.WebhookPort))
+		s.stops = append(s.stops, func() { _ = route.Close(s.spec.ctx) }) // It bears on this namespace alone.
+		s.must(err, "routing admission")
+	}
+}
+
+// makeNamespace leaves the namespace in place afterwards: the local cluster is thrown away whole,
+// and emptying a namespace costs the API server more than most specs do.
+func (s *Scenario) makeNamespace(ctx context.Context) {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}
+	if s.setup.admission {
+		namespace.Labels = map[string]string{cluster.AdmissionLabel: s.Namespace}
+	}
+	s.must(s.api.Create(ctx, namespace), "creating the namespace")
+	// Pods are refused until this exists, so do not leave it to the controller.
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "default"}}
+	s.must(client.IgnoreAlreadyExists(s.api.Create(ctx, account)), "creating the default service account")
+}
+
+func (s *Scenario) startNode(ctx context.Context) {
+	options := s.setup.node
+	options.Name, options.Namespace, options.Dir, options.Faketf = s.Namespace, s.Namespace, s.scratch(), s.spec.config.Faketf
+	options.OnProcess = s.recordProcess
+	logs := newPodLog(s.evidence("pods.log"))
+	options.OnLog = logs.write
+	var err error
+	s.node, err = emulator.StartNode(ctx, s.spec.config.Access.Config(), options)
+	s.must(err, "starting the node")
+	s.stops = append(s.stops, logs.close, func() { _ = s.node.Stop() }) // conclude has already asked for its errors.
+}
+
+func (s *Scenario) recordProcess(event emulator.ProcessEvent) {
+	if event.Kind == emulator.ProcessSignalled {
+		return
+	}
+	s.recorder.Add(history.Record{Process: &history.Process{
+		Pod: event.Pod, PodUID: string(event.PodUID), Container: event.Container, PID: event.PID,
+		Exited: event.Kind == emulator.ProcessExited, ExitCode: event.ExitCode,
+	}})
+}
+
+// conclude decides whether a scenario whose assertions held is really a pass.
+func (s *Scenario) conclude() {
+	if s.recorder == nil {
+		if len(s.spec.histories) == 0 {
+			s.errorf("the spec did nothing")
+		}
+		return
+	}
+	s.sync()
+	s.checkHealth()
+	for _, f := range s.faults {
+		if f.Fired() == 0 {
+			s.errorf("the planned fault never fired: %s", f.Name)
+		}
+	}
+}
+
+func (s *Scenario) close() {
+	if s.recorder == nil {
+		return
+	}
+	end := history.End{Starved: s.stopwatch.lost() > s.Timeouts.Quiet}
+	if s.world != nil {
+		ctx, cancel := s.bounded()
+		_ = s.world.sync(ctx) // A stream that cannot catch up is listed as a gap.
+		cancel()
+		end.Gaps = s.world.gaps()
+	}
+	if s.node != nil && s.node.Err() != nil {
+		end.Gaps = append(end.Gaps, "processes")
+	}
+	err := s.recorder.Close(end)
+	for _, stop := range slices.Backward(s.stops) {
+		stop()
+	}
+	s.must(err, "writing the history")
+}

@@ -1,0 +1,127 @@
+package target
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
+	"github.com/tfjoblab/tfjoblab/fixtures"
+)
+
+// Presets lists the targets that tfjoblab ships.
+func Presets() []string {
+	files, _ := fs.Glob(fixtures.FS, "targets/*.yaml") // Only a bad pattern fails.
+	for i, file := range files {
+		files[i] = strings.TrimSuffix(path.Base(file), ".yaml")
+	}
+	return files
+}
+
+func load(name string, stdin io.Reader) (Target, error) {
+	if name == "" {
+		name = BuiltInName
+	}
+	documents, err := read(name, stdin)
+	if err != nil {
+		return Target{}, err
+	}
+	document, err := input.One(documents)
+	if err != nil {
+		return Target{}, err
+	}
+	t := Target{BuiltIn: name == BuiltInName}
+	if err := document.Decode(&t.File); err != nil {
+		return Target{}, err
+	}
+	if t.Dir, err = filepath.Abs(filepath.Dir(name)); err != nil {
+		return Target{}, err
+	}
+	return t, t.validate(document)
+}
+
+func read(name string, stdin io.Reader) ([]input.Document, error) {
+	if slices.Contains(Presets(), name) {
+		data, err := fs.ReadFile(fixtures.FS, "targets/"+name+".yaml")
+		if err != nil {
+			return nil, err
+		}
+		return input.Parse(name, data)
+	}
+	if _, err := os.Stat(name); name != "-" && errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("target %q is neither a file nor a preset; the presets are %s", name, strings.Join(Presets(), ", "))
+	}
+	return input.Read(name, stdin)
+}
+
+// switched lists the features that an operator serves only when told to.
+var switched = []requirement.Profile{requirement.Volcano, requirement.Coscheduling, requirement.LeaderElection, requirement.NamespaceScope}
+
+func (f File) validate(document input.Document) error {
+	at := func(keys ...string) []string { return keys }
+	if f.Version != Version {
+		return document.Errorf(at("version"), "this tfjoblab reads target files with `version: %d`", Version)
+	}
+	if f.Name == "" {
+		return document.Errorf(nil, "a target needs a name")
+	}
+	for i, feature := range f.Features {
+		where := at("features", strconv.Itoa(i))
+		if _, err := requirement.ParseProfile(string(feature)); err != nil {
+			return document.Errorf(where, "%v", err)
+		}
+		if _, ok := f.Modes[feature]; !ok && slices.Contains(switched, feature) {
+			return document.Errorf(where, "%s is claimed, but modes.%s does not say how to turn it on", feature, feature)
+		}
+		if feature == requirement.Kueue && !slices.Contains(f.Features, requirement.Suspend) {
+			return document.Errorf(where, "Kueue works by suspending jobs, so claim suspend too")
+		}
+		if feature == requirement.Metrics && !f.usesPort(MetricsPort) {
+			return document.Errorf(where, "metrics is claimed, but no argument or variable uses ${port:%s}", MetricsPort)
+		}
+	}
+	for i, secret := range f.Secrets {
+		if secret.Name == "" || !filepath.IsAbs(secret.Folder) {
+			return document.Errorf(at("secrets", strconv.Itoa(i)), "a secret needs a name and an absolute folder")
+		}
+	}
+	if err := checkPlaceholders(document, nil, f.Args, f.Env); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Modes)) {
+		where := at("modes", string(name))
+		if _, err := requirement.ParseProfile(string(name)); err != nil {
+			return document.Errorf(where, "%v", err)
+		}
+		if err := checkPlaceholders(document, where, f.Modes[name].Args, f.Modes[name].Env); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkPlaceholders(document input.Document, parent, args []string, env map[string]string) error {
+	check := func(text string, keys ...string) error {
+		if unknown := unknownPlaceholder(text); unknown != "" {
+			return document.Errorf(slices.Concat(parent, keys), "%s is not one of ${namespace}, ${home}, ${dir}, ${tmp}, ${kubeconfig} and ${port:NAME}", unknown)
+		}
+		return nil
+	}
+	var problems []error
+	for i, arg := range args {
+		problems = append(problems, check(arg, "args", strconv.Itoa(i)))
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		problems = append(problems, check(env[name], "env", name))
+	}
+	return errors.Join(problems...)
+}

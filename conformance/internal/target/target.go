@@ -1,0 +1,143 @@
+// Package target describes an operator build, and runs it as a black box.
+package target
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
+)
+
+// Version is the format of a target file.
+const Version = 1
+
+// BuiltInName is the preset of the operator that tfjoblab carries.
+const BuiltInName = "tfjoblab"
+
+// File is a target file.
+type File struct {
+	Version int    `json:"version"`
+	Name    string `json:"name"`
+	// Binary and Manifests are relative to the file.
+	Binary    string `json:"binary,omitempty"`
+	Manifests string `json:"manifests,omitempty"`
+	// Kustomization is the folder below Manifests to build, if it is there.
+	Kustomization string `json:"kustomization,omitempty"`
+	// CRDs, if set, names the only CRDs to install.
+	CRDs              []string `json:"crds,omitempty"`
+	KubernetesVersion string   `json:"kubernetesVersion,omitempty"`
+	// ServiceAccount settles which identity the operator has, where the manifests leave a choice.
+	ServiceAccount string            `json:"serviceAccount,omitempty"`
+	Args           []string          `json:"args,omitempty"`
+	Env            map[string]string `json:"env,omitempty"`
+	Secrets        []Secret          `json:"secrets,omitempty"`
+	// Exclusive says that two copies cannot run at once, so specs run in turn.
+	Exclusive bool                         `json:"exclusive,omitempty"`
+	Features  []requirement.Profile        `json:"features,omitempty"`
+	Modes     map[requirement.Profile]Mode `json:"modes,omitempty"`
+}
+
+// Mode is what turns a feature on.
+type Mode struct {
+	Args []string          `json:"args,omitempty"`
+	Env  map[string]string `json:"env,omitempty"`
+	// Grants are cluster-wide permissions that the mode needs beyond the manifests.
+	Grants []rbacv1.PolicyRule `json:"grants,omitempty"`
+}
+
+// Secret is a Secret of the operator's namespace that it expects as files.
+type Secret struct {
+	Name   string `json:"name"`
+	Folder string `json:"folder"`
+}
+
+// Target is a File with its paths settled.
+type Target struct {
+	File
+	// Command starts the operator, before any arguments.
+	Command []string `json:"command"`
+	// Dir is the folder of the target file.
+	Dir string `json:"dir"`
+	// BuiltIn says that tfjoblab's own manifests lie beneath any that were given.
+	BuiltIn bool `json:"builtIn,omitempty"`
+}
+
+// Selection is how the user named a target. Binary and Manifests override the file.
+type Selection struct {
+	Target, Binary, Manifests string
+	Stdin                     io.Reader
+	// BuiltIn is the command line of tfjoblab's own operator.
+	BuiltIn []string
+}
+
+// Resolve finds the selected target, and checks that its binary can run.
+func Resolve(selection Selection) (Target, error) {
+	t, err := load(selection.Target, selection.Stdin)
+	if err != nil {
+		return Target{}, err
+	}
+	if t.Manifests, err = settle(selection.Manifests, t.Dir, t.Manifests); err != nil {
+		return Target{}, err
+	}
+	if t.Binary, err = settle(selection.Binary, t.Dir, t.Binary); err != nil {
+		return Target{}, err
+	}
+	switch {
+	case t.Binary != "":
+		if err := checkExecutable(t.Binary); err != nil {
+			return Target{}, err
+		}
+		t.Command = []string{t.Binary}
+	case t.BuiltIn:
+		t.Command = selection.BuiltIn
+	default:
+		return Target{}, fmt.Errorf("target %s needs the operator's binary: pass --binary PATH", t.Name)
+	}
+	if t.Manifests == "" && !t.BuiltIn {
+		return Target{}, fmt.Errorf("target %s needs the operator's CRD and RBAC: pass --manifests with that release's manifests folder", t.Name)
+	}
+	return t, nil
+}
+
+// settle returns the absolute form of the flag's path, or else of the file's.
+func settle(fromFlag, dir, fromFile string) (string, error) {
+	switch {
+	case fromFlag != "":
+		return filepath.Abs(fromFlag)
+	case fromFile == "" || filepath.IsAbs(fromFile):
+		return fromFile, nil
+	}
+	return filepath.Join(dir, fromFile), nil
+}
+
+func checkExecutable(path string) error {
+	_, err := exec.LookPath(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("the operator's binary %s does not exist", path)
+	}
+	if err != nil {
+		return fmt.Errorf("the operator's binary %s is not an executable file: %w", path, errors.Unwrap(err))
+	}
+	return nil
+}
+
+// Digest identifies the binary under test.
+func (t Target) Digest() (string, error) {
+	file, err := os.Open(t.Command[0])
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("sha256:%x", hash.Sum(nil)), nil
+}
