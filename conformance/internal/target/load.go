@@ -46,7 +46,10 @@ func load(name string, stdin io.Reader) (Target, error) {
 	if t.Dir, err = filepath.Abs(filepath.Dir(name)); err != nil {
 		return Target{}, err
 	}
-	return t, t.validate(document)
+	if err := t.validate(document); err != nil {
+		return Target{}, err
+	}
+	return t, nil
 }
 
 func read(name string, stdin io.Reader) ([]input.Document, error) {
