@@ -1,0 +1,57 @@
+package scenario
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// HoldFinalizer is a third party's finalizer, which nothing but the spec removes.
+const HoldFinalizer = "example.com/hold"
+
+// Pin keeps the pod in the API after its deletion until release, so that an operator cannot miss its last state.
+func (r Replica) Pin() (release func()) {
+	pod := r.Pod()
+	patch := func(step, key string) {
+		r.job.s.Do(step+" "+pod.Name, func(ctx context.Context, api client.Client) error {
+			body := fmt.Appendf(nil, `{"metadata":{%q:[%q]}}`, key, HoldFinalizer)
+			return api.Patch(ctx, pod.DeepCopy(), client.RawPatch(types.StrategicMergePatchType, body))
+		})
+	}
+	patch("put a finalizer on", "finalizers")
+	return func() { patch("take the finalizer off", "$deleteFromPrimitiveList/finalizers") }
+}
+
+// DeleteService waits for the replica's Service, and deletes it.
+func (r Replica) DeleteService() {
+	var service *corev1.Service
+	r.job.Given(To("have a Service for "+r.name, func(s Snapshot) bool {
+		service = s.Service(r.name)
+		return service != nil
+	}))
+	r.job.s.Do("delete the Service "+service.Name, func(ctx context.Context, api client.Client) error {
+		return api.Delete(ctx, service.DeepCopy())
+	})
+}
+
+// EventuallyUnfinished is Eventually for a job that must not end on the way. A verdict cuts the wait short.
+func (j *Job) EventuallyUnfinished(matchers ...Matcher) {
+	j.Eventually(Either(Both(matchers...), BeFailed(), BeSucceeded()))
+	j.Expect(BeUnfinished())
+}
+
+// HaveTerminating holds while a replica's pod has been deleted and has not gone.
+func HaveTerminating(replica string) Matcher {
+	return To("have "+replica+" terminating", func(s Snapshot) bool {
+		pod := s.Pod(replica)
+		return pod != nil && pod.DeletionTimestamp != nil
+	})
+}
+
+// HaveReplaced holds while a replica runs in its second pod.
+func HaveReplaced(replica string) Matcher {
+	return Both(HaveRunning(replica), HaveIncarnations(replica, 2))
+}
