@@ -32,6 +32,15 @@ var _ = Requirement("dynamic-worker-loss-fails-job", func(s *Scenario) {
 	job.Eventually(BeSucceeded(), HaveIncarnations("ps-0", 1), HaveIncarnations("worker-0", 1))
 })
 
+var _ = Requirement("dynamic-worker-permanent-exit", func(s *Scenario) {
+	job := s.Start(TFJob().Workers(2).DynamicWorkers().Restart(EveryRole, "ExitCode"))
+
+	job.Replica("worker-1").Exit(1)
+
+	job.EventuallyUnfinished(HaveActive(1))
+	job.Consistently(BeUnfinished(), HaveRunning("worker-0"))
+})
+
 var _ = Requirement("scale-in-fails-job", func(s *Scenario) {
 	s.Use(Admission())
 	job := s.Start(unhurried(TFJob().Chief().PS(2)))

@@ -234,13 +234,10 @@ var _ = Requirement("parameter-server-training", func(s *Scenario) {
 })
 
 var _ = Requirement("multi-worker-training", func(s *Scenario) {
-	hold := gateAt("worker", steps/2, "half")
-	hold.Index = new(0)
-	job := s.Submit(TFJob().Workers(3).AllWorkers().Trains(faketf.Script{Strategy: faketf.MultiWorker, Steps: steps}).Faults(hold))
+	job := s.Submit(synchronous().Workers(3))
 
 	// A worker with no cluster trains alone to the same value, so the size of the group is part of the rule.
-	job.Eventually(job.Replica("worker-0").AtGate("half"), haveMembers(job, 3))
-	job.Replica("worker-0").Open("half")
+	job.EventuallyUnfinished(job.Replica("worker-0").AtGate("0"), haveMembers(job, 3))
 
-	job.Eventually(BeSucceeded(), HaveTrained("worker-0", steps))
+	finishTraining(job)
 })
