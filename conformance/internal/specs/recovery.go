@@ -12,7 +12,9 @@ import (
 
 // The specs here are the part of the restart area that needs our annotations.
 
-func restartsAsGroup(job Manifest) Manifest { return job.Annotate("tfjoblab.io/restart-scope", "Group") }
+func restartsAsGroup(job Manifest) Manifest {
+	return job.Annotate("tfjoblab.io/restart-scope", "Group")
+}
 
 // synchronous is MultiWorkerMirroredStrategy, whose worker 0 holds the group halfway at the gate "0".
 // Its processes outlast SIGTERM, as the real ones do.
