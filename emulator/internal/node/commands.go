@@ -93,6 +93,9 @@ func (n *Node) Lose(ctx context.Context, namespace, pod string, unknown bool) er
 				return err
 			}
 		}
+		if w.published.Phase == "" {
+			return errNotYet
+		}
 		w.lose(unknown)
 		return nil
 	})

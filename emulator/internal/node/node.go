@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"sync"
 	"time"
@@ -177,8 +176,6 @@ func (n *Node) reportRequest(err error) {
 		n.report(err)
 	}
 }
-
-func (n *Node) closeOnStop(c io.Closer) { n.cleanups = append(n.cleanups, c.Close) }
 
 // Stop kills all processes and waits for them. Further calls do nothing.
 func (n *Node) Stop() (err error) {

@@ -31,7 +31,6 @@ func (n *Node) register(ctx context.Context) error {
 			}},
 		},
 	}
-	// Without a port of ours the API server would try 10250, where a real kubelet may listen.
 	port, err := n.serveLogs()
 	if err != nil {
 		return err

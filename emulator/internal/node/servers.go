@@ -29,7 +29,7 @@ func (n *Node) serve(handler http.Handler, secure *tls.Config) (*net.TCPAddr, er
 		listener = tls.NewListener(listener, secure)
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-	n.closeOnStop(server)
+	n.cleanups = append(n.cleanups, server.Close)
 	go func() { n.report(server.Serve(listener)) }()
 	return listener.Addr().(*net.TCPAddr), nil
 }
