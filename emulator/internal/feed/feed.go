@@ -1,4 +1,4 @@
-// Package feed keeps watched copies of API objects, for a node that must start fast and quietly.
+// Package feed keeps watched copies of API objects, for a node that must start fast.
 package feed
 
 import (
@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/klog/v2"
 )
 
 // Feed is an informer that costs nothing until it is first used.
@@ -41,9 +40,7 @@ func New[T metav1.Object](ctx context.Context, informer cache.SharedIndexInforme
 			},
 		})
 	}
-	// A broken watch heals by itself, and is not worth a line on the user's terminal.
-	quiet := klog.NewContext(ctx, klog.Logger{})
-	return &Feed[T]{informer: informer, start: sync.OnceFunc(func() { go informer.RunWithContext(quiet) })}
+	return &Feed[T]{informer: informer, start: sync.OnceFunc(func() { go informer.RunWithContext(ctx) })}
 }
 
 // Synced starts the feed and reports whether its first list has arrived.

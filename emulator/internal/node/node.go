@@ -17,6 +17,7 @@ import (
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 
 	"github.com/tfjoblab/tfjoblab/emulator/internal/feed"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/podnet"
@@ -65,7 +66,8 @@ func Start(ctx context.Context, config *rest.Config, opts Options) (*Node, error
 		return nil, err
 	}
 	n := &Node{opts: opts, workers: map[types.UID]*worker{}, stoodIn: map[StandIn]bool{}}
-	n.life, n.cancel = context.WithCancel(context.Background())
+	// client-go logs every broken watch and cancelled request. Neither is worth a line on the user's terminal.
+	n.life, n.cancel = context.WithCancel(klog.NewContext(context.Background(), klog.Logger{}))
 	if err := n.start(ctx, config); err != nil {
 		return nil, errors.Join(err, n.Stop())
 	}
