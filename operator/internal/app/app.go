@@ -127,10 +127,11 @@ func runPreview(ctx context.Context, config *rest.Config, s *settings) int {
 
 func serve(ctx context.Context, config *rest.Config, home string, s *settings, planner plan.Func) error {
 	scheme, mapper := controller.Kinds(s.plan)
+	cache := &controller.Cache{}
 	mgr, err := manager.New(paced(config, s), manager.Options{
 		Scheme:                  scheme,
 		MapperProvider:          func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil },
-		Cache:                   controller.CacheOptions(s.namespace),
+		Cache:                   cache.Options(s.namespace),
 		Metrics:                 metricsserver.Options{BindAddress: s.metricsAddress},
 		HealthProbeBindAddress:  s.probeAddress,
 		GracefulShutdownTimeout: new(shutdownTimeout),
@@ -164,6 +165,7 @@ func serve(ctx context.Context, config *rest.Config, home string, s *settings, p
 		controller.Add(ctx, mgr, controller.Options{
 			Config:   s.plan,
 			Planner:  planner,
+			Cache:    cache,
 			Workers:  s.threads,
 			Recorder: events.NewRecorder(scheme, corev1.EventSource{Component: v1.ControllerName}),
 		}),

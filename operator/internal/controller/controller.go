@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -39,6 +38,7 @@ const (
 type Options struct {
 	Config  plan.Config
 	Planner plan.Func
+	Cache   *Cache
 	// Workers is the number of jobs handled at once.
 	Workers  int
 	Recorder record.EventRecorder
@@ -49,14 +49,11 @@ type reconciler struct {
 	// client reads from the cache, and live from the API server.
 	client   client.Client
 	live     client.Reader
-	children []toolscache.Indexer
 	memories memories
 	retries  workqueue.TypedRateLimiter[client.ObjectKey]
 }
 
-const byJob = "job"
-
-// Add registers the controller with a manager that was made with Kinds and CacheOptions.
+// Add registers the controller with a manager that was made with Kinds and the options of that Cache.
 func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	r := &reconciler{
 		Options: options,
@@ -74,45 +71,25 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 		kinds = append(kinds, &podgroup.PodGroup{})
 	}
 	noteDeletions := predicate.Funcs{DeleteFunc: func(e event.DeleteEvent) bool {
-		for _, request := range requestsFor(ctx, e.Object) {
-			r.memories.sawDeletion(request.NamespacedName, e.Object.GetUID())
+		for _, key := range JobsOf(e.Object) {
+			r.memories.sawDeletion(key, e.Object.GetUID())
 		}
 		return true
 	}}
 	for _, kind := range kinds {
-		indexer, err := indexByJob(ctx, mgr, kind)
-		if err != nil {
+		// Asked for now, so that a standby has its caches filled too.
+		if _, err := mgr.GetCache().GetInformer(ctx, kind); err != nil {
 			return fmt.Errorf("watching %ss: %w", KindOf(kind), err)
 		}
-		r.children = append(r.children, indexer)
 		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(requestsFor), builder.WithPredicates(noteDeletions))
 	}
 	return b.Complete(r)
 }
 
-// indexByJob gives direct access to the cache, as a List would copy every pod on every pass.
-func indexByJob(ctx context.Context, mgr manager.Manager, kind client.Object) (toolscache.Indexer, error) {
-	informer, err := mgr.GetCache().GetInformer(ctx, kind)
-	if err != nil {
-		return nil, err
-	}
-	shared, ok := informer.(toolscache.SharedIndexInformer)
-	if !ok {
-		return nil, fmt.Errorf("the informer is a %T, which has no index", informer)
-	}
-	return shared.GetIndexer(), shared.AddIndexers(toolscache.Indexers{byJob: func(item any) ([]string, error) {
-		var keys []string
-		for _, request := range requestsFor(ctx, item.(client.Object)) {
-			keys = append(keys, request.String())
-		}
-		return keys, nil
-	}})
-}
-
 func requestsFor(_ context.Context, child client.Object) []reconcile.Request {
 	var requests []reconcile.Request
-	for _, name := range JobsOf(child) {
-		requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: child.GetNamespace(), Name: name}})
+	for _, key := range JobsOf(child) {
+		requests = append(requests, reconcile.Request{NamespacedName: key})
 	}
 	return requests
 }
@@ -167,15 +144,9 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey, m *memory) 
 	job = m.newestJob(job)
 
 	m.forgetDeleted(r.memories.takeDeletions(key))
-	var cached []client.Object
-	for _, indexer := range r.children {
-		items, err := indexer.ByIndex(byJob, key.String())
-		if err != nil {
-			return plan.Input{}, err
-		}
-		for _, item := range items {
-			cached = append(cached, item.(client.Object))
-		}
+	cached, err := r.Cache.childrenOf(key)
+	if err != nil {
+		return plan.Input{}, err
 	}
 	children, err := m.correct(ctx, r.live, cached)
 	if err != nil {

@@ -4,10 +4,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/operator/internal/api/podgroup"
@@ -36,54 +34,6 @@ func Kinds(config plan.Config) (*runtime.Scheme, meta.RESTMapper) {
 	return scheme, mapper
 }
 
-// CacheOptions keeps unrelated pods out of memory, and of the others all but what the planner reads.
-func CacheOptions(namespace string) cache.Options {
-	ours := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{v1.LabelOperator: v1.ControllerName})}
-	options := cache.Options{
-		ByObject:                     map[client.Object]cache.ByObject{&corev1.Pod{}: ours, &corev1.Service{}: ours, &corev1.ConfigMap{}: ours},
-		DefaultUnsafeDisableDeepCopy: new(true),
-		DefaultTransform: func(item any) (any, error) {
-			if o, ok := item.(client.Object); ok {
-				trim(o)
-			}
-			return item, nil
-		},
-	}
-	if namespace != "" {
-		options.DefaultNamespaces = map[string]cache.Config{namespace: {}}
-	}
-	return options
-}
-
-func trim(o client.Object) {
-	o.SetManagedFields(nil)
-	if job, ok := o.(*v1.TFJob); ok {
-		delete(job.Annotations, corev1.LastAppliedConfigAnnotation)
-		return
-	}
-	o.SetAnnotations(nil)
-	switch o := o.(type) {
-	case *corev1.Service:
-		o.Spec, o.Status = corev1.ServiceSpec{}, corev1.ServiceStatus{}
-	case *corev1.Pod:
-		o.Spec = corev1.PodSpec{NodeName: o.Spec.NodeName, RestartPolicy: o.Spec.RestartPolicy, ReadinessGates: o.Spec.ReadinessGates}
-		o.Status = corev1.PodStatus{
-			Phase:                 o.Status.Phase,
-			Reason:                o.Status.Reason,
-			Conditions:            o.Status.Conditions,
-			InitContainerStatuses: trimContainers(o.Status.InitContainerStatuses),
-			ContainerStatuses:     trimContainers(o.Status.ContainerStatuses),
-		}
-	}
-}
-
-func trimContainers(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
-	for i, s := range statuses {
-		statuses[i] = corev1.ContainerStatus{Name: s.Name, State: s.State, LastTerminationState: s.LastTerminationState, RestartCount: s.RestartCount}
-	}
-	return statuses
-}
-
 // KindOf names the kind of a child.
 func KindOf(o plan.Object) string {
 	switch o.(type) {
@@ -100,19 +50,19 @@ func KindOf(o plan.Object) string {
 }
 
 // JobsOf names the jobs that an object concerns: its owner, and the one whose name it may hold.
-func JobsOf(o client.Object) []string {
+func JobsOf(o client.Object) []client.ObjectKey {
+	named := o.GetLabels()[v1.LabelJob]
 	if _, ok := o.(*podgroup.PodGroup); ok {
-		return []string{o.GetName()}
+		named = o.GetName()
 	}
-	var names []string
-	labelled := o.GetLabels()[v1.LabelJob]
-	if labelled != "" {
-		names = append(names, labelled)
+	var keys []client.ObjectKey
+	if named != "" {
+		keys = append(keys, client.ObjectKey{Namespace: o.GetNamespace(), Name: named})
 	}
-	if owner := metav1.GetControllerOfNoCopy(o); owner != nil && owner.Kind == v1.Kind.Kind && owner.Name != labelled {
-		names = append(names, owner.Name)
+	if owner := metav1.GetControllerOfNoCopy(o); owner != nil && owner.Kind == v1.Kind.Kind && owner.Name != named {
+		keys = append(keys, client.ObjectKey{Namespace: o.GetNamespace(), Name: owner.Name})
 	}
-	return names
+	return keys
 }
 
 // NewInput sorts a job's children by kind.
@@ -125,7 +75,9 @@ func NewInput(config plan.Config, job *v1.TFJob, children []client.Object) plan.
 		case *corev1.Service:
 			in.Services = append(in.Services, child)
 		case *podgroup.PodGroup:
-			in.PodGroup = child
+			if job != nil && child.Name == job.Name {
+				in.PodGroup = child
+			}
 		case *corev1.ConfigMap:
 			if job != nil && child.Name == plan.MembershipName(job.Name) {
 				in.Membership = child

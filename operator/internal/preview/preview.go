@@ -87,8 +87,7 @@ func listChildren(ctx context.Context, reader client.Reader, namespace string, c
 			return nil, fmt.Errorf("listing the jobs' children: %w", err)
 		}
 		for _, o := range objects {
-			for _, name := range controller.JobsOf(o) {
-				key := client.ObjectKey{Namespace: o.GetNamespace(), Name: name}
+			for _, key := range controller.JobsOf(o) {
 				byJob[key] = append(byJob[key], o)
 			}
 		}

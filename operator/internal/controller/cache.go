@@ -1,0 +1,103 @@
+package controller
+
+import (
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
+)
+
+// Cache gives direct access to the manager's cached children, as a List would copy every pod on every pass.
+type Cache struct {
+	// indexers is complete once Add has returned.
+	indexers []toolscache.Indexer
+}
+
+const byJob = "job"
+
+func (c *Cache) newInformer(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, given toolscache.Indexers) toolscache.SharedIndexInformer {
+	if _, isJob := kind.(*v1.TFJob); isJob {
+		return toolscache.NewSharedIndexInformer(source, kind, resync, given)
+	}
+	indexers := toolscache.Indexers{byJob: func(item any) ([]string, error) {
+		var keys []string
+		for _, key := range JobsOf(item.(client.Object)) {
+			keys = append(keys, key.String())
+		}
+		return keys, nil
+	}}
+	maps.Copy(indexers, given)
+	informer := toolscache.NewSharedIndexInformer(source, kind, resync, indexers)
+	c.indexers = append(c.indexers, informer.GetIndexer())
+	return informer
+}
+
+func (c *Cache) childrenOf(job client.ObjectKey) ([]client.Object, error) {
+	var children []client.Object
+	for _, indexer := range c.indexers {
+		items, err := indexer.ByIndex(byJob, job.String())
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range items {
+			children = append(children, item.(client.Object))
+		}
+	}
+	return children, nil
+}
+
+// Options keeps unrelated pods out of memory, and of the others all but what the planner reads.
+func (c *Cache) Options(namespace string) cache.Options {
+	ours := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{v1.LabelOperator: v1.ControllerName})}
+	options := cache.Options{
+		ByObject:                     map[client.Object]cache.ByObject{&corev1.Pod{}: ours, &corev1.Service{}: ours, &corev1.ConfigMap{}: ours},
+		DefaultUnsafeDisableDeepCopy: new(true),
+		NewInformer:                  c.newInformer,
+		DefaultTransform: func(item any) (any, error) {
+			if o, ok := item.(client.Object); ok {
+				trim(o)
+			}
+			return item, nil
+		},
+	}
+	if namespace != "" {
+		options.DefaultNamespaces = map[string]cache.Config{namespace: {}}
+	}
+	return options
+}
+
+func trim(o client.Object) {
+	o.SetManagedFields(nil)
+	if job, ok := o.(*v1.TFJob); ok {
+		delete(job.Annotations, corev1.LastAppliedConfigAnnotation)
+		return
+	}
+	o.SetAnnotations(nil)
+	switch o := o.(type) {
+	case *corev1.Service:
+		o.Spec, o.Status = corev1.ServiceSpec{}, corev1.ServiceStatus{}
+	case *corev1.Pod:
+		o.Spec = corev1.PodSpec{NodeName: o.Spec.NodeName, RestartPolicy: o.Spec.RestartPolicy, ReadinessGates: o.Spec.ReadinessGates}
+		o.Status = corev1.PodStatus{
+			Phase:                 o.Status.Phase,
+			Reason:                o.Status.Reason,
+			Conditions:            o.Status.Conditions,
+			InitContainerStatuses: trimContainers(o.Status.InitContainerStatuses),
+			ContainerStatuses:     trimContainers(o.Status.ContainerStatuses),
+		}
+	}
+}
+
+func trimContainers(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
+	for i, s := range statuses {
+		statuses[i] = corev1.ContainerStatus{Name: s.Name, State: s.State, LastTerminationState: s.LastTerminationState, RestartCount: s.RestartCount}
+	}
+	return statuses
+}
