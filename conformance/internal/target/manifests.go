@@ -1,6 +1,7 @@
 package target
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -66,7 +67,7 @@ func readManifests(root, kustomization string) ([]*unstructured.Unstructured, er
 	for _, entry := range entries {
 		if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
 			more, err := readPlain(filepath.Join(root, entry.Name()))
-			if err != nil {
+			if err != nil && !errors.Is(err, input.ErrEmpty) {
 				return nil, err
 			}
 			objects = append(objects, more...)
