@@ -7,12 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/baseline"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/runner"
 )
 
 var _ = register(func(program Program) *cobra.Command {
 	var subject targetFlags
-	var clusterKind string
+	var clusterKind, baselinePath string
 	options := runner.Options{SuiteVersion: program.Version, BuiltIn: program.Manifests}
 	cmd := &cobra.Command{
 		Use:   "certify",
@@ -30,10 +31,19 @@ var _ = register(func(program Program) *cobra.Command {
 				return errors.New("--parallel cannot be negative")
 			case cmd.Flags().Changed("focus") && len(options.Focus) == 0:
 				return errors.New("--focus names no requirement")
+			case cmd.Flags().Changed("baseline") && baselinePath == "":
+				return errors.New("--baseline names no file")
+			case baselinePath == "-" && subject.target == "-":
+				return errors.New("--baseline and --target cannot both read standard input")
 			}
 			self, err := findSelf()
 			if err != nil {
 				return err
+			}
+			if cmd.Flags().Changed("baseline") {
+				if options.Baseline, err = baseline.Read(baselinePath, cmd.InOrStdin()); err != nil {
+					return fmt.Errorf("reading the baseline: %w", err)
+				}
 			}
 			if !cmd.Flags().Changed("seed") {
 				options.Seed = rand.Int64N(1_000_000)
@@ -54,6 +64,7 @@ var _ = register(func(program Program) *cobra.Command {
 	flags.StringVar(&clusterKind, "cluster", "local", "`kind` of cluster to run on")
 	flags.StringSliceVar(&options.Focus, "focus", nil, "run only the requirements with these `IDs`")
 	flags.StringSliceVar(&options.Profiles, "profile", nil, "run only these `profiles`")
+	flags.StringVar(&baselinePath, "baseline", "", "exit with 1 only for failures that this `file` does not list; an earlier report.json will do")
 	flags.BoolVar(&options.Thorough, "thorough", false, "try every crash point and wait out real lags, not a sample")
 	flags.StringVar(&options.Out, "out", "out", "`folder` for the reports and the evidence")
 	flags.Int64Var(&options.Seed, "seed", 0, "repeat the order and the samples of an earlier run (default: random)")

@@ -85,7 +85,7 @@ func WriteTimeline(path, title string, h history.History) error {
 
 func (r *Report) writePage(w io.Writer, dir string) error {
 	view := pageView{
-		Report: r, Name: r.targetName(), Disclaimer: SelfCertification, Overall: r.overall(), Facts: r.facts(),
+		Report: r, Name: r.TargetName(), Disclaimer: SelfCertification, Overall: r.overall(), Facts: r.facts(),
 		Outcomes: Outcomes,
 	}
 	for _, result := range r.byUrgency() {

@@ -16,7 +16,7 @@ func (r *Report) writeSummary(w io.Writer) error {
 	var b strings.Builder
 	paragraph := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n\n", args...) }
 
-	paragraph("# TFJob conformance of %s: %s", printable.MarkdownCode(r.targetName()), r.Headline())
+	paragraph("# TFJob conformance of %s: %s", printable.MarkdownCode(r.TargetName()), r.Headline())
 	paragraph("%s.", r.Tally())
 	for _, caveat := range r.Caveats() {
 		paragraph("%s", printable.Markdown(caveat))
@@ -56,8 +56,8 @@ func (r *Report) writeSummary(w io.Writer) error {
 	return err
 }
 
-// targetName has something to say of a run that ended before its target was found.
-func (r *Report) targetName() string { return cmp.Or(r.Target.Name, "an unknown target") }
+// TargetName has something to say of a run that ended before its target was found.
+func (r *Report) TargetName() string { return cmp.Or(r.Target.Name, "an unknown target") }
 
 type fact struct{ Name, Value string }
 

@@ -4,21 +4,28 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/report"
 )
 
 // progress prints a line for each result as it comes. It never redraws, so it reads the same in a CI log.
 type progress struct {
 	out         io.Writer
+	baseline    []string
 	done, total int
 }
 
 func (p *progress) show(result report.Result) {
 	p.done++
 	width := len(fmt.Sprint(p.total))
-	fmt.Fprintf(p.out, "[%*d/%d] %-7s %s (%s, %.1fs)\n", width, p.done, p.total, result.Outcome, result.ID, result.Level, result.Seconds)
+	notes := fmt.Sprintf("%s, %.1fs", result.Level, result.Seconds)
+	if slices.Contains(p.baseline, result.ID) {
+		notes += ", in the baseline"
+	}
+	fmt.Fprintf(p.out, "[%*d/%d] %-7s %s (%s)\n", width, p.done, p.total, result.Outcome, result.ID, notes)
 	switch result.Outcome {
 	case report.Failed:
 		p.indent("rule: " + result.Rule + "\n" + result.Message)
@@ -28,7 +35,7 @@ func (p *progress) show(result report.Result) {
 }
 
 func (p *progress) indent(text string) {
-	for line := range strings.SplitSeq(text, "\n") {
+	for line := range strings.SplitSeq(printable.Text(text), "\n") {
 		fmt.Fprintln(p.out, "    "+line)
 	}
 }
@@ -40,14 +47,9 @@ func summarize(out io.Writer, r *report.Report, dir string) {
 			fmt.Fprintf(out, "  %-16s %s\n", profile.Name, profile.Verdict)
 		}
 	}
-	fmt.Fprintf(out, "%d passed, %d failed, %d unsupported, %d skipped, %d errors in %.0fs\n",
-		r.Count(report.Passed), r.Count(report.Failed), r.Count(report.Unsupported), r.Count(report.Skipped), r.Count(report.Error),
-		r.Finished.Sub(r.Started).Seconds())
-	if r.Count(report.Failed) > 0 && r.ExitCode() == 0 {
-		fmt.Fprintln(out, "Only recommended requirements failed, and those deny nothing.")
+	fmt.Fprintf(out, "%s in %.0fs\n", r.Tally(), r.Finished.Sub(r.Started).Seconds())
+	for _, caveat := range r.Caveats() {
+		fmt.Fprintln(out, caveat)
 	}
-	if r.Partial {
-		fmt.Fprintln(out, "This run is partial, so it is no certificate.")
-	}
-	fmt.Fprintln(out, "Report:", filepath.Join(dir, report.FileName))
+	fmt.Fprintf(out, "Report: %s (timelines in %s)\n", filepath.Join(dir, report.FileName), filepath.Join(dir, report.PageName))
 }

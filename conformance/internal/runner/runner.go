@@ -27,10 +27,12 @@ type Options struct {
 	Selection         target.Selection
 	KubernetesVersion string
 	Focus, Profiles   []string
-	Thorough          bool
-	Out               string
-	Seed              int64
-	TimeScale         float64
+	// Baseline lists the requirements whose failure is known.
+	Baseline  []string
+	Thorough  bool
+	Out       string
+	Seed      int64
+	TimeScale float64
 	// Parallel is the number of specs in progress at once. Zero suits the machine.
 	Parallel int
 
@@ -65,10 +67,10 @@ func Certify(ctx context.Context, options Options) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &run{Options: options, dir: dir, progress: progress{out: options.Progress}, report: &report.Report{
+	r := &run{Options: options, dir: dir, progress: progress{out: options.Progress, baseline: options.Baseline}, report: &report.Report{
 		SchemaVersion: report.SchemaVersion, SuiteVersion: options.SuiteVersion, Command: options.Command,
 		Seed: options.Seed, Thorough: options.Thorough, TimeScale: options.TimeScale, Started: time.Now(),
-		Results: []report.Result{},
+		Catalogue: report.FingerprintOf(requirement.All()), Baseline: options.Baseline, Results: []report.Result{},
 	}}
 	for _, requirement := range chosen {
 		r.report.Results = append(r.report.Results, report.NewResult(requirement, report.Skipped, "the run ended before this spec"))

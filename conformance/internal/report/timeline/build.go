@@ -195,6 +195,7 @@ func (t *Timeline) markCulprits() {
 	words := strings.FieldsFunc(t.Violation.Object, func(r rune) bool { return strings.ContainsRune(" /,'", r) })
 	for _, lane := range t.Lanes {
 		lane.Culprit = lane.Pod != "" && slices.Contains(words, lane.Pod) ||
+			lane.Group == Operator && slices.Contains(words, lane.Name) ||
 			lane.Group == Jobs && slices.Contains(words, strings.TrimPrefix(lane.Name, "job "))
 	}
 }

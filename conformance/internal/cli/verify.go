@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/report"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/verify"
+)
+
+var _ = register(func(Program) *cobra.Command {
+	return &cobra.Command{
+		Use:   "verify DIR",
+		Short: "Check a saved run against its evidence, with no cluster",
+		Long: `Check that a run's files are as it left them, that its verdicts follow from its results,
+that no result is missing, and that its histories keep the invariants that it lists as passed.
+The exit code is 1 if not. It says whether the report is sound, not whether the operator is.
+
+` + report.SelfCertification,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 || args[0] == "" {
+				return errors.New("verify takes one folder, as written by `tfjoblab certify --out`")
+			}
+			findings, err := verify.Run(args[0], requirement.All())
+			if err != nil {
+				return err
+			}
+			showFindings(cmd.OutOrStdout(), findings)
+			return exit(min(1, len(findings.Problems)))
+		},
+	}
+})
+
+func showFindings(out io.Writer, f verify.Findings) {
+	const maxShown = 30
+	if len(f.Problems) > 0 {
+		fmt.Fprintln(out, "The report does not hold:")
+		for _, problem := range f.Problems[:min(maxShown, len(f.Problems))] {
+			fmt.Fprintln(out, "  -", printable.Line(problem))
+		}
+		if more := len(f.Problems) - maxShown; more > 0 {
+			fmt.Fprintf(out, "  and %d more\n", more)
+		}
+	} else {
+		r := f.Report
+		fmt.Fprintf(out, "The report holds. Checked: files %d, histories %d, invariants %d.\n", f.Files, f.Histories, f.Invariants)
+		fmt.Fprintf(out, "It says of %s: %s; %s.\n", printable.Line(r.TargetName()+" "+r.Target.Digest), r.Headline(), r.Tally())
+		if r.Partial {
+			fmt.Fprintln(out, "A partial run is no certificate.")
+		}
+		if len(f.Unasked) > 0 {
+			fmt.Fprintf(out, "Its suite, %s, lacked %d of today's requirements: %s.\n", printable.Line(r.SuiteVersion), len(f.Unasked), strings.Join(f.Unasked, ", "))
+		}
+	}
+	fmt.Fprintln(out, report.SelfCertification)
+}
