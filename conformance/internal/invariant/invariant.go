@@ -1,4 +1,7 @@
 // Package invariant holds the rules that every history must keep, whatever its spec was about.
+//
+// A checker accuses only on proof. Caches lag, requests are in flight and specs meddle,
+// so whatever one of those can explain is let pass.
 package invariant
 
 import (
@@ -13,47 +16,62 @@ import (
 type checker func(history.History) *report.Failure
 
 // checkers holds the invariants by requirement ID.
-var checkers = map[string]checker{}
+var checkers = map[string]checker{
+	"verdict-never-revoked":           verdictNeverRevoked,
+	"single-verdict":                  singleVerdict,
+	"one-live-pod-per-replica":        oneLivePod,
+	"nothing-created-after-verdict":   nothingCreatedAfterVerdict,
+	"nothing-created-while-suspended": nothingCreatedWhileSuspended,
+	"nothing-created-while-deleting":  nothingCreatedWhileDeleting,
+	"foreign-objects-untouched":       foreignUntouched,
+	"counts-match-pods":               countsMatchPods,
+	"lifecycle-condition-last":        lifecycleLast,
+	"quiet-once-settled":              quietOnceSettled,
+	"operator-never-crashes":          neverCrashes,
+}
 
 // Is reports whether a requirement's result is final only after Apply.
 func Is(id string) bool { return checkers[id] != nil }
 
 // Apply holds every history below dir against each invariant whose own spec passed, and amends that result.
 func Apply(results []report.Result, dir string) {
-	// An invariant's own spec aims at it, so that is the clearest violation to show.
+	var open []*report.Result
 	for i, result := range results {
+		if Is(result.ID) && result.Outcome == report.Passed {
+			open = append(open, &results[i])
+		}
+	}
+	// An invariant's own spec aims at it, so that is the clearest violation to show.
+	for _, result := range open {
 		for _, path := range result.Histories {
-			if Is(result.ID) {
-				h, err := readWhole(filepath.Join(dir, path))
-				amend(&results[i], path, h, err)
-			}
+			hold(dir, path, result)
 		}
 	}
 	for _, source := range results {
-		if source.Outcome == report.Skipped {
+		if source.Outcome == report.Skipped || len(open) == 0 {
 			continue
 		}
 		for _, path := range source.Histories {
-			h, err := readWhole(filepath.Join(dir, path))
-			for i, result := range results {
-				if Is(result.ID) && result.ID != source.ID {
-					amend(&results[i], path, h, err)
-				}
-			}
+			hold(dir, path, open...)
 		}
 	}
 }
 
-func amend(result *report.Result, path string, h history.History, unreadable error) {
-	if result.Outcome != report.Passed {
-		return
-	}
-	if unreadable != nil {
-		result.Outcome, result.Message = report.Error, "cannot be checked: "+unreadable.Error()
-	} else if failure := checkers[result.ID](h); failure != nil {
-		failure.History = path
-		result.Outcome, result.Failure = report.Failed, failure
-		result.Message = "in the spec of " + h[0].Begin.Requirement + ", " + failure.String()
+// hold checks one history. A violation outranks a history that cannot be checked, whichever comes first.
+func hold(dir, path string, results ...*report.Result) {
+	h, unreadable := readWhole(filepath.Join(dir, path))
+	for _, result := range results {
+		switch {
+		case result.Outcome == report.Failed:
+		case unreadable == nil:
+			if failure := checkers[result.ID](h); failure != nil {
+				failure.History = path
+				result.Outcome, result.Failure = report.Failed, failure
+				result.Message = "in the spec of " + h[0].Begin.Requirement + ", " + failure.String()
+			}
+		case result.Outcome == report.Passed:
+			result.Outcome, result.Message = report.Error, "cannot be checked: "+unreadable.Error()
+		}
 	}
 }
 
