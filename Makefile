@@ -4,7 +4,7 @@ LINT_VERSION := 2.12.2
 LINT := bin/tools/golangci-lint-$(LINT_VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help build conformance test mutation harmless lint generate check-generated mutants
+.PHONY: help build conformance test mutation harmless lint generate check-generated dist mutants
 
 help: ## List the targets; ARGS='...' passes arguments to the suite
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -38,6 +38,9 @@ check-generated: ## Fail if a generated file or go.mod is out of date
 	@snapshot() { git ls-files -z --cached --others --exclude-standard | xargs -0 git hash-object; }; \
 	before=$$(snapshot) && go generate ./... && go mod tidy -diff && [ "$$before" = "$$(snapshot)" ] || \
 	{ git status --short; echo 'Out of date: run `make generate` and `go mod tidy`, and commit the result.'; exit 1; }
+
+dist: ## Build the release archives and the install manifest in dist/
+	scripts/dist.sh
 
 # conda-forge has it built, which saves minutes.
 $(LINT):
