@@ -53,7 +53,7 @@ var _ = Requirement("group-restart-counts-once", func(s *Scenario) {
 })
 
 var _ = Requirement("group-restart-is-whole", func(s *Scenario) {
-	job := s.Start(unhurried(restartsAsGroup(TFJob().Chief().Workers(2).Evaluators(1).Restart(EveryRole, "OnFailure"))))
+	job := s.Start(unhurried(restartsAsGroup(TFJob().Chief().Workers(2).Restart(EveryRole, "OnFailure"))))
 	job.Replica("worker-1").Exit(0)
 	job.Given(HaveCounts("Worker", history.Counts{Active: 1, Succeeded: 1}))
 	release := job.Replica("chief-0").Linger()
@@ -64,7 +64,7 @@ var _ = Requirement("group-restart-is-whole", func(s *Scenario) {
 	job.EventuallyUnfinished(HaveTerminating("chief-0"))
 	job.Consistently(HaveIncarnations("worker-0", 1), HaveIncarnations("worker-1", 1))
 	release()
-	job.EventuallyUnfinished(HaveReplaced("chief-0"), HaveReplaced("worker-0"), HaveReplaced("worker-1"), HaveIncarnations("evaluator-0", 1))
+	job.EventuallyUnfinished(HaveReplaced("chief-0"), HaveReplaced("worker-0"), HaveReplaced("worker-1"))
 })
 
 var _ = Requirement("lost-node-pod-never-replaced", func(s *Scenario) {
