@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/observe"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -100,7 +101,7 @@ func (r Replica) end(step string, fault faketf.Fault) {
 	var restarts int32
 	// Waiting until the API shows this run of the container makes the end that follows unambiguous.
 	pod := r.await("have "+r.container+" of "+r.name+" running", func(pod *corev1.Pod, _ Snapshot) bool {
-		state := r.stateIn(summarizePod(pod))
+		state := r.stateIn(observe.Pod(pod))
 		restarts = state.Restarts
 		return state.Running && pod.DeletionTimestamp == nil
 	})

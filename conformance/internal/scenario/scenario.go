@@ -20,6 +20,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cluster"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/observe"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/emulator"
@@ -142,7 +143,7 @@ func (s *Scenario) Do(step string, action func(context.Context, client.Client) e
 func (s *Scenario) Create(object client.Object) {
 	object.SetNamespace(s.Namespace)
 	metadata := metav1.ObjectMeta{Annotations: object.GetAnnotations()}
-	metav1.SetMetaDataAnnotation(&metadata, foreignAnnotation, "true")
+	metav1.SetMetaDataAnnotation(&metadata, observe.ForeignAnnotation, "true")
 	object.SetAnnotations(metadata.Annotations)
 	s.Do("create "+object.GetName(), func(ctx context.Context, api client.Client) error { return api.Create(ctx, object) })
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -23,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/observe"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
 )
 
@@ -128,7 +128,7 @@ func (w *world) list(ctx context.Context, s *stream) (objects []client.Object, v
 }
 
 func (w *world) apply(kind history.Kind, change history.Change, object client.Object) {
-	summary := summarize(kind, change, object)
+	summary := observe.Summarize(kind, change, object)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s := w.streams[kind]
@@ -161,13 +161,13 @@ func (w *world) catchUp(ctx context.Context, s *stream) error {
 	if err == nil {
 		listed, newest := map[types.UID]bool{}, int64(0)
 		for _, object := range objects {
-			listed[object.GetUID()], newest = true, max(newest, revision(object.GetResourceVersion()))
+			listed[object.GetUID()], newest = true, max(newest, observe.Revision(object.GetResourceVersion()))
 		}
 		err = wait.PollUntilContextCancel(ctx, 2*time.Millisecond, true, func(context.Context) (bool, error) {
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			for uid, e := range s.objects {
-				if !listed[uid] && e.summary.Revision <= revision(version) {
+				if !listed[uid] && e.summary.Revision <= observe.Revision(version) {
 					return s.broken, nil // Its deletion is still to come.
 				}
 			}
@@ -203,9 +203,4 @@ func owned[T client.Object](w *world, kind history.Kind, owner types.UID) []T {
 	}
 	slices.SortFunc(objects, func(a, b T) int { return strings.Compare(a.GetName(), b.GetName()) })
 	return objects
-}
-
-func revision(resourceVersion string) int64 {
-	n, _ := strconv.ParseInt(resourceVersion, 10, 64) // With etcd behind the server it is always a number.
-	return n
 }

@@ -1,8 +1,10 @@
-package scenario
+// Package observe turns what a watch delivers into what a history holds.
+package observe
 
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,23 +14,23 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/history"
 )
 
-// foreignAnnotation marks what a spec made itself.
-const foreignAnnotation = "tfjoblab.io/made-by-suite"
+// ForeignAnnotation marks what a spec made itself.
+const ForeignAnnotation = "tfjoblab.io/made-by-suite"
 
-// summarize keeps what the history needs of an object.
-func summarize(kind history.Kind, change history.Change, object client.Object) history.Object {
+// Summarize keeps what the history needs of an object.
+func Summarize(kind history.Kind, change history.Change, object client.Object) history.Object {
 	summary := history.Object{
 		Change: change, Kind: kind, Name: object.GetName(), UID: string(object.GetUID()),
-		Revision: revision(object.GetResourceVersion()),
+		Revision: Revision(object.GetResourceVersion()),
 		Deleting: object.GetDeletionTimestamp() != nil,
-		Foreign:  object.GetAnnotations()[foreignAnnotation] != "",
+		Foreign:  object.GetAnnotations()[ForeignAnnotation] != "",
 	}
 	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
 		summary.Owner = string(owner.UID)
 	}
 	switch typed := object.(type) {
 	case *corev1.Pod:
-		summary.Pod = summarizePod(typed)
+		summary.Pod = Pod(typed)
 	case *corev1.Event:
 		summary.Owner = string(typed.InvolvedObject.UID)
 		summary.Event = &history.EventState{Type: typed.Type, Reason: typed.Reason, Message: typed.Message, Count: typed.Count}
@@ -50,7 +52,8 @@ func summarizeJob(job *unstructured.Unstructured) *history.JobState {
 	return state
 }
 
-func summarizePod(pod *corev1.Pod) *history.PodState {
+// Pod keeps what the history needs of a pod.
+func Pod(pod *corev1.Pod) *history.PodState {
 	state := &history.PodState{Phase: string(pod.Status.Phase), Reason: pod.Status.Reason}
 	state.Ready = slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
@@ -66,4 +69,10 @@ func summarizePod(pod *corev1.Pod) *history.PodState {
 		state.Containers = append(state.Containers, container)
 	}
 	return state
+}
+
+// Revision reads a resourceVersion.
+func Revision(resourceVersion string) int64 {
+	n, _ := strconv.ParseInt(resourceVersion, 10, 64) // With etcd behind the server it is always a number.
+	return n
 }
