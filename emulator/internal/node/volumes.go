@@ -111,7 +111,8 @@ func (w *worker) volumesChanged() bool {
 		}
 	}
 	was := w.volumes.pod
-	return changed || (w.volumes.fs.ShowsPod() && !(maps.Equal(was.Labels, w.pod.Labels) && maps.Equal(was.Annotations, w.pod.Annotations)))
+	samePod := maps.Equal(was.Labels, w.pod.Labels) && maps.Equal(was.Annotations, w.pod.Annotations)
+	return changed || (!samePod && w.volumes.fs.ShowsPod())
 }
 
 func (w *worker) subject() podenv.Pod {
