@@ -1,0 +1,33 @@
+package scenario
+
+import (
+	"encoding/json"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
+)
+
+// TableRow returns what `kubectl get -o wide` shows of the job, by column. An empty cell is "".
+func (j *Job) TableRow() map[string]string {
+	s := j.s
+	ctx, cancel := s.bounded()
+	defer cancel()
+	server, err := discovery.NewDiscoveryClientForConfig(s.spec.config.Access.Config())
+	s.must(err, "connecting to the cluster")
+	body, err := server.RESTClient().Get().
+		AbsPath("apis", TFJobKind.Group, TFJobKind.Version, "namespaces", s.Namespace, "tfjobs", j.Name).
+		SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io").DoRaw(ctx)
+	s.must(err, "getting "+j.Name+" as a table")
+	var table metav1.Table
+	s.must(json.Unmarshal(body, &table), "reading the table")
+
+	row := map[string]string{}
+	for i, column := range table.ColumnDefinitions {
+		row[column.Name] = ""
+		if cell := table.Rows[0].Cells[i]; cell != nil {
+			row[column.Name] = fmt.Sprint(cell)
+		}
+	}
+	return row
+}
