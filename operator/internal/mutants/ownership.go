@@ -1,0 +1,59 @@
+package main
+
+import (
+	"os"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
+	"github.com/tfjoblab/tfjoblab/operator/internal/app"
+	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
+)
+
+// misseeing returns copies of the children with a change made, since the cache shares the originals.
+func misseeing[T plan.Object](children []T, change func(T)) []T {
+	copies := make([]T, len(children))
+	for i, child := range children {
+		copies[i] = child.DeepCopyObject().(T)
+		change(copies[i])
+	}
+	return copies
+}
+
+var _ = mutant("services-have-no-owner", misbuilding(func(service *corev1.Service) { service.OwnerReferences = nil }), "service-lacks-owner")
+
+var _ = mutant("creates-services-only-at-the-start", misacting(func(in plan.Input, out *plan.Result) {
+	if in.Job.Status.Is(v1.Running) {
+		out.Create = slices.DeleteFunc(out.Create, is[*corev1.Service])
+	}
+}), "deleted-service-comes-back")
+
+var _ = mutant("serves-deleted-jobs", misreading(func(in *plan.Input) { in.Job.DeletionTimestamp = nil }), "children-recreated-during-deletion")
+
+var _ = mutant("crashes-on-a-deleted-job", app.Hooks{Planner: func(real plan.Func) plan.Func {
+	return func(in plan.Input) plan.Result {
+		if in.Job == nil {
+			os.Exit(2)
+		}
+		return real(in)
+	}
+}}, "job-deletion-crashes-operator")
+
+var _ = mutant("owns-every-pod-with-its-labels", misreading(func(in *plan.Input) {
+	in.Pods = misseeing(in.Pods, func(pod *corev1.Pod) {
+		pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(in.Job, v1.Kind)}
+	})
+}), "recreated-job-inherits-old-state", "same-name-other-kind-confusion")
+
+var _ = mutant("stalls-after-a-name-clash", stallingAfter(func(in plan.Input) bool {
+	return slices.ContainsFunc(in.Pods, func(pod *corev1.Pod) bool { return !metav1.IsControlledBy(pod, in.Job) })
+}), "recreated-job-waits-minutes")
+
+var _ = mutant("crashes-on-an-orphan", misreading(func(in *plan.Input) {
+	orphan := slices.ContainsFunc(in.Pods, func(pod *corev1.Pod) bool { return len(pod.OwnerReferences) == 0 })
+	if orphan && in.Job.DeletionTimestamp == nil {
+		os.Exit(2)
+	}
+}), "orphan-adoption-crashes-operator")

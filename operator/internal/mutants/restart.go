@@ -1,0 +1,100 @@
+package main
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
+	"github.com/tfjoblab/tfjoblab/operator/internal/app"
+	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
+)
+
+// misreadingRoles changes every role that the planner is shown.
+func misreadingRoles(change func(*v1.ReplicaSpec)) app.Hooks {
+	return misreading(func(in *plan.Input) {
+		for key, role := range in.Job.Spec.ReplicaSpecs {
+			change(&role)
+			in.Job.Spec.ReplicaSpecs[key] = role
+		}
+	})
+}
+
+// misbuilding changes each child of one type before it is created.
+func misbuilding[T plan.Object](change func(T)) app.Hooks {
+	return misacting(func(_ plan.Input, out *plan.Result) {
+		for _, child := range all[T](out.Create) {
+			change(child)
+		}
+	})
+}
+
+// stallingAfter creates no more pods once it has been upset, like an operator that awaits an event that will never come.
+func stallingAfter(upset func(plan.Input) bool) app.Hooks {
+	var stalled atomic.Bool
+	return misacting(func(in plan.Input, out *plan.Result) {
+		if upset(in) {
+			stalled.Store(true)
+		}
+		if stalled.Load() {
+			out.Create = slices.DeleteFunc(out.Create, is[*corev1.Pod])
+		}
+	})
+}
+
+func mistakingPolicy(policy, taken v1.RestartPolicy) app.Hooks {
+	return misreadingRoles(func(role *v1.ReplicaSpec) {
+		if role.RestartPolicy == policy {
+			role.RestartPolicy = taken
+		}
+	})
+}
+
+var _ = mutant("takes-exitcode-for-onfailure", mistakingPolicy(v1.RestartExitCode, v1.RestartOnFailure), "restart-policy-reaches-pods")
+
+var _ = mutant("takes-exitcode-for-never", mistakingPolicy(v1.RestartExitCode, v1.RestartNever), "exitcode-retry-fails-job", "exitcode-range-mismatch")
+
+var _ = mutant("takes-never-for-exitcode", mistakingPolicy(v1.RestartNever, v1.RestartExitCode), "never-means-no-retry")
+
+var _ = mutant("says-running-between-attempts", misreporting(func(_ plan.Input, status *v1.Status) {
+	if restarting := status.Condition(v1.Restarting); restarting != nil {
+		restarting.Type = v1.Running
+	}
+}), "retry-shows-as-restarting")
+
+var _ = mutant("restarting-outranks-failure", misacting(func(in plan.Input, out *plan.Result) {
+	if in.Job.Status.Is(v1.Restarting) && out.Status != nil && out.Status.Is(v1.Failed) {
+		*out = plan.Result{}
+	}
+}), "permanent-exit-stuck-restarting", "restarting-masks-permanent-failure")
+
+var _ = mutant("has-no-backoff-limit", misreading(func(in *plan.Input) {
+	in.Job.Spec.RunPolicy.BackoffLimit = nil
+}), "in-place-restarts-reach-backoff-limit", "exitcode-ignores-backoff-limit", "evicted-without-exit-code-retried", "init-crashloop-escapes-backoff")
+
+var _ = mutant("stalls-after-a-refusal", stallingAfter(func(in plan.Input) bool { return in.Refusal != nil }), "failed-create-stalls-retry")
+
+// podsSeen holds UIDs.
+var podsSeen sync.Map
+
+var _ = mutant("loses-count-of-replacements", stallingAfter(func(in plan.Input) bool {
+	for _, pod := range in.Pods {
+		podsSeen.Store(pod.UID, true)
+	}
+	seen := 0
+	for range podsSeen.Range {
+		seen++
+	}
+	return seen >= 3
+}), "deleted-pod-not-replaced-promptly")
+
+var _ = mutant("restarts-replicas-alone", forcingOption("restart-scope", "Replica"),
+	"lone-restart-hangs-peers", "group-restart-counts-once", "group-restart-is-whole")
+
+var _ = mutant("awaits-lost-nodes-for-ever", forcingOption("lost-node-grace", "1000h"), "lost-node-pod-never-replaced")
+
+var _ = mutant("awaits-termination-for-ever", forcingOption("terminating-grace", "1000h"), "stuck-terminating-blocks-restart")
+
+var _ = mutant("never-backs-off", forcingOption("restart-backoff", "0s"), "restarts-back-off")
