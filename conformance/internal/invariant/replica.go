@@ -74,14 +74,17 @@ func forcedOut(h history.History, pod life, writes writeLog) bool {
 	return len(deletes) == 1 && deletes[0].Sent.Before(pod[i].seen) && lastStep(h, gone).Before(deletes[0].Sent)
 }
 
-// ranTogether reports whether a process of the old pod outlasted the start of the new one's by more than a kill takes.
+// signalTime is how long a process that stops when told may take to do so. A kubelet gives one that does not two seconds.
+const signalTime = 500 * time.Millisecond
+
+// ranTogether reports whether a process of the old pod lived on beside one of the new.
 func ranTogether(h history.History, oldPod, newPod string) bool {
 	var started time.Time
 	for i, r := range h {
 		if p := r.Process; p != nil && p.PodUID == newPod && started.IsZero() {
 			started = r.Time
 		}
-		if !started.IsZero() && r.Time.Sub(started) >= stillness(h)/2 {
+		if !started.IsZero() && r.Time.Sub(started) >= signalTime {
 			return slices.ContainsFunc(h[:i].Alive(), func(p history.Process) bool { return p.PodUID == oldPod })
 		}
 	}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
+	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
+)
+
+var _ = harmless("slower", sending(func(request *http.Request, real http.RoundTripper) (*http.Response, error) {
+	time.Sleep(300 * time.Millisecond)
+	return real.RoundTrip(request)
+}))
+
+// Services wait for a pass in which no pod is created or deleted, and the last replica comes first.
+var _ = harmless("another-write-order", misacting(func(_ plan.Input, out *plan.Result) {
+	for _, children := range []*[]plan.Object{&out.Create, &out.Delete} {
+		slices.Reverse(*children)
+		if slices.ContainsFunc(*children, is[*corev1.Pod]) && !out.DeleteJob {
+			*children = slices.DeleteFunc(*children, is[*corev1.Service])
+		}
+	}
+}))
+
+var _ = harmless("every-count-at-once", misacting(func(_ plan.Input, out *plan.Result) { out.CanWait = false }))
+
+// The operator patches status, and Kubeflow's puts it.
+var _ = harmless("update-for-patch", sending(func(request *http.Request, real http.RoundTripper) (*http.Response, error) {
+	if !isStatusWrite(request) {
+		return real.RoundTrip(request)
+	}
+	var patch [2]struct{ Value json.RawMessage } // The resourceVersion, then the status.
+	data, err := io.ReadAll(request.Body)
+	if err == nil {
+		err = json.Unmarshal(data, &patch)
+	}
+	if err != nil {
+		return nil, err
+	}
+	job, err := json.Marshal(map[string]any{
+		"apiVersion": v1.Kind.GroupVersion().String(), "kind": v1.Kind.Kind, "status": patch[1].Value,
+		"metadata": map[string]any{"name": path.Base(path.Dir(request.URL.Path)), "resourceVersion": patch[0].Value},
+	})
+	if err != nil {
+		return nil, err
+	}
+	request = withBody(request, job)
+	request.Method = http.MethodPut
+	request.Header.Set("Content-Type", "application/json")
+	return real.RoundTrip(request)
+}))
+
+// A failure keeps its cause, which requirements may ask for, in other surroundings.
+var _ = harmless("other-messages", misacting(func(in plan.Input, out *plan.Result) {
+	for i, event := range out.Events {
+		out.Events[i].Message = "Please note: " + event.Message
+	}
+	if out.Status == nil {
+		return
+	}
+	for i, c := range out.Status.Conditions {
+		if old := in.Job.Status.Condition(c.Type); old != nil && old.Message == c.Message {
+			continue
+		}
+		switch c.Type {
+		case v1.Running, v1.Suspended, v1.Succeeded:
+			out.Status.Conditions[i].Message = "Now " + strings.ToLower(string(c.Type)) + ": " + string(c.Status)
+		case v1.Failed:
+			out.Status.Conditions[i].Message = "It is over (" + c.Message + ")"
+		}
+	}
+}))
+
+var _ = harmless("extra-labels", misacting(func(_ plan.Input, out *plan.Result) {
+	with := func(old map[string]string, key string) map[string]string {
+		grown := map[string]string{key: "example"}
+		maps.Copy(grown, old)
+		return grown
+	}
+	for _, child := range out.Create {
+		child.SetLabels(with(child.GetLabels(), "vendor.example.com/build"))
+		child.SetAnnotations(with(child.GetAnnotations(), "vendor.example.com/note"))
+	}
+}))
