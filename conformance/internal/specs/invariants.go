@@ -127,7 +127,7 @@ var _ = Requirement("foreign-objects-untouched", func(s *Scenario) {
 		owner := metav1.NewControllerRef(other, corev1.SchemeGroupVersion.WithKind("ConfigMap"))
 		return metav1.ObjectMeta{Name: name, Labels: pod.DeepCopy().Labels, OwnerReferences: []metav1.OwnerReference{*owner}}
 	}
-	s.Create(&corev1.Pod{ObjectMeta: lookAlike("bystander"), Spec: corev1.PodSpec{Containers: pod.DeepCopy().Spec.Containers[:1]}})
+	s.Create(&corev1.Pod{ObjectMeta: lookAlike("bystander"), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: MainContainer, Image: Image}}}})
 
 	// The clean-up is held back while a Service of someone else's takes the replica's name.
 	refusal := s.Refuse(Calls{Verb: "delete", Resource: "pods"}, apierrors.NewInternalError(errors.New("not yet")), UntilLifted)

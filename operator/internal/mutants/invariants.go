@@ -126,7 +126,7 @@ var _ = mutant("rewrites-finished-jobs-for-ever", misacting(func(in plan.Input, 
 
 // The controller recovers from a panic, so this ends as one would that does not.
 var _ = mutant("dies-of-a-job-without-workers", misreading(func(in *plan.Input) {
-	if _, ok := in.Job.Spec.TFReplicaSpecs["Worker"]; !ok {
+	if _, ok := in.Job.Spec.ReplicaSpecs["Worker"]; !ok {
 		os.Exit(2)
 	}
 }), "operator-never-crashes")
