@@ -1,0 +1,114 @@
+package plan_test
+
+import (
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tfjoblab/tfjoblab/operator/internal/api/podgroup"
+	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
+	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
+)
+
+// template gives a role whose tensorflow container has these fields too.
+func template(key, container, pod string) option {
+	return spec(`{"tfReplicaSpecs":{"` + key + `":{"template":{"spec":{` + pod + `"containers":[{` + container + `"name":"tensorflow","image":"trainer"}]}}}}}`)
+}
+
+func TestTFConfig(t *testing.T) {
+	domain := func(w *world) { w.config.ClusterDomain = "example.org" }
+	tell(t, []story{
+		{"lists every role", given(role("chief", 1, ""), ps, workers(2, ""), role("Evaluator", 1, "")), steps(holds(podKey("worker-1"),
+			`{"cluster":{"chief":["j-chief-0.ns.svc:2222"],"evaluator":["j-evaluator-0.ns.svc:2222"],"ps":["j-ps-0.ns.svc:2222"],`+
+				`"worker":["j-worker-0.ns.svc:2222","j-worker-1.ns.svc:2222"]},"task":{"type":"worker","index":1},"environment":"cloud"}`))},
+		{"takes the domain and the role's port", given(chief, domain, template("PS", `"ports":[{"name":"tfjob-port","containerPort":3333}],`, "")), steps(
+			holds(podKey("chief-0"), `"ps":["j-ps-0.ns.svc.example.org:3333"]`), holds("*v1.Service/j-ps-0", `"port":3333`))},
+		{"is left out for one replica", given(workers(1, "")), steps(edit("worker-0", func(p *corev1.Pod) {
+			if env := p.Spec.Containers[0].Env; len(env) > 0 {
+				t.Errorf("got %v", env)
+			}
+		}))},
+		{"holds each task in the sparse form", given(chief, role("PS", 2, ""), workers(2, ""), dynamic), steps(
+			holds(podKey("worker-1"), `{"cluster":{"worker":{"1":"j-worker-1.ns.svc:2222"},"ps":["j-ps-0.ns.svc:2222","j-ps-1.ns.svc:2222"],"chief":["j-chief-0.ns.svc:2222"]},"task"`),
+			holds(podKey("ps-1"), `"ps":["j-ps-0.ns.svc:2222","j-ps-1.ns.svc:2222"]`), holds(podKey("chief-0"), `"chief":["j-chief-0.ns.svc:2222"]`))},
+	})
+}
+
+func TestChildren(t *testing.T) {
+	foreign := func(w *world) {
+		w.create(&corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: "j-chief-0"}})
+	}
+	tell(t, []story{
+		{"labels", given(workers(2, "")), steps(holds(podKey("worker-0"), `job-role":"master"`, `job-name":"j"`, `replica-index":"0"`, `"controller":true`))},
+		{"every port gets a name, once", given(template("Worker", `"ports":[{"containerPort":2222},{"containerPort":53,"protocol":"UDP"}],`, "")), steps(
+			holds("*v1.Service/j-worker-0", `[{"name":"tfjob-port","protocol":"TCP","port":2222,"targetPort":0},{"name":"container-port-udp-53","protocol":"UDP"`))},
+		{"a template's restartPolicy is overridden", given(template("Worker", "", `"restartPolicy":"Always",`)), steps(
+			holds(podKey("worker-0"), `"restartPolicy":"Never"`), events("SetPodTemplateRestartPolicy", 1))},
+		{"a foreign namesake is reported and kept", given(chief, foreign), steps(says("Blocked (NameTaken)"), exit("chief-0", 0), services(1))},
+		{"another controller's job is left alone", given(chief, runPolicy(`"managedBy":"kueue.x-k8s.io/multikueue"`)), steps(is("|"))},
+	})
+}
+
+func TestHugeJobIsCreatedInBatches(t *testing.T) {
+	w := newWorld(t, workers(500, ""))
+	if n := len(plan.Plan(w.current()).Create); n > 130 {
+		t.Errorf("one pass creates %d objects", n)
+	}
+	w.settle()
+	if got := w.job.Status.ReplicaStatuses[v1.Worker].Active; got != 500 {
+		t.Errorf("%d workers run", got)
+	}
+}
+
+func TestGang(t *testing.T) {
+	const group = "*podgroup.PodGroup/j"
+	change := func(edit func(*podgroup.PodGroup)) option {
+		return func(w *world) {
+			g := w.current().PodGroup.DeepCopy()
+			edit(g)
+			w.put(g)
+		}
+	}
+	admit := change(func(g *podgroup.PodGroup) { g.Status.Phase = "Inqueue" })
+	tell(t, []story{
+		{"Volcano admits first", given(chief, gang("Volcano")), steps(
+			is("Created |"), says("Blocked (PodGroupPending)"), holds(group, `{"minMember":1,"queue":"default"}`), admit, omits("Blocked"),
+			holds(podKey("chief-0"), `"schedulerName":"volcano"`, `group-name":"j"`, `task-spec":"chief"`), exit("chief-0", 0), holds(group, "null"))},
+		{"a site's queue stays as the size follows", given(workers(1, ""), gang("volcano")), steps(
+			change(func(g *podgroup.PodGroup) { g.Spec.Queue = "site" }), workers(2, ""), holds(group, `{"minMember":2,"queue":"site"}`))},
+		{"scheduler-plugins does not wait", given(chief, gang("other"), runPolicy(`"schedulingPolicy":{"scheduleTimeoutSeconds":9,"queue":"q"}`)), steps(
+			holds(group, `{"minMember":1,"scheduleTimeoutSeconds":9}`), holds(podKey("chief-0"), `pod-group":"j"`), suspend, holds(group, "null"))},
+		{"minResources are effective requests", given(gang("volcano"), template("Worker", `"resources":{"requests":{"cpu":"1"},"limits":{"cpu":"4","gpu":"1"}},`,
+			`"initContainers":[{"name":"i","resources":{"requests":{"cpu":"2"}}}],`)), steps(holds(group, `"minResources":{"cpu":"2","gpu":"1"}`))},
+	})
+}
+
+func TestReport(t *testing.T) {
+	waiting := func(reason string) option {
+		return podStatus("chief-0", `{"containerStatuses":[{"name":"tensorflow","state":{"waiting":{"reason":"`+reason+`"}}}]}`)
+	}
+	tell(t, []story{
+		{"Running waits for all but evaluators", given(chief, ps, workers(1, ""), role("Evaluator", 1, ""), manual), steps(
+			begin("chief-0"), exit("worker-0", 0), omits("Running"), begin("ps-0"), says("Running ("))},
+		{"or for minAvailable", given(workers(3, ""), runPolicy(`"schedulingPolicy":{"minAvailable":2}`), manual), steps(
+			begin("worker-0"), omits("Running"), begin("worker-1"), says("Running ("))},
+		{"a failing pull is news once", given(chief, manual), steps(
+			waiting("ErrImagePull"), is("Created | chief-0"), says("Blocked (ErrImagePull): Error pod j-chief-0"),
+			waiting("ImagePullBackOff"), waiting("ErrImagePull"), events("ErrImagePull", 1), begin("chief-0"), omits("Blocked"))},
+	})
+}
+
+func TestInvalid(t *testing.T) {
+	fromKubeflow := func(w *world) { w.storeStatus(&v1.Status{}) }
+	tell(t, []story{
+		{"a new job fails with no pods", given(workers(-1, "")), steps(is("Failed |"), says("spec.tfReplicaSpecs[Worker].replicas"))},
+		{"an edit harms nothing", given(chief, workers(1, "")), steps(
+			role("Chief", 0, ""), exit("worker-0", 0), is("Running Chief=1/0/0 Worker=0/1/0 | chief-0 worker-0"), says("Invalid ("), events("TFJobFailedValidation", 1),
+			chief, omits("Invalid"), is("Running Chief=1/0/0 Worker=0/1/0 | chief-0 worker-0"))},
+		{"the job can still end", given(chief, ps), steps(runPolicy(`"cleanPodPolicy":"all"`), exit("chief-0", 0), is("Succeeded Chief=0/1/0 PS=0/1/0 | chief-0 ps-0"))},
+		{"or be suspended", given(chief), steps(runPolicy(`"activeDeadlineSeconds":-1`), wait(time.Hour), omits("Failed ("), suspend, is("Suspended |"))},
+		{"a job with pods is not new", given(chief), steps(together(fromKubeflow, role("Launcher", 1, "")), is("Running Chief=1/0/0 | chief-0"))},
+	})
+}
