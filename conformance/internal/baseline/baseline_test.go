@@ -1,6 +1,9 @@
 package baseline
 
 import (
+	"bytes"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -45,6 +48,19 @@ func TestMistakes(t *testing.T) {
 	} {
 		if _, err := Read("-", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestTheExamplesInTheDocsOpen(t *testing.T) {
+	for _, page := range []string{"ci.md", "reports.md"} {
+		data, err := os.ReadFile("../../../docs/" + page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		example := regexp.MustCompile("(?s)version: 1\nfailures:[^`]*").Find(data)
+		if ids, err := Read("-", bytes.NewReader(example)); err != nil || len(ids) == 0 {
+			t.Errorf("%s: %v, %v", page, ids, err)
 		}
 	}
 }
