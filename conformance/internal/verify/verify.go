@@ -17,6 +17,9 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
 )
 
+// preflight holds the history of the check that the operator acts at all, which belongs to no requirement.
+const preflight = report.SpecsDir + "/preflight/"
+
 // Findings is what a check of a run came to. The run holds if there are no Problems.
 type Findings struct {
 	Report   *report.Report
@@ -172,7 +175,7 @@ func (f *Findings) checkHistories(dir string, files report.Sums) bool {
 	}
 	// Only a run that broke off can have begun a spec and kept no result of it.
 	for _, file := range slices.Sorted(maps.Keys(files)) {
-		if path.Base(file) == history.FileName && !cited[file] && f.Report.Error == "" {
+		if path.Base(file) == history.FileName && !cited[file] && !strings.HasPrefix(file, preflight) && f.Report.Error == "" {
 			f.problem("no result accounts for %s", file)
 		}
 	}

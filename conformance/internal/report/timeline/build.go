@@ -168,7 +168,7 @@ func (b *builder) addObject(o history.Object) {
 		return
 	}
 	if o.Deleting {
-		item.Tone, item.Label = Warning, item.Label+", terminating"
+		item.Tone, item.Label = Warning, "Terminating, "+item.Label
 	}
 	b.enter(lane, o.UID, item)
 }
