@@ -77,9 +77,14 @@ func inList(document input.Document) ([][]string, error) {
 	return places, nil
 }
 
-// inReport returns where in a report the IDs of the failures are. Fields that a later release added are ignored.
+// inReport returns where in a report the IDs of the failures are. It reads no other field.
 func inReport(document input.Document) ([][]string, error) {
-	var r report.Report
+	var r struct {
+		SchemaVersion int `json:"schemaVersion"`
+		Results       []struct {
+			Outcome report.Outcome `json:"outcome"`
+		} `json:"results"`
+	}
 	err := json.Unmarshal(document.JSON(), &r)
 	if r.SchemaVersion != report.SchemaVersion {
 		return nil, document.Errorf([]string{"schemaVersion"}, "this tfjoblab reads reports with the number %d as schemaVersion", report.SchemaVersion)

@@ -23,7 +23,7 @@ func TestForms(t *testing.T) {
 		"version: 1\nfailures:\n":  nil,
 		"\ufeffversion: 1\r\nfailures: [suspend-with-ttl, suspend-with-ttl]\r\n": one,
 		`{"version": 1, "failures": ["suspend-with-ttl"]}`:                       one,
-		`{"schemaVersion": 1, "later": true, "results": [{"id": "suspend-with-ttl", "outcome": "failed"},
+		`{"schemaVersion": 1, "later": true, "started": "yesterday", "results": [{"id": "suspend-with-ttl", "outcome": "failed"},
 		  {"id": "ps-outlives-job", "outcome": "error"}, {"id": "from-a-later-release", "outcome": "passed"}]}`: one,
 	} {
 		if got, err := Read("-", strings.NewReader(text)); err != nil || !slices.Equal(got, want) {

@@ -120,7 +120,8 @@ func TestEditsWithFreshDigests(t *testing.T) {
 		"ended early, but is not marked":         func(s saved) { s.Error = "the run was interrupted" },
 		"was run, but the target does not claim": func(s saved) { s.Results[3].Histories = []string{s.record("unclaimed")} },
 		neverCrashes + " is listed as passed, but": func(s saved) {
-			s.record("kept", history.Record{Operator: &history.Operator{Change: history.OperatorCrashed, Detail: "exit status 2"}})
+			s.record("kept", history.Record{Request: &history.Request{Verb: "list", Resource: "tfjobs", Code: 200}},
+				history.Record{Operator: &history.Operator{Change: history.OperatorCrashed, Detail: "exit status 2"}})
 		},
 	} {
 		s := save(t)
