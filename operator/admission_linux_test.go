@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/operator"
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
@@ -91,4 +92,17 @@ func TestStoredInvalidJobCanBeChangedButNotMadeWorse(t *testing.T) {
 	l.Expect(l.patch(job, `{"spec":{"successPolicy":"Some"}}`)).To(MatchError(And(ContainSubstring("successPolicy"), Not(ContainSubstring("Chief")))))
 	l.Expect(l.patch(job, `{"spec":{"runPolicy":{"managedBy":"kueue.x-k8s.io/multikueue"}}}`)).To(MatchError(ContainSubstring("immutable")))
 	l.Expect(l.admin.Delete(t.Context(), job)).To(Succeed())
+}
+
+// Client-side apply copies each object into an annotation, which a CRD can outgrow.
+func TestManifestsPassPlainApply(t *testing.T) {
+	l := newLab(t)
+	binaries, err := emulator.FindBinaries(t.Context(), "")
+	l.Expect(err).NotTo(HaveOccurred())
+	if binaries.Kubectl == "" {
+		t.Skip("needs kubectl")
+	}
+	kubectl := l.startProcess(binaries.Kubectl, []string{"apply", "-k", "deploy", "--dry-run=server"}, "KUBECONFIG="+l.kubeconfig(l.plane.Config()), "HOME="+t.TempDir())
+	l.Expect(kubectl.wait()).To(BeZero())
+	l.Expect(kubectl.output()).To(ContainSubstring("tfjobs.kubeflow.org configured"))
 }

@@ -147,6 +147,9 @@ func (c *chaos) reconcile(t *rapid.T) {
 
 func (c *chaos) noteStored(in plan.Input, result plan.Result) {
 	size := *in.Job.Spec.ReplicaSpecs["Worker"].Replicas
+	if c.job.Annotations["tfjoblab.io/stall-grace"] != "" {
+		size = c.workers // a resize takes effect only once the job is valid again
+	}
 	restarted := c.grouped && slices.ContainsFunc(result.Events, func(e plan.Event) bool { return e.Reason == "TFJobRestarting" })
 	if in.Job.Spec.RunPolicy.Suspend || size != c.workers || restarted {
 		clear(c.settled)
