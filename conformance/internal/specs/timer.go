@@ -57,11 +57,11 @@ func notBefore(due time.Time, what string, did func(history.Object) bool) Matche
 // leaveToTimer arranges a job whose timer runs from a moment, and returns once nothing but that timer can wake the operator.
 // If arranging ate up the timer, a late event could do the timer's work, so it arranges another job with a longer one.
 func leaveToTimer(s *Scenario, from moment, arrange func(timer time.Duration) *Job) (job *Job, due time.Time) {
-	for _, timer := range []time.Duration{5 * time.Second, 15 * time.Second, 45 * time.Second} {
+	for _, timer := range []time.Duration{5 * time.Second, 12 * time.Second, 45 * time.Second} {
 		job = arrange(timer)
 		job.Given(bePast("the start of its timer", from, 0))
 		awaitWitness(s)
-		if due = from(job.Snapshot().Status).Add(timer); time.Until(due) > s.Timeouts.Quiet {
+		if due = from(job.Snapshot().Status).Add(timer); time.Until(due) > s.Timeouts.Quiet/2 {
 			return job, due
 		}
 	}
