@@ -185,7 +185,7 @@ var _ = Requirement("quiet-once-settled", func(s *Scenario) {
 })
 
 var _ = Requirement("operator-never-crashes", func(s *Scenario) {
-	s.Use(NoProcesses())
+	s.Use(NoProcesses(), Admission())
 	s.Start(TFJob().Named("before").Workers(1))
 
 	for _, odd := range []Manifest{
