@@ -14,7 +14,11 @@ import (
 // countsMatchPods compares status and pods only at rest: at any other time the status may still be on its way.
 func countsMatchPods(h history.History) *report.Failure {
 	jobs, writes := lives(h, history.TFJob), writesIn(h)
-	pods := lives(h, history.Pod)
+	pods, groups := lives(h, history.Pod), lives(h, history.PodGroup)
+	// A gang may be sent back to its queue, and what its status says there is no matter for the core profile.
+	jobs = slices.DeleteFunc(jobs, func(job life) bool {
+		return slices.ContainsFunc(groups, func(group life) bool { return group[0].Owner == job[0].UID })
+	})
 	for _, rest := range rests(h) {
 		for _, whole := range jobs {
 			job := whole.until(rest)

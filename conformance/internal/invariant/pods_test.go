@@ -85,6 +85,7 @@ func TestCountsMatchPods(t *testing.T) {
 		"while it waits for a lock": counted(two, func(s *story) { s.restart(); succeed(s) }),
 		"while it backs off":        counted(one, func(s *story) { s.request("create", "services", worker0, http.StatusConflict) }),
 		"after the verdict":         counted(two, func(s *story) { s.status("Failed"); succeed(s) }),
+		"a gang":                    counted(one, func(s *story) { s.create(history.PodGroup, job) }),
 		"while suspended":           counted(history.Counts{}, func(s *story) { s.suspend(true) }),
 		"while being deleted":       counted(one, func(s *story) { s.terminate(history.TFJob, job) }),
 		"a pod that an edit left over": counted(one, func(s *story) {
