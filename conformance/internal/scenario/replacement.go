@@ -37,9 +37,21 @@ func (r Replica) DeleteService() {
 	})
 }
 
+// MarkUnknown is LoseNode as older clusters showed it, with the phase Unknown.
+func (r Replica) MarkUnknown() { r.onNode("mark as unknown", r.job.s.node.MarkUnknown) }
+
 // EventuallyUnfinished is Eventually for a job that must not end on the way. A verdict cuts the wait short.
 func (j *Job) EventuallyUnfinished(matchers ...Matcher) {
-	j.Eventually(Either(Both(matchers...), BeFailed(), BeSucceeded()))
+	var unlessFinished []Matcher
+	for _, m := range matchers {
+		unlessFinished = append(unlessFinished, Matcher{m.description, func(s Snapshot) (bool, string) {
+			if s.Status.Finished() {
+				return true, ""
+			}
+			return m.check(s)
+		}})
+	}
+	j.Eventually(unlessFinished...)
 	j.Expect(BeUnfinished())
 }
 

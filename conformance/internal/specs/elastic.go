@@ -76,8 +76,8 @@ var _ = Requirement("stale-tfconfig-after-resize", func(s *Scenario) {
 		outcome = Either(agreeOnWorkers(3), Both(agreeOnWorkers(2), HaveWarning("")))
 	}
 
+	s.Settle() // An operator that warns and then restarts the group looks at first like one that only warns.
 	job.EventuallyUnfinished(outcome)
-	job.Consistently(outcome)
 })
 
 var _ = Requirement("kubectl-scale", func(s *Scenario) {

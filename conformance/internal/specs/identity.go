@@ -1,6 +1,7 @@
 package specs
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -48,7 +49,7 @@ func tellItsTask(replica string) Matcher {
 func tellItsAddress(replica string) Matcher {
 	return Have("told "+replica+" its own address", func(s Snapshot) string {
 		config := s.TFConfig(replica)
-		return config.Addresses(config.Task.Type)[config.Task.Index]
+		return cmp.Or(config.Addresses(config.Task.Type)[config.Task.Index], "its task has no address in its cluster")
 	}, HavePrefix("train-"+replica+"."))
 }
 

@@ -71,9 +71,7 @@ var _ = Requirement("job-deletion-crashes-operator", func(s *Scenario) {
 	first.Delete(metav1.DeletePropagationBackground)
 	first.Given(BeGone(), HaveNoPods(), HaveNoServices())
 
-	second := s.Submit(TFJob().Named("second").Workers(1))
-
-	second.Eventually(BeRunning())
+	serveAnotherJob(s)
 })
 
 var _ = Requirement("recreated-job-inherits-old-state", func(s *Scenario) {
@@ -107,6 +105,7 @@ var _ = Requirement("recreated-job-waits-minutes", func(s *Scenario) {
 var _ = Requirement("same-name-other-kind-confusion", func(s *Scenario) {
 	s.Use(NoProcesses())
 	job := s.Start(loneWorker("Never").Clean("All"))
+	job.Given(HaveActive(1))
 	// Any kind will do as the rival controller. The labels are copied, since they differ between releases.
 	rival := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: job.Name}}
 	s.Create(rival)
@@ -125,28 +124,26 @@ var _ = Requirement("same-name-other-kind-confusion", func(s *Scenario) {
 
 var _ = Requirement("orphan-adoption-crashes-operator", func(s *Scenario) {
 	old := s.Start(loneWorker("Never"))
-	orphan := old.Replica("worker-0").Pod()
 	old.Delete(metav1.DeletePropagationOrphan)
 	old.Given(BeGone(), HaveNoPods(), HaveProcess("worker-0"))
 
 	s.Submit(loneWorker("Never"))
-	other := s.Submit(loneWorker("Never").Named("other"))
 
-	other.Eventually(BeRunning())
-	old.Consistently(To("leave "+orphan.Name+" running", HaveProcess("worker-0").Holds))
+	serveAnotherJob(s)
+	old.Consistently(HaveProcess("worker-0"))
 })
 
 var _ = Requirement("foreign-namesake-deleted", func(s *Scenario) {
 	job := s.Start(loneWorker("Never").Clean("All"))
 	namesake := &corev1.Service{Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}}
 	namesake.Name = job.Name + "-worker-0"
-	s.Operator().Kill()
-	job.Replica("worker-0").DeleteService()
-	s.Create(namesake)
+	unwatched(s, func() {
+		job.Replica("worker-0").DeleteService()
+		s.Create(namesake)
+	})
 
 	// A deadline ends the job even for an operator that is stuck on creating the Service.
-	job.Set(1, "spec", "runPolicy", "activeDeadlineSeconds")
-	s.Operator().Start()
+	cutDeadline(job)
 	job.Given(BeFailed(), HaveNoPods())
 
 	job.Consistently(leaveAlone("services", namesake.Name))
@@ -161,6 +158,10 @@ var _ = Requirement("foreign-podgroup-rewritten", func(s *Scenario) {
 	job := s.Submit(loneWorker("Never"))
 	job.Given(Either(Be(history.Created), HaveWarning("")))
 
+	job.Consistently(leaveAlone("podgroups", job.Name))
+
+	// This ends the job, unless the operator has not started its clock for want of a gang.
+	job.Set(1, "spec", "runPolicy", "activeDeadlineSeconds")
 	job.Consistently(leaveAlone("podgroups", job.Name))
 })
 

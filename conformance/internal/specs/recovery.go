@@ -38,16 +38,14 @@ var _ = Requirement("group-restart-counts-once", func(s *Scenario) {
 	job := startGroup(s, restartsAsGroup(synchronous()).Restart(EveryRole, "ExitCode").BackoffLimit(1), 2)
 	// The operator finds both dead: one of a retryable cause, and its peer with 1.
 	dieTogether := func() {
-		s.Operator().Kill()
 		job.Replica("worker-1").OOMKill()
 		job.Given(HaveRunningPods(0))
-		s.Operator().Start()
 	}
 
-	dieTogether()
+	unwatched(s, dieTogether)
 	job.EventuallyUnfinished(HaveReplaced("worker-0"), HaveReplaced("worker-1"), haveMembers(job, 2))
 
-	dieTogether()
+	unwatched(s, dieTogether)
 	job.Eventually(Either(BeFailed(), haveHadPods("worker-0", ">", 2)))
 	job.Expect(BeFailed())
 })
@@ -73,7 +71,7 @@ var _ = Requirement("lost-node-pod-never-replaced", func(s *Scenario) {
 	fails := s.Start(loneWorker("Never").Named("fails").Annotate(grace, "1s"))
 
 	retries.Replica("worker-0").LoseNode()
-	fails.Replica("worker-0").LoseNode()
+	fails.Replica("worker-0").MarkUnknown()
 
 	retries.Consistently(BeUnfinished(), NotTo(HaveTerminating("worker-0")), HaveIncarnations("worker-0", 1))
 	retries.Set("1s", "metadata", "annotations", grace)

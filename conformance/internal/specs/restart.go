@@ -108,10 +108,10 @@ var _ = Requirement("permanent-exit-stuck-restarting", func(s *Scenario) {
 	job.Given(HaveIncarnations("worker-0", 2), Be(history.Restarting))
 
 	// The operator must not see the replacement run, which would clear Restarting.
-	s.Operator().Kill()
-	release()
-	job.Replica("worker-0").Exit(1)
-	s.Operator().Start()
+	unwatched(s, func() {
+		release()
+		job.Replica("worker-0").Exit(1)
+	})
 
 	job.Eventually(BeFailed())
 })
