@@ -17,13 +17,17 @@ var tones = map[string]Tone{
 	history.Restarting: Warning, history.Suspended: Warning,
 }
 
-// describeJob names every condition that holds, so that a contradiction between two shows.
+// describeJob names every lifecycle condition that holds, so that a contradiction between two shows.
 func describeJob(job history.JobState) Item {
 	var states, details []string
 	item := Item{Tone: Neutral}
 	for _, c := range job.Status.Conditions {
-		if c.Status == "True" && c.Type != history.Created {
-			states, item.Tone = append(states, c.Type), cmp.Or(tones[c.Type], item.Tone)
+		switch tone, lifecycle := tones[c.Type]; {
+		case c.Status != "True" || c.Type == history.Created:
+		case lifecycle:
+			states, item.Tone = append(states, c.Type), tone
+		default:
+			details = append(details, "also "+c.Type)
 		}
 	}
 	if len(states) == 0 && job.Status.Is(history.Created) {

@@ -46,7 +46,7 @@ func TestLanes(t *testing.T) {
 		history.Record{Lag: &history.Lag{Resource: "pods"}},
 		history.Record{Request: &history.Request{Verb: "create", Resource: "pods", Code: 429, Injected: true}},
 		pod("j-worker-2", "c", history.Added, "Running"),
-		job(0, history.Created, history.Running),
+		job(1, history.Created, "Stalled", history.Running),
 		job(0, history.Succeeded, history.Failed),
 		history.Record{Operator: &history.Operator{Change: history.OperatorCrashed}},
 	), &Violation{At: 13 * time.Second, Object: "pod j-worker-10"})
