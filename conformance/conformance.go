@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cli"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/lint"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/runner"
 	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
@@ -26,7 +27,12 @@ type BuiltIn struct {
 	Main func(args []string) int
 	// Manifests is its kustomization.
 	Manifests fs.FS
+	// Lint checks one TFJob, given as JSON.
+	Lint func(job []byte) []Finding
 }
+
+// Finding is one thing wrong with a job.
+type Finding = lint.Finding
 
 // Main runs tfjoblab with the arguments after the program's name. It returns 0 if all
 // is well, 1 if the subject failed, and 2 for bad usage, bad input or a fault of the harness.
@@ -51,7 +57,7 @@ func Main(args []string, version string, builtIn BuiltIn) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the process at once.
 
-	root := cli.New(cli.Program{Version: version, Manifests: builtIn.Manifests})
+	root := cli.New(cli.Program{Version: version, Manifests: builtIn.Manifests, Lint: builtIn.Lint})
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	var code cli.ExitCode

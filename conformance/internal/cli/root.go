@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/lint"
 )
 
 // Program is what the commands know of the binary that they are in.
@@ -16,6 +18,8 @@ type Program struct {
 	Version string
 	// Manifests is the kustomization of the built-in operator.
 	Manifests fs.FS
+	// Lint is its check of one job.
+	Lint lint.Checker
 }
 
 // ExitCode is the error of a command that has already said all there is to say.

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -31,10 +32,13 @@ import (
 const AdmissionLabel = "tfjoblab.io/admission"
 
 // confineAdmission narrows one of the target's admission objects before it is installed.
-func (c *Cluster) confineAdmission(object *unstructured.Unstructured) error {
+func (c *Cluster) confineAdmission(object *unstructured.Unstructured, everywhere bool) error {
 	switch object.GetKind() {
 	case "ValidatingAdmissionPolicyBinding":
 		c.HasPolicies = true
+		if everywhere {
+			return nil
+		}
 		selector := map[string]any{"matchExpressions": []any{map[string]any{"key": AdmissionLabel, "operator": "Exists"}}}
 		return unstructured.SetNestedMap(object.Object, selector, "spec", "matchResources", "namespaceSelector")
 	case "ValidatingWebhookConfiguration":
@@ -91,7 +95,7 @@ var creationOfConfigMaps = admissionv1.RuleWithOperations{
 	Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"configmaps"}},
 }
 
-// Route is the target's admission at work in one namespace.
+// Route is the target's admission at work.
 type Route struct {
 	api       client.Client
 	relay     *http.Server
@@ -101,9 +105,49 @@ type Route struct {
 // RouteAdmission returns once the target's admission rules apply in a namespace that has AdmissionLabel.
 // Its webhooks, if any, are served at address.
 func (a Access) RouteAdmission(ctx context.Context, api client.Client, namespace, address string) (*Route, error) {
+	r, err := a.route(ctx, api, scope{probed: namespace, only: selectNamespaces(AdmissionLabel, namespace)}, address)
+	if err == nil {
+		err = a.AwaitWebhook(ctx, address)
+	}
+	return r, err
+}
+
+// RouteAllAdmission returns once the target's admission rules apply wherever its manifests say, on a cluster
+// with AdmitEverywhere. It does not wait for the operator to serve its webhooks at address.
+func (a Access) RouteAllAdmission(ctx context.Context, api client.Client, address string) (*Route, error) {
+	return a.route(ctx, api, scope{probed: metav1.NamespacePublic}, address)
+}
+
+// HasWebhooks reports whether the target brought a webhook for TFJobs.
+func (a Access) HasWebhooks() bool { return len(a.Webhooks)+len(a.MutatingWebhooks) > 0 }
+
+// AwaitWebhook returns once the operator listens at address, or at once if it has no webhook.
+func (a Access) AwaitWebhook(ctx context.Context, address string) error {
+	if !a.HasWebhooks() {
+		return nil
+	}
+	return poll(ctx, "the operator's webhook to be served", func(context.Context) bool {
+		connection, err := net.Dial("tcp", address)
+		return err == nil && connection.Close() == nil
+	})
+}
+
+// scope is where webhooks are routed.
+type scope struct {
+	// probed is the namespace in which sentinels show that they are live.
+	probed string
+	// only, if set, replaces the webhooks' own choice of namespaces.
+	only *metav1.LabelSelector
+}
+
+func selectNamespaces(label, value string) *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: map[string]string{label: value}}
+}
+
+func (a Access) route(ctx context.Context, api client.Client, where scope, address string) (*Route, error) {
 	r := &Route{api: api}
 	probe := func(ctx context.Context, name string) error {
-		return api.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}, client.DryRunAll)
+		return api.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: where.probed, Name: name}}, client.DryRunAll)
 	}
 	if a.HasPolicies {
 		err := poll(ctx, "the admission policies to take effect", func(ctx context.Context) bool {
@@ -114,7 +158,7 @@ func (a Access) RouteAdmission(ctx context.Context, api client.Client, namespace
 			return r, err
 		}
 	}
-	if len(a.Webhooks)+len(a.MutatingWebhooks) == 0 {
+	if !a.HasWebhooks() {
 		return r, nil
 	}
 	if address == "" {
@@ -135,22 +179,21 @@ func (a Access) RouteAdmission(ctx context.Context, api client.Client, namespace
 		return r, err
 	}
 	r.relay = relay
-	for _, configuration := range a.webhooksFor(namespace, relayURL) {
+	for _, configuration := range a.webhooksFor(where, relayURL) {
 		if err := api.Create(ctx, configuration); err != nil {
 			return r, err
 		}
 		r.installed = append(r.installed, configuration)
 	}
-	return r, poll(ctx, "the operator's webhook to be served and routed", func(ctx context.Context) bool {
-		connection, err := net.Dial("tcp", address)
-		return err == nil && connection.Close() == nil && probe(ctx, "probe") == nil && validating.Load() && mutating.Load()
+	return r, poll(ctx, "the operator's webhook to be routed", func(ctx context.Context) bool {
+		return probe(ctx, "probe") == nil && validating.Load() && mutating.Load()
 	})
 }
 
-// webhooksFor copies the target's webhooks for one namespace. Each copy has a sentinel, whose first call shows it is live.
-func (a Access) webhooksFor(namespace, relayURL string) []client.Object {
-	meta := metav1.ObjectMeta{Name: namespace}
-	selector := &metav1.LabelSelector{MatchLabels: map[string]string{AdmissionLabel: namespace}}
+// webhooksFor copies the target's webhooks. Each copy has a sentinel, whose first call shows it is live.
+func (a Access) webhooksFor(where scope, relayURL string) []client.Object {
+	meta := metav1.ObjectMeta{Name: "tfjoblab-" + where.probed}
+	selector := selectNamespaces(corev1.LabelMetadataName, where.probed)
 	at := func(path string) admissionv1.WebhookClientConfig {
 		return admissionv1.WebhookClientConfig{URL: ptr.To(relayURL + path), CABundle: a.Certificate.Cert}
 	}
@@ -172,7 +215,7 @@ func (a Access) webhooksFor(namespace, relayURL string) []client.Object {
 		Rules: rules, FailurePolicy: ignore, SideEffects: none, AdmissionReviewVersions: v1,
 	}}
 	for _, hook := range a.Webhooks {
-		hook.ClientConfig, hook.NamespaceSelector = relayed(hook.ClientConfig), selector
+		hook.ClientConfig, hook.NamespaceSelector = relayed(hook.ClientConfig), cmp.Or(where.only, hook.NamespaceSelector)
 		validating = append(validating, *hook.DeepCopy())
 	}
 	mutating := []admissionv1.MutatingWebhook{{
@@ -180,7 +223,7 @@ func (a Access) webhooksFor(namespace, relayURL string) []client.Object {
 		Rules: rules, FailurePolicy: ignore, SideEffects: none, AdmissionReviewVersions: v1,
 	}}
 	for _, hook := range a.MutatingWebhooks {
-		hook.ClientConfig, hook.NamespaceSelector = relayed(hook.ClientConfig), selector
+		hook.ClientConfig, hook.NamespaceSelector = relayed(hook.ClientConfig), cmp.Or(where.only, hook.NamespaceSelector)
 		mutating = append(mutating, *hook.DeepCopy())
 	}
 	return []client.Object{

@@ -27,6 +27,8 @@ type Options struct {
 	Etcd     []string
 	LogDir   string
 	Progress io.Writer
+	// AdmitEverywhere leaves the target's admission policies as they are, instead of confining them to AdmissionLabel.
+	AdmitEverywhere bool
 }
 
 // Access is all that another process needs to run scenarios. It holds credentials, so it is never stored.
@@ -63,13 +65,9 @@ type Cluster struct {
 
 // Start brings up the cluster. It does not run the operator.
 func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
-	objects, err := options.Target.Objects(options.BuiltIn)
+	plan, err := readPlan(options.Target, options.BuiltIn)
 	if err != nil {
 		return nil, err
-	}
-	plan, err := planInstall(options.Target, objects)
-	if err != nil {
-		return nil, fmt.Errorf("the manifests of %s: %w", options.Target.Name, err)
 	}
 
 	c := &Cluster{}
@@ -94,7 +92,7 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	if c.Certificate, err = proxy.NewCertificate(); err != nil {
 		return nil, err
 	}
-	if err := c.install(ctx, plan); err != nil {
+	if err := c.install(ctx, plan, options.AdmitEverywhere); err != nil {
 		return nil, fmt.Errorf("installing the manifests of %s: %w", options.Target.Name, err)
 	}
 	for _, secret := range options.Target.Secrets {

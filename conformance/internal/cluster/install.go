@@ -16,13 +16,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-func (c *Cluster) install(ctx context.Context, plan installPlan) error {
+func (c *Cluster) install(ctx context.Context, plan installPlan, admitEverywhere bool) error {
 	api, err := client.New(c.Config(), client.Options{})
 	if err != nil {
 		return err
 	}
 	for _, object := range plan.objects {
-		if err := c.confineAdmission(object); err != nil {
+		if err := c.confineAdmission(object, admitEverywhere); err != nil {
 			return fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
 		}
 		if err := create(ctx, api, object); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -28,6 +29,24 @@ var installedKinds = []string{
 }
 
 const tfJobCRD = "tfjobs.kubeflow.org"
+
+// CheckManifests reports what Start would find wrong with a target's manifests before it starts anything.
+func CheckManifests(t target.Target, builtIn fs.FS) error {
+	_, err := readPlan(t, builtIn)
+	return err
+}
+
+func readPlan(t target.Target, builtIn fs.FS) (installPlan, error) {
+	objects, err := t.Objects(builtIn)
+	if err != nil {
+		return installPlan{}, err
+	}
+	plan, err := planInstall(t, objects)
+	if err != nil {
+		return plan, fmt.Errorf("the manifests of %s: %w", t.Name, err)
+	}
+	return plan, nil
+}
 
 func planInstall(t target.Target, objects []*unstructured.Unstructured) (installPlan, error) {
 	var plan installPlan

@@ -82,6 +82,9 @@ func (i *Instance) Address(name string) string {
 	return ""
 }
 
+// CommandLine returns the environment and the arguments that Start uses. Callers must not change them.
+func (i *Instance) CommandLine() (env, argv []string) { return i.env, i.command }
+
 // Release gives up the copy's ports.
 func (i *Instance) Release() { i.expander.release() }
 

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/cluster"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/doctor"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/lab"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+)
+
+var _ = register(func(program Program) *cobra.Command {
+	var subject targetFlags
+	cmd := &cobra.Command{
+		Use:               "doctor",
+		Short:             "Say what this machine or a target lacks, and how to get it",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			self, err := findSelf()
+			if err != nil {
+				return err
+			}
+			chosen, err := target.Resolve(subject.selection(cmd, self))
+			if err == nil {
+				err = cluster.CheckManifests(chosen, program.Manifests)
+			}
+			ofTarget := doctor.Check{State: doctor.OK, Need: "target", Found: fmt.Sprintf("%s, which claims %v", chosen.Name, chosen.Features)}
+			if err != nil {
+				ofTarget.State, ofTarget.Found = doctor.Missing, err.Error()
+			}
+			checks := append(doctor.Machine(cmd.Context(), cmp.Or(subject.kubernetesVersion, chosen.KubernetesVersion), self.faketf()), ofTarget)
+			if names := lab.Names(); len(names) > 0 {
+				checks = append(checks, doctor.Check{State: doctor.Note, Need: "clusters up", Found: strings.Join(names, ", "), Cure: "`tfjoblab down --name NAME` ends one"})
+			}
+
+			code := 0
+			for _, check := range checks {
+				fmt.Fprintf(cmd.OutOrStdout(), "%-8s %-17s %s\n", check.State, check.Need, printable.Line(check.Found))
+				if check.Cure != "" {
+					fmt.Fprintf(cmd.OutOrStdout(), "%-26s %s\n", "", printable.Line(check.Cure))
+				}
+				if check.State == doctor.Missing {
+					code = 1
+				}
+			}
+			return exit(code)
+		},
+	}
+	subject.bind(cmd)
+	return cmd
+})

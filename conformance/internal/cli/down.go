@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/lab"
+)
+
+var _ = register(func(Program) *cobra.Command {
+	var name string
+	cmd := &cobra.Command{
+		Use:               "down",
+		Short:             "End the cluster that `up` serves in another shell",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			done, err := lab.Down(cmd.Context(), name)
+			if err == nil {
+				fmt.Fprintln(cmd.OutOrStdout(), done)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&name, "name", lab.DefaultName, "`name` of the cluster")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("name", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return lab.Names(), cobra.ShellCompDirectiveNoFileComp
+	}))
+	return cmd
+})
