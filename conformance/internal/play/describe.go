@@ -11,11 +11,15 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
+// ledger is the condition in which the built-in operator keeps its memory. At first it is a line of Created.
+const ledger = "Ledger"
+
 func describeCondition(c history.Condition) string {
-	if c.Message == "" {
+	lines := slices.DeleteFunc(strings.Split(c.Message, "\n"), func(line string) bool { return line == "" || strings.HasPrefix(line, ledger+" ") })
+	if len(lines) == 0 {
 		return c.Type
 	}
-	return c.Type + ": " + strings.ReplaceAll(c.Message, "\n", " ")
+	return c.Type + ": " + strings.Join(lines, " ")
 }
 
 func describePod(o history.Object) string {

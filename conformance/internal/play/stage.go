@@ -128,9 +128,6 @@ func (s *stage) object(namespace string, o history.Object) {
 	}
 }
 
-// ledger is the condition in which the built-in operator keeps its memory.
-const ledger = "Ledger"
-
 func (s *stage) job(now seen) {
 	// The first verdict stands, as it does for a client that waits for one.
 	if was := s.jobs[now.UID]; was.Job == nil || !was.Job.Status.Finished() {

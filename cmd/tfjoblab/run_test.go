@@ -1,0 +1,107 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func fixture(t testing.TB, name string) string {
+	path, err := filepath.Abs(filepath.Join("..", "..", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestRunPlaysAManifestThatWasWrittenForAnotherCluster(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	cmd, output := tfjoblab(t, "run", fixture(t, "cmd/tfjoblab/testdata/elsewhere.yaml"), "--fault", "chief:exit=137,step=10", "--timeline", "pages/run.html")
+
+	g.Expect(cmd.Run()).To(Succeed(), output.String)
+
+	for _, want := range []string{
+		`elsewhere.yaml:\d+: warning: spec.backoffLimit: is dropped`,
+		`elsewhere.yaml:\d+: warning: date: is not a field of ConfigMap`,
+		`applied +ConfigMap settings`,
+		`left out +ValidatingWebhookConfiguration refuses-all`,
+		`left out +APIService v1.example.com`,
+		`stand-in +a new Namespace vision`,
+		`stand-in +a new ServiceAccount vision/trainer`,
+		`stand-in +a new PriorityClass urgent`,
+		`stand-in +a new RuntimeClass nvidia`,
+		`stand-in +a new PodGroup vision/gang`,
+		`stand-in +an empty Secret vision/bucket`,
+		`stand-in +an empty PersistentVolumeClaim vision/checkpoints`,
+		`stand-in +an empty value for the key rate of ConfigMap vision/settings`,
+		`stand-in +an empty folder for the volume data`,
+		`stand-in +faketf for the image registry.invalid/train:1`,
+		`stand-in .*nvidia.com/gpu`,
+		`stand-in .*scheduling gate example.com/quota`,
+		`stand-in .*Kueue's queue team`,
+		`stand-in .*MultiKueue`,
+		`stand-in .*resume the suspended TFJob train`,
+		`vision/train-\w{5}-chief-0 +pod Failed, tensorflow exited 137`,
+		`vision/train-\w{5}-chief-0 +\| restored the checkpoint`,
+		`TFJob vision/train-\w{5} Succeeded: 20 steps gave the right value`,
+		`TFJob default/train Succeeded: 7 steps gave the right value`,
+	} {
+		g.Expect(output.String()).To(MatchRegexp(want))
+	}
+	g.Expect(os.ReadFile(filepath.Join(cmd.Dir, "pages", "run.html"))).To(ContainSubstring("exit 137"))
+}
+
+// plainJob has a role for each pair of a name and a count.
+func plainJob(name, restartPolicy string, roles map[string]int) string {
+	text := "---\napiVersion: kubeflow.org/v1\nkind: TFJob\nmetadata: {name: " + name + "}\nspec:\n  tfReplicaSpecs:\n"
+	for role, replicas := range roles {
+		text += fmt.Sprintf("    %s: {replicas: %d, restartPolicy: %s, template: {spec: {containers: [{name: tensorflow, image: example.com/train}]}}}\n", role, replicas, restartPolicy)
+	}
+	return text
+}
+
+func TestRunExitsWith1ForAJobThatFailsAndExplainsOneThatHangs(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	cmd, output := tfjoblab(t, "run", "-", "--quiet", "--timeout=8s", "--fault=chief:oom", "--fault=master:hang,step=3")
+	cmd.Stdin = strings.NewReader(plainJob("dies", "Never", map[string]int{"Chief": 1}) + plainJob("hangs", "Never", map[string]int{"Master": 1}))
+
+	g.Expect(cmd.Run()).To(MatchError("exit status 1"), output.String)
+
+	g.Expect(output.String()).To(And(
+		ContainSubstring("exited 137 (OOMKilled)"), ContainSubstring("TFJob dies Failed"),
+		ContainSubstring("hangs-master-0: pod Running; hangs at step 3"), ContainSubstring("TFJob hangs has not ended"),
+		Not(ContainSubstring("| faketf")),
+	))
+}
+
+func TestBadInputIsRefusedBeforeAClusterStarts(t *testing.T) {
+	job := plainJob("j", "Never", map[string]int{"Worker": 2})
+	for _, c := range []struct{ args, stdin, want string }{
+		{"run", "", "needs a manifest"},
+		{"run nowhere.yaml", "", "nowhere.yaml"},
+		{"run -", strings.Replace(job, "/v1", "/v1beta2", 1), ":2: kubeflow.org/v1beta2 is outdated"},
+		{"run -", strings.Replace(job, "Never", "Sometimes", 1), ":7: error: spec.tfReplicaSpecs[Worker].restartPolicy"},
+		{"run - --fault=worker-2:oom", job, "hits no replica: the file has 2 worker"},
+		{"run - --fault=worker:oom,step=21", job, "step 21 is never reached"},
+		{"run - --timeout=0s", job, "must be above 0"},
+		{"run - --strategy=Mirrored", job, "not one of Estimator"},
+		{"run - --timeline=.", job, "is a folder"},
+		{"run - --gang-scheduler=yunikorn", job, "neither volcano nor coscheduling"},
+		{"up --name=../x", "", "cannot name a cluster"},
+	} {
+		g := NewWithT(t)
+		cmd, output := tfjoblab(t, strings.Fields(c.args)...)
+		cmd.Stdin = strings.NewReader(c.stdin)
+
+		g.Expect(cmd.Run()).To(MatchError("exit status 2"), output.String)
+		g.Expect(output.String()).To(And(ContainSubstring(c.want), Not(ContainSubstring("Starting Kubernetes"))))
+	}
+}
