@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -48,7 +49,7 @@ func TestRunPlaysAManifestThatWasWrittenForAnotherCluster(t *testing.T) {
 		`stand-in .*Kueue's queue team`,
 		`stand-in .*MultiKueue`,
 		`stand-in .*resume the suspended TFJob train`,
-		`vision/train-\w{5}-chief-0 +pod Failed, tensorflow exited 137`,
+		`vision/train-\w{5}-chief-0 +pod Failed, .*tensorflow exited 137`,
 		`vision/train-\w{5}-chief-0 +\| restored the checkpoint`,
 		`TFJob vision/train-\w{5} Succeeded: 20 steps gave the right value`,
 		`TFJob default/train Succeeded: 7 steps gave the right value`,
@@ -58,7 +59,7 @@ func TestRunPlaysAManifestThatWasWrittenForAnotherCluster(t *testing.T) {
 	g.Expect(os.ReadFile(filepath.Join(cmd.Dir, "pages", "run.html"))).To(ContainSubstring("exit 137"))
 }
 
-// plainJob has a role for each pair of a name and a count.
+// plainJob has the given number of replicas of each role.
 func plainJob(name, restartPolicy string, roles map[string]int) string {
 	text := "---\napiVersion: kubeflow.org/v1\nkind: TFJob\nmetadata: {name: " + name + "}\nspec:\n  tfReplicaSpecs:\n"
 	for role, replicas := range roles {
@@ -67,19 +68,50 @@ func plainJob(name, restartPolicy string, roles map[string]int) string {
 	return text
 }
 
-func TestRunExitsWith1ForAJobThatFailsAndExplainsOneThatHangs(t *testing.T) {
+func TestRunExitsWith1IfAnyJobFails(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
-	cmd, output := tfjoblab(t, "run", "-", "--quiet", "--timeout=8s", "--fault=chief:oom", "--fault=master:hang,step=3")
-	cmd.Stdin = strings.NewReader(plainJob("dies", "Never", map[string]int{"Chief": 1}) + plainJob("hangs", "Never", map[string]int{"Master": 1}))
+	cmd, output := tfjoblab(t, "run", "-", "--quiet", "--fault=chief:oom")
+	cmd.Stdin = strings.NewReader(plainJob("dies", "Never", map[string]int{"Chief": 1}) + plainJob("lives", "Never", map[string]int{"Worker": 1}))
 
 	g.Expect(cmd.Run()).To(MatchError("exit status 1"), output.String)
 
 	g.Expect(output.String()).To(And(
-		ContainSubstring("exited 137 (OOMKilled)"), ContainSubstring("TFJob dies Failed"),
-		ContainSubstring("hangs-master-0: pod Running; hangs at step 3"), ContainSubstring("TFJob hangs has not ended"),
+		ContainSubstring("exited 137 (OOMKilled)"), ContainSubstring("TFJob dies Failed"), ContainSubstring("TFJob lives Succeeded"),
 		Not(ContainSubstring("| faketf")),
 	))
+}
+
+func TestRunGivesUpAtItsTimeout(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	cmd, output := tfjoblab(t, "run", "-", "--strategy=idle", "--timeout=100ms")
+	cmd.Stdin = strings.NewReader(plainJob("j", "Never", map[string]int{"Worker": 1}))
+
+	g.Expect(cmd.Run()).To(MatchError("exit status 1"), output.String)
+
+	g.Expect(output.String()).To(And(ContainSubstring("Gave up at the --timeout of 100ms"), ContainSubstring("TFJob j has not ended")))
+}
+
+func TestRunSaysWhyAJobHangsAndKeepsTheTimelineIfInterrupted(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	cmd, output := tfjoblab(t, "run", "-", "--fault=worker:hang,step=3", "--timeline=run.html")
+	cmd.Stdin, cmd.Stdout = strings.NewReader(plainJob("j", "Never", map[string]int{"Worker": 1})), nil
+	stdout, err := cmd.StdoutPipe()
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(cmd.Start()).To(Succeed())
+
+	for lines := bufio.NewScanner(stdout); lines.Scan(); {
+		t.Log(lines.Text())
+		if strings.HasSuffix(lines.Text(), "j-worker-0: pod Running; hangs at step 3") {
+			g.Expect(cmd.Process.Signal(os.Interrupt)).To(Succeed())
+		}
+	}
+
+	g.Expect(cmd.Wait()).To(MatchError("exit status 2"), output.String)
+	g.Expect(output.String()).To(ContainSubstring("interrupted"))
+	g.Expect(filepath.Join(cmd.Dir, "run.html")).To(BeARegularFile())
 }
 
 func TestBadInputIsRefusedBeforeAClusterStarts(t *testing.T) {
