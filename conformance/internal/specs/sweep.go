@@ -52,8 +52,9 @@ var _ = LongRequirement("crash-during-suspend", sweep.Lifecycle{
 	},
 }.Sweep)
 
+// The leaver goes at once: what an operator makes of a pod that is stopping is the matter of scale-in-fails-job.
 var _ = LongRequirement("crash-during-scaling", sweep.Lifecycle{
-	Job: TFJob().PS(1).Workers(1).DynamicWorkers().Restart(EveryRole, "OnFailure"), Started: beUp("ps-0", "worker-0"),
+	Job: stopsWithin(TFJob().PS(1).Workers(1).DynamicWorkers().Restart(EveryRole, "OnFailure"), 0), Started: beUp("ps-0", "worker-0"),
 	Stages: []sweep.Stage{
 		{Name: "scale up", Act: func(job *Job) { job.Scale("Worker", 2) }, Goal: beUp("ps-0", "worker-0", "worker-1")},
 		{Name: "scale down", Act: func(job *Job) { job.Scale("Worker", 1) }, Goal: []Matcher{HavePods("ps-0", "worker-0")}},

@@ -76,7 +76,7 @@ var _ = mutant("watches-only-once", sending(func(request *http.Request, real htt
 		return hang(request)
 	}
 	return real.RoundTrip(request)
-}), "cut-watch", "api-server-restart")
+}), "cut-watch")
 
 var listed sync.Map
 
@@ -88,7 +88,7 @@ var _ = mutant("lists-only-once", sending(func(request *http.Request, real http.
 		}
 	}
 	return real.RoundTrip(request)
-}), "expired-watch", "missed-pod-deletion")
+}), "expired-watch", "missed-pod-deletion", "api-server-restart")
 
 var errGivenUp = errors.New("this was tried once")
 

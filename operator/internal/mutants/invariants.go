@@ -67,7 +67,7 @@ var _ = mutant("makes-unseen-pods-again", misacting(func(in plan.Input, out *pla
 		if roleOf(in, pod) != "" && !slices.ContainsFunc(in.Pods, func(p *corev1.Pod) bool { return p.Name == name }) {
 			out.Create = append(out.Create, &corev1.Pod{
 				ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: name, Labels: pod.Labels, OwnerReferences: pod.OwnerReferences},
-				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "tensorflow", Image: pod.Spec.Containers[0].Image}}},
+				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "tensorflow", Image: "localhost/faketf:latest"}}},
 			})
 		}
 	}
