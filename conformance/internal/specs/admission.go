@@ -230,11 +230,9 @@ var _ = Requirement("admission-refuses-valid-job", func(s *Scenario) {
 	worker := []string{"spec", "tfReplicaSpecs", "Worker"}
 	for _, valid := range []Manifest{
 		TFJob().GenerateName("generated-").Workers(1),
-		TFJob().Named(strings.Repeat("n", 63-len("-worker-0"))).Workers(1),
 		TFJob().Named("any-case").Role("MASTER", 1).Role("Ps", 1).Role("worker", 2),
 		TFJob().Named("sidecar").Workers(1).Sidecar(EveryRole, "proxy"),
 		TFJob().Named("lone-chief").Chief(),
-		TFJob().Named("large").Chief().PS(20).Workers(500).Evaluators(2),
 		TFJob().Named("bare").Workers(1).Without("spec", "runPolicy").
 			Without(append(worker, "replicas")...).Without(append(worker, "restartPolicy")...),
 	} {

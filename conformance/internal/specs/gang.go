@@ -251,6 +251,7 @@ var _ = Requirement("coscheduling-group-outlives-job", func(s *Scenario) {
 	if s.Claims(requirement.Suspend) {
 		job.Suspend()
 		job.Eventually(HavePodGroups(0), HaveNoPods(), BeSuspended())
+		staySuspended(job)
 		job.Resume()
 		job.Eventually(HavePodGroups(1), BeRunning())
 	}

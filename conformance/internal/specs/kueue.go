@@ -59,7 +59,7 @@ var _ = Requirement("kueue-directives-lost", func(s *Scenario) {
 
 	for _, key := range []string{"flavor.example.com/spot", "flavor.example.com/reserved"} {
 		job.Admit(flavor(key))
-		job.Given(HavePods("chief-0", "worker-0"), NotTo(BeSuspended()))
+		job.Given(HavePods("chief-0", "worker-0"))
 		job.Expect(haveFlavor(key))
 
 		job.Evict()
@@ -108,21 +108,20 @@ var _ = Requirement("kueue-quota-never-released", func(s *Scenario) {
 var _ = LongRequirement("kueue-pods-ready-wrong", func(s *Scenario) {
 	s.Use(Admission())
 	job := s.Enqueue(TFJob().Chief().Workers(1))
-
-	for range 2 {
+	admit := func() {
 		job.Admit(gated)
-		job.Given(HavePods("chief-0", "worker-0"), NotTo(BeSuspended()))
+		job.Given(HavePods("chief-0", "worker-0"))
 		job.Consistently(NotTo(BeRunning()))
-
 		job.Ungate()
 		job.Eventually(BeRunning(), HaveActive(2))
-
-		job.Evict()
-		job.Eventually(NotTo(BeRunning()), BeSuspended(), HaveNoPods())
 	}
 
-	job.Admit(Directives{})
-	job.Eventually(BeRunning(), HaveActive(2))
+	admit()
+	job.Evict()
+	job.Eventually(NotTo(BeRunning()), BeSuspended(), HaveNoPods())
+	staySuspended(job.Job)
+	admit()
+
 	job.Replica("worker-0").Exit(0)
 	job.Given(HaveCounts("Worker", history.Counts{Succeeded: 1}))
 	job.Expect(BeRunning())

@@ -9,6 +9,9 @@ import (
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 )
 
+// staySuspended also gives the operator time to see that the pods are gone, so that a resume is not quick-resume-fails-job by chance.
+func staySuspended(job *Job) { job.Consistently(BeSuspended(), HaveRunningPods(0)) }
+
 var _ = Requirement("suspend-not-supported", func(s *Scenario) {
 	job := s.Submit(TFJob().PS(1).Workers(1).Suspended())
 	job.Eventually(BeSuspended())
@@ -20,6 +23,7 @@ var _ = Requirement("suspend-not-supported", func(s *Scenario) {
 
 	job.Suspend()
 	job.Eventually(BeSuspended(), HaveNoPods(), HaveNoProcesses(), HaveActive(0))
+	staySuspended(job)
 
 	job.Resume()
 	job.Eventually(back, BeUnfinished())
@@ -46,6 +50,7 @@ var _ = Requirement("suspend-leaves-podgroup", func(s *Scenario) {
 
 	job.Suspend()
 	job.Eventually(HavePodGroups(0), HaveNoPods(), BeSuspended())
+	staySuspended(job)
 
 	job.Resume()
 	job.Eventually(HavePodGroups(1), HaveRunningPods(2))
@@ -108,6 +113,7 @@ var _ = Requirement("suspend-reruns-finished-workers", func(s *Scenario) {
 	job.Given(HaveCounts("Worker", history.Counts{Active: 1, Succeeded: 1}))
 	job.Suspend()
 	job.Given(BeSuspended(), HaveNoProcesses(), Either(HaveNoPods(), HavePods("worker-1")))
+	staySuspended(job)
 
 	job.Resume()
 	job.Given(HaveRunning("worker-0"))
