@@ -109,7 +109,7 @@ func complaints(s Snapshot) []string {
 	said := []string{s.Status.Condition(history.Failed).Message}
 	for _, event := range s.Events {
 		if event.Type == corev1.EventTypeWarning {
-			said = append(said, event.Message)
+			said = append(said, event.Reason+" "+event.Message)
 		}
 	}
 	return said

@@ -1,9 +1,6 @@
 package specs
 
 import (
-	"slices"
-	"strings"
-
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -189,11 +186,14 @@ var _ = Requirement("podgroup-api-missing-silent", func(s *Scenario) {
 	job := s.Submit(TFJob().Workers(1))
 	refusal.Await()
 
-	job.Eventually(Either(HaveWarning(""), To("have a condition that speaks of its PodGroup", func(s Snapshot) bool {
-		return slices.ContainsFunc(s.Status.Conditions, func(c history.Condition) bool {
-			return strings.Contains(strings.ToLower(c.Reason+c.Message), "podgroup")
-		})
-	})))
+	// Not any Warning, since some releases warn of other things on every gang.
+	job.Eventually(Have("a Warning event or a condition about its PodGroup", func(s Snapshot) []string {
+		said := complaints(s)
+		for _, c := range s.Status.Conditions {
+			said = append(said, c.Reason+" "+c.Message)
+		}
+		return said
+	}, ContainElement(MatchRegexp(`(?i)podgroup`))))
 
 	refusal.Lift()
 	job.Eventually(HavePodGroups(1))
@@ -214,7 +214,7 @@ var _ = Requirement("minresources-undercounts", func(s *Scenario) {
 
 var _ = Requirement("gang-waiting-touch-writes", func(s *Scenario) {
 	s.Use(HeldGangs())
-	job := s.Submit(TFJob().Workers(2))
+	job := s.Submit(TFJob().Workers(1))
 	job.Given(HavePodGroups(1))
 
 	expectTouchToWriteNothing(s, job)

@@ -83,5 +83,6 @@ func writeTarget(dir, cast string) (path string, err error) {
 		return "", err
 	}
 	path = filepath.Join(dir, "target.json")
-	return path, errors.Join(os.WriteFile(path, data, 0o600), os.CopyFS(filepath.Join(dir, "deploy"), operator.Manifests()))
+	deploy := filepath.Join(dir, "deploy")
+	return path, errors.Join(os.WriteFile(path, data, 0o600), os.CopyFS(deploy, operator.Manifests()), amendDeploy(deploy, cast))
 }
