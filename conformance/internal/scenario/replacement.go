@@ -13,28 +13,35 @@ import (
 const HoldFinalizer = "example.com/hold"
 
 // Pin keeps the pod in the API after its deletion until release, so that an operator cannot miss its last state.
-func (r Replica) Pin() (release func()) {
-	pod := r.Pod()
+func (r Replica) Pin() (release func()) { return r.job.s.pin("the pod", r.Pod().DeepCopy()) }
+
+// PinService is Pin for the replica's Service.
+func (r Replica) PinService() (release func()) { return r.job.s.pin("the Service", r.service()) }
+
+func (s *Scenario) pin(what string, object client.Object) (release func()) {
 	patch := func(step, key string) {
-		r.job.s.Do(step+" "+pod.Name, func(ctx context.Context, api client.Client) error {
+		s.Do(step+" "+what+" "+object.GetName(), func(ctx context.Context, api client.Client) error {
 			body := fmt.Appendf(nil, `{"metadata":{%q:[%q]}}`, key, HoldFinalizer)
-			return api.Patch(ctx, pod.DeepCopy(), client.RawPatch(types.StrategicMergePatchType, body))
+			return api.Patch(ctx, object, client.RawPatch(types.StrategicMergePatchType, body))
 		})
 	}
 	patch("put a finalizer on", "finalizers")
 	return func() { patch("take the finalizer off", "$deleteFromPrimitiveList/finalizers") }
 }
 
-// DeleteService waits for the replica's Service, and deletes it.
-func (r Replica) DeleteService() {
-	var service *corev1.Service
+// service waits for the replica's Service, and returns a copy.
+func (r Replica) service() (service *corev1.Service) {
 	r.job.Given(To("have a Service for "+r.name, func(s Snapshot) bool {
 		service = s.Service(r.name)
 		return service != nil
 	}))
-	r.job.s.Do("delete the Service "+service.Name, func(ctx context.Context, api client.Client) error {
-		return api.Delete(ctx, service.DeepCopy())
-	})
+	return service.DeepCopy()
+}
+
+// DeleteService deletes the replica's Service, once it has one.
+func (r Replica) DeleteService() {
+	service := r.service()
+	r.job.s.Do("delete the Service "+service.Name, func(ctx context.Context, api client.Client) error { return api.Delete(ctx, service) })
 }
 
 // MarkUnknown is LoseNode as older clusters showed it, with the phase Unknown.

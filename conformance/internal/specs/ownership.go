@@ -91,15 +91,18 @@ var _ = Requirement("recreated-job-inherits-old-state", func(s *Scenario) {
 
 var _ = Requirement("recreated-job-waits-minutes", func(s *Scenario) {
 	old := s.Start(unhurried(loneWorker("Never")))
-	release := old.Replica("worker-0").Linger()
+	releasePod, releaseService := old.Replica("worker-0").Linger(), old.Replica("worker-0").PinService()
 	old.Delete(metav1.DeletePropagationBackground)
 	old.Given(BeGone(), HaveTerminating("worker-0"))
 	job := s.Submit(loneWorker("Never"))
-	job.Consistently(BeUnfinished())
 
-	release()
+	// The garbage collector keeps no order, so the operator meets each name still taken.
+	for _, release := range []func(){releasePod, releaseService} {
+		job.Consistently(BeUnfinished())
+		release()
+	}
 
-	job.EventuallyUnfinished(HaveRunningPods(1), HaveServices("worker-0"))
+	job.EventuallyUnfinished(HaveRunningPods(1), HaveServices("worker-0"), BeRunning())
 })
 
 var _ = Requirement("same-name-other-kind-confusion", func(s *Scenario) {
@@ -140,10 +143,9 @@ var _ = Requirement("foreign-namesake-deleted", func(s *Scenario) {
 	unwatched(s, func() {
 		job.Replica("worker-0").DeleteService()
 		s.Create(namesake)
+		// This ends the job before an operator can get stuck on creating the Service.
+		cutDeadline(job)
 	})
-
-	// A deadline ends the job even for an operator that is stuck on creating the Service.
-	cutDeadline(job)
 	job.Given(BeFailed(), HaveNoPods())
 
 	job.Consistently(leaveAlone("services", namesake.Name))

@@ -43,7 +43,10 @@ var _ = mutant("crashes-on-a-deleted-job", app.Hooks{Planner: func(real plan.Fun
 
 var _ = mutant("owns-every-pod-with-its-labels", misreading(func(in *plan.Input) {
 	in.Pods = misseeing(in.Pods, func(pod *corev1.Pod) {
-		pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(in.Job, v1.Kind)}
+		if !metav1.IsControlledBy(pod, in.Job) {
+			pod.DeletionTimestamp = nil // Old releases read the phase alone.
+			pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(in.Job, v1.Kind)}
+		}
 	})
 }), "recreated-job-inherits-old-state", "same-name-other-kind-confusion")
 
