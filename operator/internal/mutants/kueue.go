@@ -1,7 +1,6 @@
 package main
 
 import (
-	"maps"
 	"net/http"
 	"strings"
 	"sync"
@@ -28,10 +27,11 @@ var _ = mutant("resumes-with-old-templates", misreading(func(in *plan.Input) {
 	}
 }), "kueue-directives-lost")
 
+// The cache keeps no pod's gates, but a pod that is on a node has lost them.
 var _ = mutant("replaces-pods-that-drift", misacting(func(in plan.Input, out *plan.Result) {
 	for _, pod := range in.Pods {
-		template := in.Job.Spec.ReplicaSpecs[string(roleOf(in, pod))].Template
-		if pod.DeletionTimestamp == nil && !maps.Equal(pod.Spec.NodeSelector, template.Spec.NodeSelector) {
+		gates := in.Job.Spec.ReplicaSpecs[string(roleOf(in, pod))].Template.Spec.SchedulingGates
+		if len(gates) > 0 && pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil {
 			out.Delete = append(out.Delete, pod)
 		}
 	}
@@ -56,8 +56,8 @@ var _ = mutant("suspension-keeps-running", misacting(func(in plan.Input, out *pl
 }), "kueue-pods-ready-wrong")
 
 var _ = mutant("suspension-clears-the-verdict", misreading(func(in *plan.Input) {
-	if in.Job.Spec.RunPolicy.Suspend {
-		forgetConditions(in.Job, v1.Succeeded, v1.Failed)
+	if in.Job.Spec.RunPolicy.Suspend && in.Job.Status.Finished() {
+		in.Job.Status, in.Pods = v1.Status{}, nil
 	}
 }), "kueue-verdict-misread")
 

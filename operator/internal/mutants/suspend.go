@@ -9,10 +9,6 @@ import (
 	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
 )
 
-func forgetConditions(job *v1.TFJob, types ...v1.ConditionType) {
-	job.Status.Conditions = slices.DeleteFunc(job.Status.Conditions, func(c v1.Condition) bool { return slices.Contains(types, c.Type) })
-}
-
 var _ = mutant("ignores-suspend", misreading(func(in *plan.Input) { in.Job.Spec.RunPolicy.Suspend = false }), "suspend-not-supported")
 
 var _ = mutant("suspension-obeys-clean-none", misacting(func(in plan.Input, out *plan.Result) {
@@ -24,7 +20,7 @@ var _ = mutant("suspension-obeys-clean-none", misacting(func(in plan.Input, out 
 var _ = mutant("deadline-outranks-suspension", misreading(func(in *plan.Input) {
 	if in.Job.Spec.RunPolicy.ActiveDeadlineSeconds != nil {
 		in.Job.Spec.RunPolicy.Suspend = false
-		forgetConditions(in.Job, v1.Suspended)
+		in.Job.Status.Conditions = slices.DeleteFunc(in.Job.Status.Conditions, func(c v1.Condition) bool { return c.Type == v1.Suspended })
 	}
 }), "deadline-runs-while-suspended")
 
