@@ -48,6 +48,7 @@ func TestRunPlaysAManifestThatWasWrittenForAnotherCluster(t *testing.T) {
 		`stand-in .*scheduling gate example.com/quota`,
 		`stand-in .*Kueue's queue team`,
 		`stand-in .*MultiKueue`,
+		`stand-in .*sidecar-grace`,
 		`stand-in .*resume the suspended TFJob train`,
 		`vision/train-\w{5}-chief-0 +pod Failed, .*tensorflow exited 137`,
 		`vision/train-\w{5}-chief-0 +\| restored the checkpoint`,
@@ -56,6 +57,7 @@ func TestRunPlaysAManifestThatWasWrittenForAnotherCluster(t *testing.T) {
 	} {
 		g.Expect(output.String()).To(MatchRegexp(want))
 	}
+	g.Expect(output.String()).NotTo(ContainSubstring("never played"))
 	g.Expect(os.ReadFile(filepath.Join(cmd.Dir, "pages", "run.html"))).To(ContainSubstring("exit 137"))
 }
 
@@ -71,15 +73,16 @@ func plainJob(name, restartPolicy string, roles map[string]int) string {
 func TestRunExitsWith1IfAnyJobFails(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
-	cmd, output := tfjoblab(t, "run", "-", "--quiet", "--fault=chief:oom")
+	cmd, output := tfjoblab(t, "run", "-", "--quiet", "--fault=chief:oom", "--fault=chief:hang,step=9", "--fault=worker:slow=1ms")
 	cmd.Stdin = strings.NewReader(plainJob("dies", "Never", map[string]int{"Chief": 1}) + plainJob("lives", "Never", map[string]int{"Worker": 1}))
 
 	g.Expect(cmd.Run()).To(MatchError("exit status 1"), output.String)
 
 	g.Expect(output.String()).To(And(
 		ContainSubstring("exited 137 (OOMKilled)"), ContainSubstring("TFJob dies Failed"), ContainSubstring("TFJob lives Succeeded"),
-		Not(ContainSubstring("| faketf")),
+		ContainSubstring(`"chief:hang,step=9" was never played`), Not(ContainSubstring("| faketf")),
 	))
+	g.Expect(strings.Count(output.String(), "never played")).To(Equal(1), output.String)
 }
 
 func TestRunGivesUpAtItsTimeout(t *testing.T) {
@@ -121,6 +124,7 @@ func TestBadInputIsRefusedBeforeAClusterStarts(t *testing.T) {
 		{"run nowhere.yaml", "", "nowhere.yaml"},
 		{"run -", strings.Replace(job, "/v1", "/v1beta2", 1), ":2: kubeflow.org/v1beta2 is outdated"},
 		{"run -", strings.Replace(job, "Never", "Sometimes", 1), ":7: error: spec.tfReplicaSpecs[Worker].restartPolicy"},
+		{"run -", plainJob("j", "Never", map[string]int{"Worker": 1001}), ":7: the local node has room for 1000"},
 		{"run - --fault=worker-2:oom", job, "hits no replica: the file has 2 worker"},
 		{"run - --fault=worker:oom,step=21", job, "step 21 is never reached"},
 		{"run - --timeout=0s", job, "must be above 0"},

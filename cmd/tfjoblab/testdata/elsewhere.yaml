@@ -71,6 +71,7 @@ spec:
         spec:
           priorityClassName: system-node-critical
           containers:
+            - {name: proxy, image: registry.invalid/proxy:1}
             - name: tensorflow
               image: registry.invalid/train:1
               env: [{name: FAKETF_SCRIPT, value: '{"steps": 7}'}]

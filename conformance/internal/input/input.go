@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 )
 
 // Limits, which docs/input.md states.
@@ -71,6 +72,14 @@ func parse(data []byte) ([]*node, *mistake) {
 	if problem := refuseDescribe(text); problem != nil {
 		return nil, problem
 	}
+	roots, problem := parseText(text)
+	if problem != nil && problem.syntax {
+		problem = blamePaste(text, problem)
+	}
+	return roots, problem
+}
+
+func parseText(text string) ([]*node, *mistake) {
 	if !jsonStart.MatchString(text) {
 		return parseYAML(text)
 	}
@@ -82,6 +91,22 @@ func parse(data []byte) ([]*node, *mistake) {
 		}
 	}
 	return roots, problem
+}
+
+// blamePaste looks at and just before a syntax error for what a web page or a chat leaves in copied text.
+func blamePaste(text string, problem *mistake) *mistake {
+	lines := strings.Split(text, "\n")
+	for n := max(1, problem.line-1); n <= min(problem.line, len(lines)); n++ {
+		switch line := strings.TrimLeft(lines[n-1], " \t"); {
+		case strings.HasPrefix(line, "```"):
+			return mistakef(n, "this is the fence of a Markdown code block; remove the lines with ```")
+		case strings.HasPrefix(line, "//"):
+			return mistakef(n, "// starts no comment in JSON or YAML; remove the line, or use #")
+		case strings.HasPrefix(line, "\u00a0"), strings.Contains(line, ":\u00a0"):
+			return mistakef(n, "this line has a no-break space (U+00A0), which is no space to YAML or JSON; type a plain one")
+		}
+	}
+	return problem
 }
 
 // One returns the only document of a file that must not have several.

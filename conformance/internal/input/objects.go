@@ -68,6 +68,10 @@ func TFJobs(docs []Document) (jobs, others []Document, err error) {
 	for _, d := range objects {
 		d.root = withoutLeftovers(d.root)
 		if !strings.EqualFold(d.Text("kind"), jobKind) {
+			// Taken for another kind, a job would be passed over in silence.
+			if _, hasRoles := d.root.get("spec").find("tfReplicaSpecs"); hasRoles {
+				return nil, nil, d.Errorf([]string{"kind"}, "the kind %q has no tfReplicaSpecs; write `kind: %s`", d.Text("kind"), jobKind)
+			}
 			others, kinds = append(others, d), append(kinds, d.Text("kind"))
 			continue
 		}

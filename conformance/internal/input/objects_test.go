@@ -63,6 +63,8 @@ func TestTFJobsRefusals(t *testing.T) {
 		"apiVersion: v1\nkind: List\nitems: 1":             "^f:3: items must be a list",
 		"apiVersion: v1\nkind: List\nitems: []":            "^f:1: no TFJob found: the list is empty",
 
+		"apiVersion: kubeflow.org/v1\nkind: TFJobs\nspec: {tfReplicaSpecs: {}}": `^f:2: the kind "TFJobs" has no tfReplicaSpecs`,
+
 		job + "metadata: {name: a}\n---\n" + job + "metadata: {name: a}": `^f:7: the TFJob "a" is already defined at f:1`,
 	} {
 		_, _, err := input.TFJobs(parse(t, text))

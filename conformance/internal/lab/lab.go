@@ -14,6 +14,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cluster"
@@ -25,6 +27,9 @@ import (
 
 // startTimeout is generous, for a busy machine: what is broken mostly shows at once.
 const startTimeout = 2 * time.Minute
+
+// MaxPods is the room on the node. Every container is a process, and a typing error should not exhaust the machine.
+const MaxPods = 1000
 
 // Options configures Start.
 type Options struct {
@@ -115,6 +120,7 @@ func (l *Lab) populate(ctx context.Context, options Options) (err error) {
 			return err
 		}
 	}
+	options.Node.Capacity = corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(MaxPods, resource.DecimalSI)}
 	if l.Node, err = emulator.StartNode(ctx, l.Cluster.Config(), options.Node); err != nil {
 		return fmt.Errorf("starting the node: %w", err)
 	}

@@ -1,15 +1,18 @@
 package play
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"k8s.io/utils/ptr"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/history"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -117,6 +120,27 @@ func (f *Fault) setOption(name, value string) error {
 
 func (f Fault) hits(r role) bool {
 	return (f.script.Role == "" || strings.EqualFold(f.script.Role, r.name)) && ptr.Deref(f.script.Index, 0) < r.replicas
+}
+
+// trace is how a pod's process exited, or a line of its log that starts with faultLine.
+type trace struct{ pod, text string }
+
+const faultLine = "fault: "
+
+func exitTrace(code int) string { return fmt.Sprint("exit ", code) }
+
+// playedIn is false only if the fault is known not to have happened.
+func (f Fault) playedIn(traces []trace) bool {
+	want, visible := map[faketf.Action]string{
+		faketf.Exit:      fmt.Sprint(faultLine, "exiting with code ", f.script.Code),
+		faketf.OOMKill:   exitTrace(137),
+		faketf.Hang:      faultLine + "hanging",
+		faketf.SlowStart: fmt.Sprint(faultLine, "pausing for ", time.Duration(f.script.Delay)),
+	}[f.script.Action]
+	return !visible || slices.ContainsFunc(traces, func(t trace) bool {
+		role, index, _ := history.ReplicaOf(t.pod)
+		return t.text == want && cmp.Or(f.script.Role, role) == role && ptr.Deref(f.script.Index, index) == index
+	})
 }
 
 func (f Fault) entries() []faketf.Fault {

@@ -82,6 +82,7 @@ func (r role) trainer() int {
 	return max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == trainerName }))
 }
 
-func (r role) containersPath() []string {
-	return []string{"spec", "tfReplicaSpecs", r.name, "template", "spec", "containers"}
+// path leads from the job to something in the role.
+func (r role) path(keys ...string) []string {
+	return append([]string{"spec", "tfReplicaSpecs", r.name}, keys...)
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/history"
@@ -94,10 +95,16 @@ func (p *player) prepare() (err error) {
 	if t := p.Lab.Target; t.BuiltIn && t.Binary == "" && slices.ContainsFunc(p.findings, func(f lint.Located) bool { return f.Invalid }) {
 		return fmt.Errorf("%s has errors, so nothing was run", p.Jobs[0].Name())
 	}
+	room := lab.MaxPods
 	for _, source := range p.Jobs {
 		j, err := newJob(source)
 		if err != nil {
 			return err
+		}
+		for _, r := range j.roles {
+			if room -= max(0, r.replicas); room < 0 {
+				return source.Errorf(r.path("replicas"), "the local node has room for %d replicas in all; try the file with fewer", lab.MaxPods)
+			}
 		}
 		p.jobs = append(p.jobs, j)
 	}
@@ -150,6 +157,11 @@ func (p *player) play(ctx context.Context) (succeeded bool, err error) {
 	if gaveUp != "" {
 		p.explain(ctx, gaveUp)
 	}
+	for _, f := range p.Training.Faults {
+		if !p.stage.played(f) {
+			fmt.Fprintf(p.Out, "The fault %q was never played: no replica that it names got that far.\n", f.text)
+		}
+	}
 	succeeded = true
 	for _, j := range p.jobs {
 		state := p.stage.state(j)
@@ -166,7 +178,12 @@ func (p *player) explain(ctx context.Context, gaveUp string) {
 	for _, line := range p.diagnose(ctx, open) {
 		fmt.Fprintln(p.Out, " ", printable.Line(line))
 	}
-	if slices.ContainsFunc(open, func(j job) bool { return len(p.stage.podsOf(j)) == 0 }) {
+	unexplained := func(j job) bool {
+		return len(p.stage.podsOf(j)) == 0 && !slices.ContainsFunc(p.stage.state(j).Job.Status.Conditions, func(c history.Condition) bool {
+			return strings.Contains(describeCondition(c), "Blocked")
+		})
+	}
+	if slices.ContainsFunc(open, unexplained) {
 		fmt.Fprintln(p.Out, printable.Text(p.lab.Operator.Evidence()))
 	}
 }

@@ -36,7 +36,7 @@ func (t Training) script(jobs []job, others []object) (pause time.Duration, err 
 			if r.trainer() < 0 {
 				continue
 			}
-			at := append(r.containersPath(), strconv.Itoa(r.trainer()), "env")
+			at := r.path("template", "spec", "containers", strconv.Itoa(r.trainer()), "env")
 			script, err := ownScript(r.template.Spec.Containers[r.trainer()], others)
 			if errors.Is(err, errIndirect) && t.Strategy == "" && t.Steps == 0 && t.StepTime == 0 && len(t.Faults) == 0 {
 				continue
@@ -111,7 +111,7 @@ func (t Training) amend(script faketf.Script, r role) (faketf.Script, error) {
 }
 
 func (j job) setScript(r role, script faketf.Script) {
-	field, _, _ := unstructured.NestedFieldNoCopy(j.Object, r.containersPath()...)
+	field, _, _ := unstructured.NestedFieldNoCopy(j.Object, r.path("template", "spec", "containers")...)
 	containers, _ := field.([]any)
 	if r.trainer() >= len(containers) {
 		return // A key is misspelt, which the target will say.

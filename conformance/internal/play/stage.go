@@ -38,6 +38,8 @@ type stage struct {
 	// milestones holds what has happened at least once. Only a new one is progress, so a loop of restarts is none.
 	milestones map[string]bool
 	changed    time.Time
+	// traces are what may show that a fault was played.
+	traces map[trace]bool
 }
 
 // seen is the latest version of an object.
@@ -50,6 +52,7 @@ func newStage(out io.Writer, recorder *history.Recorder, jobs []job, showLogs bo
 	s := &stage{
 		out: out, recorder: recorder, started: time.Now(), showLogs: showLogs, width: len("no progress"),
 		jobs: map[string]seen{}, pods: map[string]seen{}, results: map[string]faketf.Result{}, told: map[string]string{}, milestones: map[string]bool{},
+		traces:  map[trace]bool{},
 		qualify: slices.ContainsFunc(jobs, func(j job) bool { return j.GetNamespace() != jobs[0].GetNamespace() }),
 	}
 	for _, j := range jobs {
@@ -79,11 +82,13 @@ func (s *stage) say(subject, text string) {
 }
 
 // update says text unless it is what was last said under key. It needs the lock.
-func (s *stage) update(key, subject, text string) {
-	if s.told[key] != text {
-		s.told[key] = text
-		s.say(subject, text)
+func (s *stage) update(key, subject, text string) (said bool) {
+	if s.told[key] == text {
+		return false
 	}
+	s.told[key] = text
+	s.say(subject, text)
+	return true
 }
 
 func (s *stage) note(subject, text string) {
@@ -122,6 +127,9 @@ func (s *stage) object(namespace string, o history.Object) {
 		s.pods[o.UID], s.milestones[now.label+" "+o.Pod.Phase] = now, true
 		s.update(o.UID, now.label, describePod(now.Object))
 	case o.Event != nil && o.Event.Type == corev1.EventTypeWarning:
+		if strings.HasSuffix(s.told[o.Owner+" latest"], o.Event.Message) {
+			return // A condition has said it.
+		}
 		// An event's name is that of its object, a dot and a number.
 		subject := now.label[:max(0, strings.LastIndex(now.label, "."))]
 		s.update("event "+o.Owner+o.Event.Reason, subject, "warning "+o.Event.Reason+": "+o.Event.Message)
@@ -140,7 +148,9 @@ func (s *stage) job(now seen) {
 			continue
 		}
 		s.milestones[key] = true
-		s.update(key, now.label, "job "+describeCondition(c))
+		if text := "job " + describeCondition(c); s.update(key, now.label, text) {
+			s.told[now.UID+" latest"] = text
+		}
 	}
 	if now.Change == history.Deleted {
 		s.say(now.label, "job deleted")
@@ -148,6 +158,11 @@ func (s *stage) job(now seen) {
 }
 
 func (s *stage) process(e emulator.ProcessEvent) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e.Kind == emulator.ProcessExited {
+		s.traces[trace{e.Pod, exitTrace(e.ExitCode)}] = true
+	}
 	if e.Kind != emulator.ProcessSignalled {
 		s.recorder.Add(history.Record{Process: &history.Process{
 			Pod: s.label(e.Namespace, e.Pod), PodUID: string(e.PodUID), Container: e.Container, PID: e.PID,
@@ -161,6 +176,9 @@ func (s *stage) log(line emulator.LogLine) {
 	defer s.mu.Unlock()
 	if result, err := faketf.ReadResult([]byte(line.Text)); err == nil {
 		s.results[string(line.PodUID)] = result
+	}
+	if strings.HasPrefix(line.Text, faultLine) {
+		s.traces[trace{line.Pod, line.Text}] = true
 	}
 	if !s.showLogs {
 		return
@@ -204,6 +222,12 @@ func (s *stage) podsOf(j job) []seen {
 	})
 	slices.SortFunc(pods, func(a, b seen) int { return strings.Compare(a.Name, b.Name) })
 	return pods
+}
+
+func (s *stage) played(f Fault) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return f.playedIn(slices.Collect(maps.Keys(s.traces)))
 }
 
 func (s *stage) resultOf(j job) (faketf.Result, bool) {

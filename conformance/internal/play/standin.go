@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
 )
 
 var (
@@ -28,6 +30,7 @@ const (
 	coschedulingLabel = "scheduling.x-k8s.io/pod-group"
 	queueLabel        = "kueue.x-k8s.io/queue-name"
 	multiKueue        = "kueue.x-k8s.io/multikueue"
+	sidecarGrace      = "tfjoblab.io/sidecar-grace"
 )
 
 // supply creates an object that the file refers to, unless the cluster has it.
@@ -91,7 +94,7 @@ func (p *player) supplyFor(ctx context.Context, j job, r role) error {
 			continue
 		}
 		if err := p.supply(ctx, need.kind, need.object); err != nil {
-			return j.source.Errorf(r.containersPath()[:5], "%w", err)
+			return j.source.Errorf(r.path("template"), "%w", err)
 		}
 	}
 	return nil
@@ -131,7 +134,7 @@ func pretences(pod corev1.PodSpec) []string {
 	return all
 }
 
-// adopt plays the part of the controllers that a job would wait for, except for resuming it.
+// adopt spares a job the controllers and timers that it would wait for. Resuming it comes later.
 func (p *player) adopt(j job) {
 	if queue := j.GetLabels()[queueLabel]; queue != "" {
 		p.stage.standIn("admission at once for Kueue's queue " + queue)
@@ -141,8 +144,16 @@ func (p *player) adopt(j job) {
 		p.stage.standIn("this cluster for the one that MultiKueue would choose, so managedBy is left out")
 	}
 	for _, r := range j.roles {
+		// The outcome is the same after a second as after the minutes that the operator would wait.
+		if len(r.template.Spec.Containers) > 1 && j.GetAnnotations()[sidecarGrace] == "" && slices.Contains(p.Lab.Target.Features, requirement.Extensions) {
+			annotations := map[string]string{}
+			maps.Copy(annotations, j.GetAnnotations())
+			annotations[sidecarGrace] = "1s"
+			j.SetAnnotations(annotations)
+			p.stage.standIn("1s for " + sidecarGrace + ", since faketf plays other containers as sidecars that never exit")
+		}
 		for _, gate := range r.template.Spec.SchedulingGates {
-			unstructured.RemoveNestedField(j.Object, "spec", "tfReplicaSpecs", r.name, "template", "spec", "schedulingGates")
+			unstructured.RemoveNestedField(j.Object, r.path("template", "spec", "schedulingGates")...)
 			p.stage.standIn("an open gate for the scheduling gate " + gate.Name)
 		}
 		for _, pretence := range pretences(r.template.Spec) {
