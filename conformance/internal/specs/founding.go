@@ -60,7 +60,7 @@ func haveRestartedInPlace(replica string) Matcher {
 	})
 }
 
-var _ = Requirement("stuck-running-after-training", func(s *Scenario) {
+var _ = LongRequirement("stuck-running-after-training", func(s *Scenario) {
 	const grace, action = "tfjoblab.io/stall-grace", "tfjoblab.io/stall-action"
 	job := hang(s, TFJob().Annotate(grace, "1h"))
 	job.Given(haveRestartedInPlace("evaluator-0"))
@@ -133,7 +133,8 @@ var _ = LongRequirement("elastic-version-mismatch", func(s *Scenario) {
 })
 
 var _ = Requirement("scaling-spares-survivors", func(s *Scenario) {
-	job := s.Start(TFJob().PS(1).Workers(1).DynamicWorkers().Restart(EveryRole, "OnFailure"))
+	// With no grace period the leaver is never seen failed, which is for dynamic-worker-loss-fails-job to judge.
+	job := s.Start(stopsWithin(TFJob().PS(1).Workers(1).DynamicWorkers().Restart(EveryRole, "OnFailure"), 0))
 
 	for _, size := range []int{2, 1, 2} {
 		job.Scale("Worker", size)
