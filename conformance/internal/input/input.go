@@ -93,10 +93,13 @@ func parseText(text string) ([]*node, *mistake) {
 	return roots, problem
 }
 
-// blamePaste looks at and just before a syntax error for what a web page or a chat leaves in copied text.
+// blamePaste looks at the top, and at and just before a syntax error, for what a web page or a chat leaves in text.
 func blamePaste(text string, problem *mistake) *mistake {
 	lines := strings.Split(text, "\n")
-	for n := max(1, problem.line-1); n <= min(problem.line, len(lines)); n++ {
+	for _, n := range []int{1, problem.line - 1, problem.line} {
+		if n < 1 || n > len(lines) {
+			continue
+		}
 		switch line := strings.TrimLeft(lines[n-1], " \t"); {
 		case strings.HasPrefix(line, "```"):
 			return mistakef(n, "this is the fence of a Markdown code block; remove the lines with ```")

@@ -140,6 +140,7 @@ var refusals = map[string]string{
 	"```yaml\na: 1\n```":                      `^f:1: .*Markdown`,
 	"a:\u00a01\nb: 2":                         `^f:1: .*no-break space`,
 	"{\n// why\n\"a\": 1}":                    `^f:2: // starts no comment`,
+	"// why\n{\n\"a\": 1}":                    `^f:1: // starts no comment`,
 	"a: 1\nb: c: d":                           `^f:2: .*in quotes`,
 	"a: 1\nb: {{ .Values.b }}":                `^f:2: .*render it first`,
 	"a: 1\n~: 2":                              `^f:2: a key must not be empty`,
