@@ -1,6 +1,7 @@
 package specs
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -120,16 +121,21 @@ var _ = Requirement("repeated-deletes-after-finish", func(s *Scenario) {
 	defer release()
 	job.Replica("worker-0").Exit(0)
 	job.Given(BeSucceeded(), HavePods("ps-0"), HaveRunningPods(0))
-	s.Settle() // Until then a stale cache may lawfully repeat a delete.
+	awaitWitness(s)
+	job.Consistently(HaveTerminating("ps-0")) // Until its cache catches up, an operator may lawfully repeat a delete.
+	deletes := Calls{Verb: "delete"}
+	done := map[string]bool{}
+	for _, r := range deletes.Among(s.History().Requests()) {
+		done[r.String()] = done[r.String()] || r.Succeeded() || r.Code == http.StatusNotFound
+	}
 
-	requests := s.RequestsAfter(func() {
+	later := deletes.Among(s.RequestsAfter(func() {
 		job.Touch()
 		job.Replica("ps-0").Touch()
-		awaitWitness(s)
-	})
+	}))
 
-	if deletes := (Calls{Verb: "delete"}).Among(requests); len(deletes) > 0 {
-		s.Fail("no further delete for what is gone or going", Tally(deletes))
+	if repeats := slices.DeleteFunc(later, func(r history.Request) bool { return !done[r.String()] }); len(repeats) > 0 {
+		s.Fail("no further delete for what is gone or going", Tally(repeats))
 	}
 })
 

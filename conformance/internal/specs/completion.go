@@ -45,8 +45,8 @@ var _ = Requirement("worker0-exit-not-success", func(s *Scenario) {
 var _ = Requirement("all-workers-policy", func(s *Scenario) {
 	job := s.Start(TFJob().Workers(3).AllWorkers().Clean("Running"))
 
-	job.Replica("worker-0").Exit(0)
 	job.Replica("worker-2").Exit(0)
+	job.Replica("worker-0").Exit(0)
 	job.Given(countSucceeded("Worker", 2))
 	job.Consistently(BeUnfinished(), HaveRunning("worker-1"))
 

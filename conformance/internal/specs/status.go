@@ -265,14 +265,8 @@ var _ = Requirement("columns-show-progress", func(s *Scenario) {
 	}
 })
 
-var _ = Requirement("job-counters-wrong", func(s *Scenario) {
-	jobs := endEach(s, TFJob().Workers(1), bySuccess, byFailure)
-	for _, job := range jobs {
-		job.Touch()
-		job.Delete(metav1.DeletePropagationBackground)
-	}
-
-	want := map[string]float64{"created": 2, "successful": 1, "failed": 1, "restarted": 0, "deleted": 2}
+// expectCounters fails unless the operator's job counters come to these values, and stay there.
+func expectCounters(s *Scenario, want map[string]float64) {
 	counted := func() error {
 		got := map[string]float64{}
 		for name := range want {
@@ -290,4 +284,16 @@ var _ = Requirement("job-counters-wrong", func(s *Scenario) {
 	expected := fmt.Sprintf("the job counters to be %v", want)
 	s.Eventually(expected, counted)
 	s.Consistently(expected, counted)
+}
+
+var _ = Requirement("job-counters-wrong", func(s *Scenario) {
+	for _, e := range []ending{bySuccess, byFailure} {
+		job := s.Start(TFJob().Named(e.name).Workers(1))
+		s.Conflict(1) // A verdict that takes two attempts to store is still one verdict.
+		e.trigger(job)
+		job.Given(Be(e.verdict))
+		job.Delete(metav1.DeletePropagationBackground)
+	}
+
+	expectCounters(s, map[string]float64{"created": 2, "successful": 1, "failed": 1, "restarted": 0, "deleted": 2})
 })
