@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"regexp"
 	"strings"
 )
 
@@ -23,12 +22,4 @@ var _ = mutant("every-copy-leads", sending(func(request *http.Request, real http
 	return response, err
 }), "leader-election-unsound")
 
-var namespacedCollection = regexp.MustCompile(`/namespaces/[^/]+(/[a-z]+)$`)
-
-var _ = mutant("watches-every-namespace", sending(func(request *http.Request, real http.RoundTripper) (*http.Response, error) {
-	if request.Method == http.MethodGet {
-		request = request.Clone(request.Context())
-		request.URL.Path = namespacedCollection.ReplaceAllString(request.URL.Path, "$1")
-	}
-	return real.RoundTrip(request)
-}), "namespace-scope-lost")
+var _ = register("serves-every-namespace", variant{ignores: "namespace", caughtBy: []string{"namespace-scope-lost"}})

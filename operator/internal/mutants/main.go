@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -25,7 +26,8 @@ const (
 
 func main() {
 	if cast, ok := os.LookupEnv(castEnv); ok {
-		os.Exit(app.Run(os.Args[1:], hooksFor(cast, os.Getenv(namespaceEnv))))
+		v := variantFor(cast, os.Getenv(namespaceEnv))
+		os.Exit(app.Run(slices.DeleteFunc(os.Args[1:], func(arg string) bool { return strings.HasPrefix(arg, "--"+v.ignores+"=") }), v.hooks))
 	}
 	checks := map[string]func(context.Context, suite, []string) error{"faulty": checkFaulty, "harmless": checkHarmless}
 	if len(os.Args) < 3 || checks[os.Args[1]] == nil {
@@ -41,13 +43,13 @@ func main() {
 	}
 }
 
-// hooksFor lets one run of the suite try a different variant in each spec.
-func hooksFor(cast, namespace string) app.Hooks {
+// variantFor lets one run of the suite try a different variant in each spec.
+func variantFor(cast, namespace string) variant {
 	requirement := namespace[:max(0, strings.LastIndex(namespace, "-"))]
 	for part := range strings.FieldsSeq(cast) {
 		if id, name, _ := strings.Cut(part, "="); id == requirement || id == "*" {
-			return variants[name].hooks
+			return variants[name]
 		}
 	}
-	return app.Hooks{}
+	return variant{}
 }

@@ -9,6 +9,8 @@ import (
 
 type variant struct {
 	hooks app.Hooks
+	// ignores is a flag that it drops from its command line.
+	ignores string
 	// caughtBy lists the requirements that must each fail it. A harmless variant has none.
 	caughtBy []string
 }
@@ -17,7 +19,7 @@ var variants = map[string]variant{}
 
 // mutant registers a faulty variant. It returns a value so that `var _ =` can call it.
 func mutant(name string, hooks app.Hooks, caughtBy string, alsoBy ...string) bool {
-	return register(name, variant{hooks, append([]string{caughtBy}, alsoBy...)})
+	return register(name, variant{hooks: hooks, caughtBy: append([]string{caughtBy}, alsoBy...)})
 }
 
 // harmless registers a variant that differs only in what no requirement may judge.
