@@ -55,7 +55,7 @@ func RunEtcd(args []string) int {
 
 func requireLinux() error {
 	if runtime.GOOS != "linux" {
-		return errors.New("the local cluster needs Linux; use kind on " + runtime.GOOS)
+		return errors.New("the local cluster needs Linux, and this is " + runtime.GOOS + "; use a Linux VM or container")
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ var _ = register(func(program Program) *cobra.Command {
 	flags.StringVar(&options.Out, "out", "out", "`folder` for the reports and the evidence")
 	flags.Int64Var(&options.Seed, "seed", 0, "repeat the order and the samples of an earlier run (default: random)")
 	flags.Float64Var(&options.TimeScale, "time-scale", 1, "stretch every timeout by this `factor`, for a slow machine or operator")
-	flags.IntVar(&options.Parallel, "parallel", 0, "specs in progress at once (default: five a core, at most 24)")
+	flags.IntVar(&options.Parallel, "parallel", 0, "specs in progress at once (default: seven a core, at most 24)")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("focus", completeIDs))
 	return cmd
 })

@@ -132,7 +132,7 @@ func (r *run) play(ctx context.Context, chosen []requirement.Requirement) (err e
 		return err
 	}
 	// Specs mostly wait, so several share a core.
-	shards := min(len(ids), cmp.Or(r.Parallel, min(5*runtime.GOMAXPROCS(0), 24)))
+	shards := min(len(ids), cmp.Or(r.Parallel, min(7*runtime.GOMAXPROCS(0), 24)))
 	if t.Exclusive {
 		shards = 1
 	}
