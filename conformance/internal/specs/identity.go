@@ -2,9 +2,11 @@ package specs
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -51,6 +53,26 @@ func tellItsAddress(replica string) Matcher {
 		config := s.TFConfig(replica)
 		return cmp.Or(config.Addresses(config.Task.Type)[config.Task.Index], "its task has no address in its cluster")
 	}, HavePrefix("train-"+replica+"."))
+}
+
+// listUnderEitherKey holds if a replica's TF_CONFIG has these addresses for a role, and maybe others.
+// It also reads sparseCluster, so as to leave that fault to sparse-config-wrong-key.
+func listUnderEitherKey(replica, role string, want map[int]string) Matcher {
+	return Have(fmt.Sprintf("told %s that %s includes %v", replica, role, want), func(s Snapshot) map[int]string {
+		var config TFConfig
+		text, _ := s.Env(replica, "TF_CONFIG")
+		if json.Unmarshal([]byte(strings.Replace(text, `"sparseCluster"`, `"cluster"`, 1)), &config) != nil {
+			return nil
+		}
+		return config.Addresses(role)
+	}, Satisfy(func(listed map[int]string) bool {
+		for index, address := range want {
+			if listed[index] != address {
+				return false
+			}
+		}
+		return true
+	}))
 }
 
 func exposePorts(replica string, ports ...int32) Matcher {
@@ -219,13 +241,18 @@ var _ = Requirement("sparse-config-wrong-key", func(s *Scenario) {
 var _ = Requirement("sparse-config-omits-chief", func(s *Scenario) {
 	job := launch(s, TFJob().Chief().PS(2).Workers(1).DynamicWorkers())
 
-	job.Expect(tellItsAddress("chief-0"), tell("chief-0", "ps", addresses(s, "ps", 2, ":2222")))
+	job.Expect(tellItsTask("chief-0"),
+		listUnderEitherKey("chief-0", "chief", addresses(s, "chief", 1, ":2222")),
+		listUnderEitherKey("chief-0", "ps", addresses(s, "ps", 2, ":2222")))
 })
 
 var _ = Requirement("sparse-ps-index-out-of-range", func(s *Scenario) {
 	job := launch(s, TFJob().PS(2).Workers(1).DynamicWorkers())
 
-	job.Expect(tellItsAddress("ps-0"), tellItsAddress("ps-1"))
+	servers := addresses(s, "ps", 2, ":2222")
+	for index, replica := range []string{"ps-0", "ps-1"} {
+		job.Expect(tellItsTask(replica), listUnderEitherKey(replica, "ps", map[int]string{index: servers[index]}))
+	}
 })
 
 var _ = Requirement("parameter-server-training", func(s *Scenario) {

@@ -116,22 +116,22 @@ var _ = Requirement("permanent-exit-stuck-restarting", func(s *Scenario) {
 	job.Eventually(BeFailed())
 })
 
-// expectToGiveUp follows a worker whose every pod fails. Operators differ by one on what a limit counts, and
-// a stale cache may cost one pod more. Each replacement gets a wait of its own, to allow for a back-off.
-func expectToGiveUp(job *Job, limit int) {
-	most := limit + 2
-	for n := range most + 1 {
-		job.Eventually(Either(BeFailed(), haveHadPods("worker-0", ">", n)))
-	}
-	job.Expect(haveHadPods("worker-0", "<=", most), BeFailed())
-}
+// slack is how many pods a replica may have beyond its backoffLimit.
+// Operators differ by one on what a limit counts, and a stale cache may cost one more.
+const slack = 2
 
 var _ = Requirement("exitcode-ignores-backoff-limit", func(s *Scenario) {
 	const limit = 2
-	job := s.Submit(loneWorker("ExitCode").BackoffLimit(limit).Faults(faketf.Fault{Action: faketf.OOMKill}))
+	job := s.Start(loneWorker("ExitCode").BackoffLimit(limit))
 
-	expectToGiveUp(job, limit)
-	job.Expect(haveHadPods("worker-0", ">=", limit))
+	// Each pod dies only once the job is Running. An operator that counts its own failed passes
+	// towards the limit could otherwise reach it by chance, on a run of write conflicts.
+	for pods := 1; pods <= limit+slack && job.Check(BeFailed()) != nil; pods++ {
+		job.Replica("worker-0").OOMKill()
+		job.Eventually(Either(BeFailed(), Both(haveHadPods("worker-0", ">", pods), HaveRunning("worker-0"), BeRunning())))
+	}
+
+	job.Expect(haveHadPods("worker-0", "<=", limit+slack), BeFailed(), haveHadPods("worker-0", ">=", limit))
 })
 
 var _ = Requirement("evicted-without-exit-code-retried", func(s *Scenario) {
@@ -139,7 +139,11 @@ var _ = Requirement("evicted-without-exit-code-retried", func(s *Scenario) {
 	const limit = 2
 	job := s.Submit(failingInit(loneWorker("ExitCode")).BackoffLimit(limit))
 
-	expectToGiveUp(job, limit)
+	// Each replacement gets a wait of its own, to allow for a back-off.
+	for n := range limit + slack + 1 {
+		job.Eventually(Either(BeFailed(), haveHadPods("worker-0", ">", n)))
+	}
+	job.Expect(haveHadPods("worker-0", "<=", limit+slack), BeFailed())
 })
 
 var _ = Requirement("in-place-restarts-reach-backoff-limit", func(s *Scenario) {

@@ -92,7 +92,13 @@ var _ = Requirement("failed-without-completion-time", func(s *Scenario) {
 		job.Replica("worker-1").Exit(1)
 	})
 
-	job.Given(BeFailed())
+	// An operator that overlooks the permanent exit is for permanent-exit-stuck-restarting to judge, so a deadline ends its job.
+	job.Given(Either(BeFailed(), HaveReplaced("worker-0")))
+	if job.Check(BeFailed()) != nil {
+		cutDeadline(job)
+		job.Given(BeFailed())
+	}
+
 	job.Eventually(HaveCompletionTime())
 })
 
