@@ -21,7 +21,7 @@ var workerContainers = []string{"spec", "tfReplicaSpecs", "Worker", "template", 
 var (
 	noContainers = TFJob().Named("no-containers").PS(1).Workers(1).Set([]any{}, workerContainers...)
 	misnamed     = TFJob().Named("misnamed").PS(1).Workers(1).Template("Worker", func(t *corev1.PodTemplateSpec) { t.Spec.Containers[0].Name = "tf" })
-	noImage      = TFJob().Named("no-image").PS(1).Workers(1).Template("Worker", func(t *corev1.PodTemplateSpec) { t.Spec.Containers[0].Image = "" })
+	noImage      = TFJob().Named("blank").PS(1).Workers(1).Template("Worker", func(t *corev1.PodTemplateSpec) { t.Spec.Containers[0].Image = "" })
 	longName     = TFJob().Named(strings.Repeat("n", 60)).Workers(1)
 )
 

@@ -1,6 +1,8 @@
 package specs
 
 import (
+	"strings"
+
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -186,14 +188,18 @@ var _ = Requirement("podgroup-api-missing-silent", func(s *Scenario) {
 	job := s.Submit(TFJob().Workers(1))
 	refusal.Await()
 
-	// Not any Warning, since some releases warn of other things on every gang.
-	job.Eventually(Have("a Warning event or a condition about its PodGroup", func(s Snapshot) []string {
-		said := complaints(s)
-		for _, c := range s.Status.Conditions {
+	// Not any Warning, since some releases warn of other things on every gang, or pass on what the scheduler says of a pod.
+	job.Eventually(Have("a Warning event or a condition about its PodGroup", func(now Snapshot) []string {
+		said := complaints(now)
+		for _, c := range now.Status.Conditions {
 			said = append(said, c.Reason+" "+c.Message)
 		}
+		// The namespace is named after this spec, and messages quote it.
+		for i := range said {
+			said[i] = strings.ReplaceAll(said[i], s.Namespace, "NAMESPACE")
+		}
 		return said
-	}, ContainElement(MatchRegexp(`(?i)podgroup`))))
+	}, ContainElement(MatchRegexp(`(?i)podgroup|creat.*pod group|pod group.*creat`))))
 
 	refusal.Lift()
 	job.Eventually(HavePodGroups(1))
