@@ -48,7 +48,7 @@ var _ = LongRequirement("crash-during-suspend", sweep.Lifecycle{
 	Job: pair(), Started: beUp("chief-0", "worker-0"),
 	Stages: []sweep.Stage{
 		{Name: "suspend", Act: (*Job).Suspend, Goal: []Matcher{BeSuspended(), HaveNoPods(), HaveActive(0)}},
-		{Name: "resume", Act: (*Job).Resume, Goal: append(beUp("chief-0", "worker-0"), NotTo(BeSuspended()))},
+		{Name: "resume", Act: func(job *Job) { staySuspended(job); job.Resume() }, Goal: append(beUp("chief-0", "worker-0"), NotTo(BeSuspended()))},
 	},
 }.Sweep)
 
