@@ -97,15 +97,6 @@ var _ = Requirement("idle-status-writes", func(s *Scenario) {
 	running.Given(BeSucceeded())
 })
 
-var _ = Requirement("idle-writes-while-gang-waits", func(s *Scenario) {
-	s.Use(NoProcesses(), HeldGangs())
-	job := s.Submit(TFJob().Workers(1))
-	job.Given(HavePodGroups(1), To("have a status", func(s Snapshot) bool { return len(s.Status.Conditions) > 0 }))
-	allowReaction(s)
-
-	atMost(s, 0, "writes to a job that only waits", StatusWrites.Among(s.RequestsAfter(job.Touch)))
-})
-
 var _ = LongRequirement("burst-of-jobs-starves", func(s *Scenario) {
 	const requestsPerJob = 20
 	s.Use(NoProcesses())

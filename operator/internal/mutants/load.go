@@ -12,7 +12,7 @@ var _ = mutant("writes-status-on-every-pass", misacting(func(in plan.Input, out 
 	if out.Status == nil {
 		out.Status = &in.Job.Status
 	}
-}), "idle-status-writes", "idle-writes-while-gang-waits")
+}), "idle-status-writes", "gang-waiting-touch-writes")
 
 var _ = mutant("reads-and-rereads-before-each-write", sending(func(request *http.Request, real http.RoundTripper) (*http.Response, error) {
 	for i := 0; i < 12 && isStatusWrite(request); i++ {
