@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -25,6 +24,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/history"
 	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/emulator/emulatortest"
 )
 
 // The proxy must be faithful to a real API server, so these tests put one behind it.
@@ -36,16 +36,11 @@ var (
 const patience = time.Minute
 
 func TestMain(m *testing.M) {
-	if slices.Equal(os.Args[1:], []string{"etcd"}) {
-		os.Exit(emulator.RunEtcd(nil))
-	}
-	self, err := os.Executable()
-	if err == nil {
-		certificate, err = NewCertificate()
-	}
+	emulatortest.Dispatch()
 	var plane *emulator.ControlPlane
-	if err == nil {
-		plane, err = emulator.StartControlPlane(context.Background(), emulator.ControlPlaneOptions{Etcd: []string{self, "etcd"}})
+	var err error
+	if certificate, err = NewCertificate(); err == nil {
+		plane, err = emulator.StartControlPlane(context.Background(), emulator.ControlPlaneOptions{Etcd: emulatortest.Etcd()})
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
