@@ -222,15 +222,25 @@ var _ = Requirement("deadline-never-fires", func(s *Scenario) {
 	job.Expect(notBefore(due, "fail", func(o history.Object) bool { return o.Job.Status.Finished() }))
 })
 
-var _ = Requirement("deadline-ignored-while-pending", func(s *Scenario) {
+// expectDeadlineToCoverTheWait submits a job into a scenario in which it cannot start.
+func expectDeadlineToCoverTheWait(s *Scenario) {
 	const deadline = 2 * time.Second
-	s.HoldPods()
 	job := s.Submit(TFJob().Workers(1).Deadline(deadline))
 
 	job.EventuallyAfter(deadline, bePast("a startTime", startTime, deadline))
 	job.Touch() // The timer is for deadline-never-fires to ask for.
 
 	job.Eventually(BeFailed())
+}
+
+var _ = Requirement("deadline-ignored-while-pending", func(s *Scenario) {
+	s.HoldPods()
+	expectDeadlineToCoverTheWait(s)
+})
+
+var _ = Requirement("deadline-ignored-while-gang-waits", func(s *Scenario) {
+	s.Use(HeldGangs())
+	expectDeadlineToCoverTheWait(s)
 })
 
 var _ = Requirement("finished-job-fails-on-deadline", func(s *Scenario) {
