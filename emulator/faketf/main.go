@@ -91,6 +91,7 @@ func start(script Script, logger *log.Logger) (*process, error) {
 		return nil, fmt.Errorf("opening the control port (%s moves it): %w", ControlPortEnv, err)
 	}
 	server := &http.Server{Handler: p.controlHandler(), ReadHeaderTimeout: time.Minute}
+	server.SetKeepAlivesEnabled(false) // The API server's pod proxy would keep a connection past our end.
 	go func() { logger.Printf("control port closed: %v", server.Serve(listener)) }()
 	logger.Printf("faketf: %s, strategy %s", id, cmp.Or(script.Strategy, "Auto"))
 	return p, nil

@@ -36,16 +36,29 @@ type crdState struct {
 	Status struct{ Conditions []metav1.Condition }
 }
 
+// PodGroupCRDs returns our CRDs for the PodGroups of Volcano and of scheduler-plugins.
+func PodGroupCRDs() ([]*unstructured.Unstructured, error) {
+	var list unstructured.UnstructuredList
+	if err := yaml.Unmarshal(podGroupCRDs, &list); err != nil {
+		return nil, err
+	}
+	var crds []*unstructured.Unstructured
+	for _, crd := range list.Items {
+		crds = append(crds, &crd)
+	}
+	return crds, nil
+}
+
 // installCRDs installs the given CRDs, and those of our PodGroup CRDs that they do not replace.
 func (c *ControlPlane) installCRDs(ctx context.Context, given []*unstructured.Unstructured) error {
-	var ours unstructured.UnstructuredList
-	if err := yaml.Unmarshal(podGroupCRDs, &ours); err != nil {
+	ours, err := PodGroupCRDs()
+	if err != nil {
 		return err
 	}
 	crds := slices.Clone(given)
-	for _, crd := range ours.Items {
+	for _, crd := range ours {
 		if !slices.ContainsFunc(given, func(other *unstructured.Unstructured) bool { return other.GetName() == crd.GetName() }) {
-			crds = append(crds, &crd)
+			crds = append(crds, crd)
 		}
 	}
 	config := c.Config()

@@ -91,7 +91,7 @@ func (n *Node) start(ctx context.Context, config *rest.Config) error {
 	n.configMaps = feed.New(n.life, coreinformers.NewConfigMapInformer(n.client, ns, 0, nil), func(*corev1.ConfigMap, bool) { n.wakeAll() })
 	n.secrets = feed.New(n.life, coreinformers.NewSecretInformer(n.client, ns, 0, nil), func(*corev1.Secret, bool) { n.wakeAll() })
 	n.Scheduler = scheduler.New(n.life, n.client, dyn, scheduler.Options{
-		Node: n.opts.Name, Namespace: ns, Capacity: n.opts.Capacity, HoldGangs: n.opts.HoldGangs,
+		Nodes: []string{n.opts.Name}, Namespace: ns, Capacity: n.opts.Capacity, HoldGangs: n.opts.HoldGangs,
 		Pods: n.pods.List, Report: n.reportRequest,
 	})
 

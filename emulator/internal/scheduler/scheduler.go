@@ -1,4 +1,4 @@
-// Package scheduler binds pods to one node, and stands in for Volcano and scheduler-plugins.
+// Package scheduler binds pods to nodes, and stands in for Volcano and scheduler-plugins.
 package scheduler
 
 import (
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -32,22 +33,25 @@ const (
 
 // Options configures a Scheduler.
 type Options struct {
-	Node, Namespace string
-	Capacity        corev1.ResourceList
-	HoldGangs       bool
+	// Nodes take the pods in turn. Capacity is that of them all.
+	Nodes     []string
+	Namespace string
+	Capacity  corev1.ResourceList
+	HoldGangs bool
 	// Pods lists the pods. The owner calls Wake when they change.
 	Pods func() []*corev1.Pod
 	// Report is told of failed requests, which are tried again.
 	Report func(error)
 }
 
-// Scheduler serves one node.
+// Scheduler serves the pods that its owner lists.
 type Scheduler struct {
 	opts    Options
 	client  kubernetes.Interface
 	dynamic dynamic.Interface
 	groups  map[schema.GroupVersionResource]*feed.Feed[*unstructured.Unstructured]
 	wake    chan struct{}
+	binds   atomic.Uint32
 
 	mu       sync.Mutex
 	held     func(*corev1.Pod) bool
@@ -166,7 +170,7 @@ func (s *Scheduler) observe() (snapshot, []*unstructured.Unstructured) {
 		}
 	}
 	for _, pod := range pods {
-		if pod.Spec.NodeName == s.opts.Node {
+		if slices.Contains(s.opts.Nodes, pod.Spec.NodeName) {
 			view.bound = append(view.bound, pod)
 		}
 		if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || finished(pod) || len(pod.Spec.SchedulingGates) > 0 {
@@ -194,7 +198,7 @@ func (s *Scheduler) pendingWrite(object metav1.Object) write {
 func (s *Scheduler) bind(ctx context.Context, pod *corev1.Pod) error {
 	return s.client.CoreV1().Pods(pod.Namespace).Bind(ctx, &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
-		Target:     corev1.ObjectReference{Kind: "Node", Name: s.opts.Node},
+		Target:     corev1.ObjectReference{Kind: "Node", Name: s.opts.Nodes[int(s.binds.Add(1))%len(s.opts.Nodes)]},
 	}, metav1.CreateOptions{})
 }
 
