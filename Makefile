@@ -2,9 +2,12 @@ export CGO_ENABLED := 0
 
 LINT_VERSION := 2.12.2
 LINT := bin/tools/golangci-lint-$(LINT_VERSION)
+# Where the binaries that go into images are.
+LINUX_BIN := $(if $(filter Linux,$(shell uname -s)),bin,bin/linux)
 
 .DEFAULT_GOAL := help
 .PHONY: help build conformance test mutation harmless lint generate check-generated dist mutants
+.PHONY: linux images kind-up kind-reload kind-down
 
 help: ## List the targets; ARGS='...' passes arguments to the suite
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -17,6 +20,25 @@ conformance: build ## Certify the built-in operator and write out/
 
 test: ## Run every test that needs no container engine
 	go test -timeout 20m ./...
+
+linux: build
+	[ $(LINUX_BIN) = bin ] || GOOS=linux go build -ldflags '-s -w' -o $(LINUX_BIN)/ ./cmd/faketf ./cmd/tfjob-operator
+
+images: linux ## Write bin/faketf-image.tar and bin/tfjob-operator-image.tar, with no engine
+	go run ./conformance/internal/image/write $(LINUX_BIN)/faketf $(LINUX_BIN)/tfjob-operator
+
+kind-up: linux ## Make a kind cluster unless it is there, and install the operator
+	bin/tfjoblab up --cluster kind --manifests operator/deploy $(ARGS)
+
+kind-reload: | bin/tfjoblab ## Rebuild the operator and roll it out on kind
+	GOOS=linux go build -ldflags '-s -w' -o $(LINUX_BIN)/ ./cmd/tfjob-operator
+	bin/tfjoblab reload $(ARGS)
+
+kind-down: | bin/tfjoblab ## Delete the kind cluster
+	bin/tfjoblab down --cluster kind $(ARGS)
+
+bin/tfjoblab:
+	$(MAKE) build
 
 mutation: build mutants ## Check that each faulty variant of the operator fails its requirement
 	bin/tools/mutants faulty bin/tfjoblab $(ARGS)

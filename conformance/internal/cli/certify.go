@@ -77,7 +77,7 @@ var _ = register(func(program Program) *cobra.Command {
 // repeatCommand keeps the flags that bear on a verdict.
 func repeatCommand(cmd *cobra.Command, seed int64) []string {
 	command := []string{"tfjoblab", "certify"}
-	for _, name := range []string{"target", "binary", "manifests", "kubernetes-version", "thorough", "time-scale"} {
+	for _, name := range []string{"target", "binary", "image", "manifests", "kubernetes-version", "thorough", "time-scale"} {
 		if flag := cmd.Flag(name); flag.Changed {
 			command = append(command, "--"+name+"="+flag.Value.String())
 		}

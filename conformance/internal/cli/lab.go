@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
-	"slices"
+	"os/exec"
+	"path/filepath"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/kind"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/lab"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/emulator"
 )
@@ -19,13 +22,11 @@ type labFlags struct {
 	noOperator   bool
 }
 
-var gangSchedulers = []string{string(requirement.Volcano), string(requirement.Coscheduling)}
-
 func (f *labFlags) bind(cmd *cobra.Command) {
 	f.targetFlags.bind(cmd)
 	cmd.Flags().StringVar(&f.gang, "gang-scheduler", "", "run the operator in its `mode` for volcano or coscheduling")
 	cmd.Flags().StringVar(&f.logDir, "log-dir", "", "`folder` for the logs of the operator and the control plane")
-	complete(cmd, "gang-scheduler", gangSchedulers...)
+	complete(cmd, "gang-scheduler", lab.GangSchedulers...)
 	cobra.CheckErr(cmd.MarkFlagDirname("log-dir"))
 }
 
@@ -52,16 +53,63 @@ func (f *labFlags) options(cmd *cobra.Command, program Program) (lab.Options, er
 		Target: chosen, BuiltIn: program.Manifests, KubernetesVersion: f.kubernetesVersion, NoOperator: f.noOperator,
 		Etcd: self.as(Etcd), Node: emulator.NodeOptions{Faketf: self.faketf()}, LogDir: f.logDir, Progress: cmd.ErrOrStderr(),
 	}
-	switch mode := requirement.Profile(f.gang); {
-	case f.gang == "":
-	case !slices.Contains(gangSchedulers, f.gang):
-		return options, fmt.Errorf("--gang-scheduler %q is neither volcano nor coscheduling", f.gang)
-	case !slices.Contains(chosen.Features, mode):
-		return options, fmt.Errorf("--gang-scheduler: the target %s does not claim %s", chosen.Name, mode)
-	default:
-		options.Modes = []requirement.Profile{mode}
+	options.Modes, err = lab.GangModes(chosen, f.gang)
+	return options, err
+}
+
+func (f *labFlags) onKind(cmd *cobra.Command, program Program, cluster kind.Options) (lab.OnKind, error) {
+	self, err := findSelf()
+	selection := f.selection(cmd, self)
+	selection.BuiltIn, cluster.Progress = self.forImage(Operator), cmd.ErrOrStderr()
+	return lab.OnKind{Cluster: cluster, Selection: selection, GangScheduler: f.gang, BuiltIn: program.Manifests, Faketf: self.forImage(Faketf)}, err
+}
+
+// forImage returns the command line to make an image of, for Operator or Faketf. It prefers
+// the small binary beside this one, and on another system the Linux build in the folder linux.
+func (s self) forImage(role string) []string {
+	dir, name := filepath.Dir(string(s)), map[string]string{Operator: "tfjob-operator", Faketf: Faketf}[role]
+	if runtime.GOOS != "linux" {
+		return []string{filepath.Join(dir, "linux", name)}
 	}
-	return options, nil
+	if beside, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+		return []string{beside}
+	}
+	return s.as(role)
+}
+
+// kindFlag is --cluster: false for local, true for kind.
+type kindFlag bool
+
+func (k *kindFlag) bind(cmd *cobra.Command) {
+	cmd.Flags().Var(k, "cluster", "`type` of cluster: local or kind")
+	complete(cmd, "cluster", "local", "kind")
+}
+
+func (k *kindFlag) Type() string { return "string" }
+
+func (k *kindFlag) String() string {
+	if *k {
+		return "kind"
+	}
+	return "local"
+}
+
+func (k *kindFlag) Set(value string) error {
+	if value != "local" && value != "kind" {
+		return errors.New("it is neither local nor kind")
+	}
+	*k = value == "kind"
+	return nil
+}
+
+// refuse names the first of the flags that was given, and why it cannot be.
+func refuse(cmd *cobra.Command, why string, flags ...string) error {
+	for _, name := range flags {
+		if cmd.Flags().Changed(name) {
+			return fmt.Errorf("--%s %s", name, why)
+		}
+	}
+	return nil
 }
 
 // complete lets a shell offer a flag's values.

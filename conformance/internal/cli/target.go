@@ -10,18 +10,20 @@ import (
 
 // targetFlags are shared by every command that runs an operator.
 type targetFlags struct {
-	target, binary, manifests, kubernetesVersion string
+	target, binary, image, manifests, kubernetesVersion string
 }
 
 func (f *targetFlags) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.target, "target", "", "a target `file`, or a preset: "+strings.Join(target.Presets(), ", ")+" (default: the built-in operator)")
 	flags.StringVar(&f.binary, "binary", "", "`path` of the operator's binary")
+	flags.StringVar(&f.image, "image", "", "`name` of the operator's image, which the Docker engine must hold")
 	flags.StringVar(&f.manifests, "manifests", "", "`path` of the operator's CRD and RBAC: a file, a folder or a kustomization")
 	flags.StringVar(&f.kubernetesVersion, "kubernetes-version", "", "Kubernetes `version` of the local cluster, such as 1.30")
+	cmd.MarkFlagsMutuallyExclusive("binary", "image")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("target", cobra.FixedCompletions(target.Presets(), cobra.ShellCompDirectiveDefault)))
 }
 
 func (f *targetFlags) selection(cmd *cobra.Command, program self) target.Selection {
-	return target.Selection{Target: f.target, Binary: f.binary, Manifests: f.manifests, Stdin: cmd.InOrStdin(), BuiltIn: program.as(Operator)}
+	return target.Selection{Target: f.target, Binary: f.binary, Image: f.image, Manifests: f.manifests, Stdin: cmd.InOrStdin(), BuiltIn: program.as(Operator)}
 }

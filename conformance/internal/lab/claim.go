@@ -12,6 +12,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/kind"
 )
 
 // A cluster that is up holds a POSIX lock on this file in its folder. The kernel names the holder and drops
@@ -95,6 +97,8 @@ func Down(ctx context.Context, name string) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
+	case !held && madeOnKind(name):
+		return fmt.Sprintf("No local cluster %q is up. `%s` deletes the one on kind.", name, kind.Command("down", name)), nil
 	case !held && len(Names()) > 0:
 		return fmt.Sprintf("No cluster %q is up. --name chooses among: %s.", name, strings.Join(Names(), ", ")), nil
 	case !held:

@@ -2,6 +2,7 @@ package target
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -39,6 +40,9 @@ type Instance struct {
 
 // Place prepares a copy of the operator. It sees none of our environment but PATH.
 func (t Target) Place(p Placement) (*Instance, error) {
+	if t.Image != nil {
+		return nil, errors.New("--image needs --cluster kind")
+	}
 	kubeconfig := filepath.Join(p.Dir, "kubeconfig")
 	err := clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"tfjoblab": {Server: p.Server, CertificateAuthorityData: p.CA}},

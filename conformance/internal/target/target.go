@@ -2,6 +2,7 @@
 package target
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/engine"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
 )
 
@@ -63,21 +65,23 @@ type Target struct {
 	File
 	// Command starts the operator, before any arguments.
 	Command []string `json:"command"`
+	// Image, if set, holds the operator, and Command is empty.
+	Image *engine.Image `json:"image,omitempty"`
 	// Dir is the folder of the target file.
 	Dir string `json:"dir"`
 	// BuiltIn says that tfjoblab's own manifests lie beneath any that were given.
 	BuiltIn bool `json:"builtIn,omitempty"`
 }
 
-// Selection is how the user named a target. Binary and Manifests override the file.
+// Selection is how the user named a target. Binary, Image and Manifests override the file.
 type Selection struct {
-	Target, Binary, Manifests string
-	Stdin                     io.Reader
+	Target, Binary, Image, Manifests string
+	Stdin                            io.Reader
 	// BuiltIn is the command line of tfjoblab's own operator.
 	BuiltIn []string
 }
 
-// Resolve finds the selected target, and checks that its binary can run.
+// Resolve finds the selected target, and checks that its binary can run or that the engine holds its image.
 func Resolve(selection Selection) (Target, error) {
 	t, err := load(selection.Target, selection.Stdin)
 	if err != nil {
@@ -90,6 +94,12 @@ func Resolve(selection Selection) (Target, error) {
 		return Target{}, err
 	}
 	switch {
+	case selection.Image != "":
+		found, err := engine.Inspect(context.Background(), selection.Image)
+		if err != nil {
+			return Target{}, err
+		}
+		t.Binary, t.Image = "", &found
 	case t.Binary != "":
 		if err := checkExecutable(t.Binary); err != nil {
 			return Target{}, err
@@ -98,7 +108,7 @@ func Resolve(selection Selection) (Target, error) {
 	case t.BuiltIn:
 		t.Command = selection.BuiltIn
 	default:
-		return Target{}, fmt.Errorf("target %s needs the operator's binary: pass --binary PATH", t.Name)
+		return Target{}, fmt.Errorf("target %s needs the operator's binary: pass --binary PATH or --image REF", t.Name)
 	}
 	if t.Manifests == "" && !t.BuiltIn {
 		return Target{}, fmt.Errorf("target %s needs the operator's CRD and RBAC: pass --manifests with that release's manifests folder", t.Name)
@@ -128,8 +138,11 @@ func checkExecutable(path string) error {
 	return nil
 }
 
-// Digest identifies the binary under test.
+// Digest identifies the binary or the image under test.
 func (t Target) Digest() (string, error) {
+	if t.Image != nil {
+		return t.Image.Digest, nil
+	}
 	file, err := os.Open(t.Command[0])
 	if err != nil {
 		return "", err

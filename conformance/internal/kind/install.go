@@ -1,0 +1,187 @@
+package kind
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/image"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+)
+
+// Install says how a target is to run in the cluster.
+type Install struct {
+	Target target.Target
+	// BuiltIn holds the manifests of tfjoblab's own operator.
+	BuiltIn fs.FS
+	Modes   []requirement.Profile
+	// Namespace is the modes' ${namespace}.
+	Namespace string
+	// Args and Env come after those of the manifests, the target and its modes.
+	Args []string
+	Env  map[string]string
+	// Restart replaces the operator's pods even if nothing has changed.
+	Restart bool
+}
+
+// Installed is where the operator runs.
+type Installed struct {
+	Deployment, Account types.NamespacedName
+	Container, Image    string
+}
+
+// Check reports what Install would find wrong before it touches a cluster.
+func (i Install) Check() error {
+	_, err := i.plan()
+	return err
+}
+
+// Install applies a target's manifests, with its image or an image of its binary, in place of the target installed before.
+// It returns once only new pods of the operator are left, and they are ready.
+func (c *Cluster) Install(ctx context.Context, install Install) (Installed, error) {
+	p, err := install.plan()
+	if err != nil {
+		return Installed{}, err
+	}
+	if p.built != nil {
+		err = c.loadBuilt(ctx, p.built)
+	} else {
+		_, err = c.LoadImage(ctx, install.Target.Image.ID)
+	}
+	if err != nil {
+		return Installed{}, err
+	}
+	if err := c.prune(ctx, p.objects); err != nil {
+		return Installed{}, err
+	}
+	if err := c.Apply(ctx, p.objects...); err != nil {
+		return Installed{}, err
+	}
+	return p.Installed, c.awaitRollout(ctx, p.Installed)
+}
+
+type plan struct {
+	Installed
+	objects []*unstructured.Unstructured
+	// built is nil if the target is an image already.
+	built *image.Image
+}
+
+func (i Install) plan() (p plan, err error) {
+	t := i.Target
+	if p.objects, err = t.Objects(i.BuiltIn); err != nil {
+		return p, err
+	}
+	at, deployment, container, err := findOperator(p.objects, t.ServiceAccount)
+	if err != nil {
+		return p, fmt.Errorf("the manifests of %s: %w", t.Name, err)
+	}
+	home := cmp.Or(deployment.Namespace, metav1.NamespaceDefault)
+	if t.Image != nil {
+		container.Image = image.Ref(loadedName, t.Image.ID)
+	} else if p.built, err = image.Build("operator", t.Command); err == nil {
+		container.Image, container.Command = p.built.Ref, p.built.Entrypoint
+	} else {
+		return p, err
+	}
+	container.ImagePullPolicy = corev1.PullNever
+
+	args, env, err := t.InCluster(i.Modes, cmp.Or(i.Namespace, metav1.NamespaceDefault), home)
+	if err != nil {
+		return p, err
+	}
+	container.Args = slices.Concat(container.Args, args, i.Args)
+	maps.Copy(env, i.Env)
+	container.Env = slices.DeleteFunc(container.Env, func(v corev1.EnvVar) bool { _, replaced := env[v.Name]; return replaced })
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: env[name]})
+	}
+	if i.Restart {
+		metav1.SetMetaDataAnnotation(&deployment.Spec.Template.ObjectMeta, "tfjoblab.io/restarted-at", time.Now().Format(time.RFC3339Nano))
+	}
+
+	p.Installed = Installed{
+		Deployment: types.NamespacedName{Namespace: home, Name: deployment.Name},
+		Account:    types.NamespacedName{Namespace: home, Name: cmp.Or(deployment.Spec.Template.Spec.ServiceAccountName, "default")},
+		Container:  container.Name, Image: container.Image,
+	}
+	p.objects = slices.Delete(p.objects, at, at+1)
+	for _, typed := range append(grants(t, p.Account), deployment) {
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+		if err != nil {
+			return p, err
+		}
+		p.objects = append(p.objects, &unstructured.Unstructured{Object: fields})
+	}
+	return p, nil
+}
+
+// findOperator returns the operator's Deployment, its place among objects, and its container in it.
+func findOperator(objects []*unstructured.Unstructured, account string) (int, *appsv1.Deployment, *corev1.Container, error) {
+	var places []int
+	var names []string
+	for i, o := range objects {
+		uses, _, _ := unstructured.NestedString(o.Object, "spec", "template", "spec", "serviceAccountName")
+		if o.GetKind() == "Deployment" && (account == "" || account == uses) {
+			places, names = append(places, i), append(names, o.GetName())
+		}
+	}
+	switch {
+	case len(places) == 0:
+		return 0, nil, nil, errors.New("there is no Deployment of the operator, and on kind it runs as its manifests say")
+	case len(places) > 1:
+		return 0, nil, nil, fmt.Errorf("the operator could be any of the Deployments %v; name its serviceAccount in the target file", names)
+	}
+	deployment := &appsv1.Deployment{}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(objects[places[0]].Object, deployment); err != nil {
+		return 0, nil, nil, fmt.Errorf("reading Deployment %s: %w", names[0], err)
+	}
+	const defaultContainer = "kubectl.kubernetes.io/default-container"
+	template := &deployment.Spec.Template
+	var candidates []*corev1.Container
+	for i, c := range template.Spec.Containers {
+		// kubebuilder puts kube-rbac-proxy beside an operator.
+		if named := template.Annotations[defaultContainer]; c.Name == named || named == "" && !strings.HasSuffix(c.Name, "-proxy") {
+			candidates = append(candidates, &template.Spec.Containers[i])
+		}
+	}
+	if len(candidates) != 1 {
+		return 0, nil, nil, fmt.Errorf("it is not clear which container of Deployment %s is the operator; name it in the pod annotation %s", names[0], defaultContainer)
+	}
+	return places[0], deployment, candidates[0], nil
+}
+
+// grants gives the account what the target's modes need beyond its manifests.
+func grants(t target.Target, account types.NamespacedName) []runtime.Object {
+	var rules []rbacv1.PolicyRule
+	for _, name := range slices.Sorted(maps.Keys(t.Modes)) {
+		rules = append(rules, t.Modes[name].Grants...)
+	}
+	if len(rules) == 0 {
+		return nil
+	}
+	meta, version := metav1.ObjectMeta{Name: "tfjoblab-mode-grants"}, rbacv1.SchemeGroupVersion.String()
+	return []runtime.Object{
+		&rbacv1.ClusterRole{TypeMeta: metav1.TypeMeta{APIVersion: version, Kind: "ClusterRole"}, ObjectMeta: meta, Rules: rules},
+		&rbacv1.ClusterRoleBinding{
+			TypeMeta: metav1.TypeMeta{APIVersion: version, Kind: "ClusterRoleBinding"}, ObjectMeta: meta,
+			RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: meta.Name},
+			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}},
+		},
+	}
+}
