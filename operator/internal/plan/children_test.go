@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -19,6 +20,7 @@ func template(key, container, pod string) option {
 
 func TestTFConfig(t *testing.T) {
 	domain := func(w *world) { w.config.ClusterDomain = "example.org" }
+	longDomain := func(w *world) { w.config.ClusterDomain = strings.Repeat("x", 3<<10) }
 	tell(t, []story{
 		{"lists every role", given(role("chief", 1, ""), ps, workers(2, ""), role("Evaluator", 1, "")), steps(holds(podKey("worker-1"),
 			`{"cluster":{"chief":["j-chief-0.ns.svc:2222"],"evaluator":["j-evaluator-0.ns.svc:2222"],"ps":["j-ps-0.ns.svc:2222"],`+
@@ -33,6 +35,16 @@ func TestTFConfig(t *testing.T) {
 		{"holds each task in the sparse form", given(chief, role("PS", 2, ""), workers(2, ""), dynamic), steps(
 			holds(podKey("worker-1"), `{"cluster":{"worker":{"1":"j-worker-1.ns.svc:2222"},"ps":["j-ps-0.ns.svc:2222","j-ps-1.ns.svc:2222"],"chief":["j-chief-0.ns.svc:2222"]},"task"`),
 			holds(podKey("ps-1"), `"ps":["j-ps-0.ns.svc:2222","j-ps-1.ns.svc:2222"]`), holds(podKey("chief-0"), `"chief":["j-chief-0.ns.svc:2222"]`))},
+		{"tells a chief of the dynamic workers, and a parameter server of later ones too", given(chief, ps, workers(2, ""), dynamic), steps(
+			holds(podKey("chief-0"), `"worker":{"0":"j-worker-0.ns.svc:2222","1":"j-worker-1.ns.svc:2222"}`),
+			holds(podKey("ps-0"), `"worker":{"0":"j-worker-0.ns.svc:2222"`, `"63":"j-worker-63.ns.svc:2222"`))},
+		{"has no dynamic workers without that role", given(chief, ps, dynamic), steps(
+			holds(podKey("ps-0"), `{"chief":["j-chief-0.ns.svc:2222"],"ps":["j-ps-0.ns.svc:2222"]}`))},
+		{"lists no more dynamic workers than a variable holds", given(longDomain, ps, workers(30, ""), dynamic), steps(edit("ps-0", func(p *corev1.Pod) {
+			if size := len(p.Spec.Containers[0].Env[0].Value); size < 120<<10 || size > 128<<10-len("TF_CONFIG=\x00") {
+				t.Errorf("TF_CONFIG has %d bytes", size)
+			}
+		}))},
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 
 func (b *podBuilder) tfConfig(at slot) string {
 	task := fmt.Sprintf(`{"type":%q,"index":%d}`, at.role.Lower(), at.index)
-	if b.spec.Dynamic {
+	if b.spec.Dynamic && b.spec.Role(v1.Worker).Template != nil {
 		return `{"cluster":` + sparseCluster(&b.spec, at) + `,"task":` + task + `}`
 	}
 	if b.cluster == "" {
@@ -28,7 +28,14 @@ func fullCluster(spec *v1.Resolved) string {
 	return mustJSON(cluster)
 }
 
-// sparseCluster names no worker but the pod itself, so that workers can come and go.
+const (
+	// minKnownWorkers is how many workers a parameter server knows of at least, whether or not they exist.
+	minKnownWorkers = 64
+	// maxClusterBytes leaves room for the task in the 128 KiB that Linux allows one variable.
+	maxClusterBytes = 127 << 10
+)
+
+// sparseCluster tells a worker of no other, so that workers can come and go.
 func sparseCluster(spec *v1.Resolved, at slot) string {
 	cluster := struct {
 		Worker    map[string]string `json:"worker"`
@@ -37,11 +44,26 @@ func sparseCluster(spec *v1.Resolved, at slot) string {
 		Master    []string          `json:"master,omitempty"`
 		Evaluator []string          `json:"evaluator,omitempty"`
 	}{Worker: map[string]string{}, PS: addresses(spec, v1.PS), Chief: addresses(spec, v1.Chief), Master: addresses(spec, v1.Master)}
-	switch at.role {
-	case v1.Worker:
-		cluster.Worker[strconv.Itoa(at.index)] = spec.Address(spec.Role(v1.Worker), at.index)
-	case v1.Evaluator:
+	workers, known := spec.Role(v1.Worker), 0
+	switch {
+	case at.role == v1.Worker:
+		cluster.Worker[strconv.Itoa(at.index)] = spec.Address(workers, at.index)
+	case at.role == v1.Evaluator:
 		cluster.Evaluator = addresses(spec, v1.Evaluator)
+	case at.role == v1.PS:
+		// It fetches a session's gradients from the worker, so it must know those that come later too.
+		known = max(2*workers.Replicas, minKnownWorkers)
+	case len(cluster.PS) > 0:
+		// The chief of ParameterServerStrategy needs workers, and waits for all that it knows of.
+		known = workers.Replicas
+	}
+	room := maxClusterBytes - len(mustJSON(cluster))
+	for index := range known {
+		key, address := strconv.Itoa(index), spec.Address(workers, index)
+		if room -= len(key) + len(address) + len(`"":"",`); room < 0 {
+			break
+		}
+		cluster.Worker[key] = address
 	}
 	return mustJSON(cluster)
 }
