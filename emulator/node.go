@@ -30,6 +30,8 @@ type NodeOptions struct {
 	Capacity corev1.ResourceList
 	// HoldGangs keeps each PodGroup waiting until AdmitGang.
 	HoldGangs bool
+	// NoScheduler leaves pods and PodGroups to a scheduler that the caller runs. Hold and AdmitGang then do nothing.
+	NoScheduler bool
 	// VolumeLag delays updates of mounted files. They are always fresh when a pod starts.
 	VolumeLag time.Duration
 	// RestartBackoff stands for a kubelet's 10 s of CrashLoopBackOff, and defaults to 200 ms.

@@ -111,7 +111,9 @@ func (n *Node) start(ctx context.Context, config *rest.Config) error {
 	if err := n.pods.Wait(ctx); err != nil {
 		return err
 	}
-	n.running.Go(func() { n.Run(n.life) })
+	if !n.opts.NoScheduler {
+		n.running.Go(func() { n.Run(n.life) })
+	}
 	return nil
 }
 

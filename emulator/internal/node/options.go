@@ -21,6 +21,7 @@ type Options struct {
 	NoProcesses          bool
 	Capacity             corev1.ResourceList
 	HoldGangs            bool
+	NoScheduler          bool
 	VolumeLag            time.Duration
 	RestartBackoff       time.Duration
 	Env                  map[string]string
