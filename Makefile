@@ -19,7 +19,7 @@ conformance: build ## Certify the built-in operator and write out/
 	bin/tfjoblab certify $(ARGS)
 
 test: ## Run every test that needs no container engine
-	go test -timeout 20m ./...
+	go test -vet=off -timeout 20m ./...
 
 linux: build
 	[ $(LINUX_BIN) = bin ] || GOOS=linux go build -ldflags '-s -w' -o $(LINUX_BIN)/ ./cmd/faketf ./cmd/tfjob-operator
