@@ -46,6 +46,8 @@ type Access struct {
 	MutatingWebhooks []admissionv1.MutatingWebhook
 	// HasPolicies says that the target brought admission policies.
 	HasPolicies bool
+	// Secrets holds a folder for each Secret that the target's image mounts.
+	Secrets string
 }
 
 // Config returns the administrator's client configuration.
@@ -94,6 +96,13 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	}
 	if err := c.install(ctx, plan, options.AdmitEverywhere); err != nil {
 		return nil, fmt.Errorf("installing the manifests of %s: %w", options.Target.Name, err)
+	}
+	if options.Target.Image != nil {
+		var remove func() error
+		if c.Secrets, remove, err = emulator.TempDir("secrets"); err != nil {
+			return nil, err
+		}
+		c.stops = append(c.stops, remove)
 	}
 	for _, secret := range options.Target.Secrets {
 		stop, err := c.project(ctx, secret, options.Progress)

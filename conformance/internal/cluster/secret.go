@@ -30,7 +30,7 @@ func (c *Cluster) project(ctx context.Context, secret target.Secret, progress io
 	if client.IgnoreAlreadyExists(err) != nil {
 		return nil, err
 	}
-	folder, err := borrow(ctx, filepath.Clean(secret.Folder), progress)
+	folder, err := c.folderFor(ctx, secret, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +57,20 @@ func (c *Cluster) project(ctx context.Context, secret target.Secret, progress io
 		<-done
 		return errors.Join(failure, folder.giveBack())
 	}, nil
+}
+
+// secretFolder is where an operator finds a Secret's files.
+type secretFolder interface {
+	show(files map[string][]byte) error
+	giveBack() error
+}
+
+func (c *Cluster) folderFor(ctx context.Context, secret target.Secret, progress io.Writer) (secretFolder, error) {
+	if c.Secrets == "" {
+		return borrow(ctx, filepath.Clean(secret.Folder), progress)
+	}
+	dir := filepath.Join(c.Secrets, secret.Name)
+	return volume(dir), os.MkdirAll(dir, 0o700)
 }
 
 // borrowed is a path that an operator has built in, and that may hold someone's files.

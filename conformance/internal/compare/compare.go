@@ -124,7 +124,7 @@ func facts(r *report.Report) []entry {
 	digest := strings.TrimPrefix(r.Target.Digest, "sha256:")
 	return []entry{
 		{"Target", r.Target.Name},
-		{"Binary", digest[:min(12, len(digest))]},
+		{"Digest", digest[:min(12, len(digest))]},
 		{"Kubernetes", r.KubernetesVersion},
 		{"Suite", r.SuiteVersion},
 		{"Verdict", r.Headline()},

@@ -27,7 +27,7 @@ func TestDifferencesComeFirst(t *testing.T) {
 	}
 	want := `                          old           new
 Target                    fork\x1b x    fork
-Binary                    0123456789ab  0123456789ab
+Digest                    0123456789ab  0123456789ab
 Kubernetes                -             -
 Suite                     v1            v1
 Verdict                   core denied   core denied

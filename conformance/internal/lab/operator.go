@@ -30,7 +30,7 @@ func (l *Lab) placeOperator(options Options) error {
 	placement := target.Placement{
 		Server: l.Cluster.Host, CA: l.Cluster.CA, Token: l.Cluster.OperatorToken,
 		Namespace: metav1.NamespaceDefault, Home: l.Cluster.Home, Modes: options.Modes,
-		Dir: options.OperatorDir, Log: filepath.Join(options.LogDir, "operator.log"),
+		Secrets: l.Cluster.Secrets, Dir: options.OperatorDir, Log: filepath.Join(options.LogDir, "operator.log"),
 	}
 	if !options.NoOperator {
 		watching := sync.OnceFunc(func() { close(o.watching) })
@@ -93,8 +93,11 @@ func (o *Operator) awaitWatching(ctx context.Context) error {
 
 // Err is non-nil while the operator has ended by itself.
 func (o *Operator) Err() error {
-	if o.process == nil || o.process.Ending() == "" {
+	if o.process == nil {
 		return nil
+	}
+	if o.process.Ending() == "" {
+		return o.process.Lost()
 	}
 	return fmt.Errorf("the operator has ended: %s\n%s", o.process.Ending(), o.Evidence())
 }

@@ -65,7 +65,7 @@ type fact struct{ Name, Value string }
 func (r *Report) facts() []fact {
 	var facts []fact
 	for _, f := range []fact{
-		{"Binary", r.Target.Digest},
+		{"Digest", r.Target.Digest},
 		{"Kubernetes", r.KubernetesVersion},
 		{"Suite", r.SuiteVersion},
 		{"Run", fmt.Sprintf("%s, for %.0fs", r.Started.UTC().Format("2006-01-02 15:04 UTC"), r.Finished.Sub(r.Started).Seconds())},

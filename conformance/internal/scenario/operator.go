@@ -65,7 +65,7 @@ func (s *Scenario) AddOperator() *Operator {
 	o.instance, err = config.Target.Place(target.Placement{
 		Server: o.proxy.URL, CA: config.Access.Certificate.Cert, Token: config.Access.OperatorToken,
 		Namespace: s.Namespace, Home: config.Access.Home, Modes: s.setup.modes, Env: s.setup.env,
-		Dir: s.scratch(), Log: s.evidence(log),
+		Secrets: config.Access.Secrets, Dir: s.scratch(), Log: s.evidence(log),
 	})
 	s.must(err, "preparing the operator")
 	s.stops = append(s.stops, o.close)
@@ -116,6 +116,7 @@ func (o *Operator) launch() error {
 	o.record(history.OperatorStarted, "")
 	go func() {
 		<-process.Done
+		o.s.noteTrouble(process.Lost())
 		o.crash()
 	}()
 	return nil
@@ -128,6 +129,9 @@ func (o *Operator) kill() error {
 		return nil
 	}
 	o.process.Kill()
+	if err := o.process.Lost(); err != nil {
+		return err
+	}
 	o.process = nil
 	o.record(history.OperatorKilled, "")
 	if o.closed || slices.Contains(o.s.setup.modes, requirement.LeaderElection) {

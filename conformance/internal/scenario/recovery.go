@@ -60,7 +60,7 @@ func (o *Operator) RestartElsewhere() {
 	instance, err := config.Target.Place(target.Placement{
 		Server: o.proxy.URL, CA: config.Access.Certificate.Cert, Token: config.Access.OperatorToken,
 		Namespace: elsewhere, Home: config.Access.Home, Modes: s.setup.modes, Env: s.setup.env,
-		Dir: s.scratch(), Log: s.evidence("operator.log"),
+		Secrets: config.Access.Secrets, Dir: s.scratch(), Log: s.evidence("operator.log"),
 	})
 	s.must(err, "preparing the operator")
 	o.instance.Release()

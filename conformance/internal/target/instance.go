@@ -1,9 +1,6 @@
 package target
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,8 +10,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/container"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
-	"github.com/tfjoblab/tfjoblab/emulator"
 )
 
 // Placement is where one copy of the operator runs.
@@ -29,6 +26,8 @@ type Placement struct {
 	Env             map[string]string
 	// Dir is a private folder for it, and Log the file that takes its output.
 	Dir, Log string
+	// Secrets holds a folder for each of the target's Secrets, if it is an image.
+	Secrets string
 }
 
 // Instance is one copy of the operator, with private ports that it keeps across restarts.
@@ -36,13 +35,13 @@ type Instance struct {
 	command, env []string
 	dir, log     string
 	expander     expander
+	// image is nil for a binary. Its container is made at the first start.
+	image     *container.Spec
+	container *container.Container
 }
 
-// Place prepares a copy of the operator. It sees none of our environment but PATH.
+// Place prepares a copy of the operator. A binary sees none of our environment but PATH, and an image none at all.
 func (t Target) Place(p Placement) (*Instance, error) {
-	if t.Image != nil {
-		return nil, errors.New("--image needs --cluster kind")
-	}
 	kubeconfig := filepath.Join(p.Dir, "kubeconfig")
 	err := clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"tfjoblab": {Server: p.Server, CertificateAuthorityData: p.CA}},
@@ -55,7 +54,10 @@ func (t Target) Place(p Placement) (*Instance, error) {
 	}
 
 	args := slices.Clone(t.Args)
-	env := map[string]string{"KUBECONFIG": kubeconfig, "HOME": p.Dir, "PATH": os.Getenv("PATH")}
+	env := map[string]string{"KUBECONFIG": kubeconfig, "HOME": p.Dir}
+	if t.Image == nil {
+		env["PATH"] = os.Getenv("PATH")
+	}
 	maps.Copy(env, t.Env)
 	for _, name := range p.Modes {
 		args = append(args, t.Modes[name].Args...)
@@ -75,7 +77,22 @@ func (t Target) Place(p Placement) (*Instance, error) {
 		i.Release()
 		return nil, i.expander.err
 	}
+	if t.Image != nil {
+		i.image = &container.Spec{Image: t.Image.ID, Args: i.command, Env: i.env, Dir: p.Dir, ReadOnly: t.mounts(p)}
+	}
 	return i, nil
+}
+
+// mounts gives a container the files that a binary would find on this machine.
+func (t Target) mounts(p Placement) map[string]string {
+	mounts := map[string]string{}
+	if t.uses("${dir}") {
+		mounts[t.Dir] = t.Dir
+	}
+	for _, secret := range t.Secrets {
+		mounts[secret.Folder] = filepath.Join(p.Secrets, secret.Name)
+	}
+	return mounts
 }
 
 // Address returns where the copy listens for ${port:name}, or "" if the target has no such port.
@@ -89,58 +106,13 @@ func (i *Instance) Address(name string) string {
 // CommandLine returns the environment and the arguments that Start uses. Callers must not change them.
 func (i *Instance) CommandLine() (env, argv []string) { return i.env, i.command }
 
-// Release gives up the copy's ports.
-func (i *Instance) Release() { i.expander.release() }
-
-// Process is one run of an Instance.
-type Process struct {
-	PID int
-	// Done is closed when the process has ended.
-	Done <-chan struct{}
-
-	kill   context.CancelFunc
-	ending string
-}
-
-// Start runs the operator.
-func (i *Instance) Start() (*Process, error) {
-	log, err := os.OpenFile(i.log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		return nil, err
+// Release gives up the copy's ports, and removes its container.
+func (i *Instance) Release() {
+	if i.container != nil {
+		i.container.Remove()
+		i.container = nil
 	}
-	defer log.Close()
-
-	ctx, kill := context.WithCancel(context.Background())
-	cmd := emulator.Command(ctx, i.command[0], i.command[1:]...)
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = i.env, i.dir, log, log
-	if err := emulator.Start(cmd); err != nil {
-		kill()
-		return nil, fmt.Errorf("the operator cannot be started: %w", err)
-	}
-	done := make(chan struct{})
-	p := &Process{PID: cmd.Process.Pid, Done: done, kill: kill}
-	go func() {
-		_ = cmd.Wait() // ProcessState says the same.
-		p.ending = cmd.ProcessState.String()
-		close(done)
-	}()
-	return p, nil
-}
-
-// Kill sends SIGKILL and waits for the end.
-func (p *Process) Kill() {
-	p.kill()
-	<-p.Done
-}
-
-// Ending says how the process ended, or "" while it runs.
-func (p *Process) Ending() string {
-	select {
-	case <-p.Done:
-		return p.ending
-	default:
-		return ""
-	}
+	i.expander.release()
 }
 
 // LogTail returns the end of the operator's log under a heading, for an error message.

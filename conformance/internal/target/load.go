@@ -88,7 +88,7 @@ func (f File) validate(document input.Document) error {
 		if feature == requirement.Kueue && !slices.Contains(f.Features, requirement.Suspend) {
 			return document.Errorf(where, "Kueue works by suspending jobs, so claim suspend too")
 		}
-		if feature == requirement.Metrics && !f.usesPort(MetricsPort) {
+		if feature == requirement.Metrics && !f.uses("${port:"+MetricsPort+"}") {
 			return document.Errorf(where, "metrics is claimed, but no argument or variable uses ${port:%s}", MetricsPort)
 		}
 	}

@@ -32,12 +32,12 @@ func unknownPlaceholder(text string) string {
 	return ""
 }
 
-func (f File) usesPort(name string) bool {
+func (f File) uses(placeholder string) bool {
 	texts := slices.AppendSeq(slices.Clone(f.Args), maps.Values(f.Env))
 	for _, mode := range f.Modes {
 		texts = slices.AppendSeq(append(texts, mode.Args...), maps.Values(mode.Env))
 	}
-	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "${port:"+name+"}") })
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, placeholder) })
 }
 
 // expander fills placeholders, reserving a port for each name that it meets.

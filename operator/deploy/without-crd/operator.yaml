@@ -45,10 +45,15 @@ spec:
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: probes, containerPort: 8081}
+          # On a starved node, a restart would only make a slow operator slower.
           livenessProbe:
             httpGet: {path: /healthz, port: probes}
+            timeoutSeconds: 10
+            failureThreshold: 6
           readinessProbe:
             httpGet: {path: /readyz, port: probes}
+            periodSeconds: 2
+            timeoutSeconds: 5
           resources:
             requests: {cpu: 100m, memory: 128Mi}
           securityContext:
