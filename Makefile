@@ -7,7 +7,7 @@ LINUX_BIN := $(if $(filter Linux,$(shell uname -s)),bin,bin/linux)
 
 .DEFAULT_GOAL := help
 .PHONY: help build conformance test mutation harmless lint generate check-generated dist mutants
-.PHONY: linux images kind-up kind-reload kind-down
+.PHONY: linux images kind-up kind-reload kind-down conformance-kind
 
 help: ## List the targets; ARGS='...' passes arguments to the suite
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -26,6 +26,9 @@ linux: build
 
 images: linux ## Write bin/faketf-image.tar and bin/tfjob-operator-image.tar, with no engine
 	go run ./conformance/internal/image/write $(LINUX_BIN)/faketf $(LINUX_BIN)/tfjob-operator
+
+conformance-kind: linux ## Certify the operator as installed on kind, and write out/
+	bin/tfjoblab certify --cluster kind $(ARGS)
 
 kind-up: linux ## Make a kind cluster unless it is there, and install the operator
 	bin/tfjoblab up --cluster kind --manifests operator/deploy $(ARGS)

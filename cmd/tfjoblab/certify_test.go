@@ -48,7 +48,7 @@ func script(t *testing.T, body string) string {
 type savedReport struct {
 	SchemaVersion      int
 	Partial, Certified bool
-	Error              string
+	Error, Cluster     string
 	Results            []struct{ ID, Level, Outcome string }
 }
 
@@ -109,6 +109,10 @@ func TestBadUsage(t *testing.T) {
 		"certify --target kubeflow-v2":                      "the presets are",
 		"certify --manifests /nowhere":                      "/nowhere",
 		"certify --time-scale 0.1":                          "must be from 1",
+		"certify --nodes 3":                                 "needs --cluster kind",
+		"certify --kubeconfig /nowhere":                     "needs --faketf-image",
+		"certify --kubeconfig /nowhere --faketf-image f":    "reading the kubeconfig",
+		"certify --kubeconfig /nowhere --binary /bin/sh":    "does not go with --kubeconfig",
 		"certify --fokus a":                                 "unknown flag",
 		"explain nothing":                                   "no requirement is called",
 		"certfy":                                            "certify",

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/baseline"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/runner"
@@ -13,18 +14,19 @@ import (
 
 var _ = register(func(program Program) *cobra.Command {
 	var subject targetFlags
-	var clusterKind, baselinePath string
+	var where siteFlags
+	var baselinePath string
 	options := runner.Options{SuiteVersion: program.Version, BuiltIn: program.Manifests}
 	cmd := &cobra.Command{
 		Use:   "certify",
 		Short: "Run the conformance suite against an operator",
 		Example: `  tfjoblab certify
-  tfjoblab certify --target kubeflow-v1.8 --binary ./manager --manifests ./manifests --focus suspend-with-ttl`,
+  tfjoblab certify --target kubeflow-v1.8 --binary ./manager --manifests ./manifests --focus suspend-with-ttl
+  tfjoblab certify --cluster kind --target kubeflow-v1.9 --image my-operator --manifests ./manifests
+  tfjoblab certify --kubeconfig ./staging.yaml --target kubeflow-v1.9 --faketf-image example.com/faketf:1`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
-			case clusterKind != "local":
-				return fmt.Errorf("--cluster %s is not available; the only kind of cluster is local", clusterKind)
 			case !(options.TimeScale >= 1 && options.TimeScale <= 100):
 				return errors.New("--time-scale must be from 1 to 100: shorter quiet windows would let faults through")
 			case options.Parallel < 0:
@@ -35,6 +37,9 @@ var _ = register(func(program Program) *cobra.Command {
 				return errors.New("--baseline names no file")
 			case baselinePath == "-" && subject.target == "-":
 				return errors.New("--baseline and --target cannot both read standard input")
+			}
+			if err := where.settle(cmd, &options); err != nil {
+				return err
 			}
 			self, err := findSelf()
 			if err != nil {
@@ -50,6 +55,9 @@ var _ = register(func(program Program) *cobra.Command {
 			}
 			options.Selection, options.KubernetesVersion = subject.selection(cmd, self), subject.kubernetesVersion
 			options.Etcd, options.Faketf, options.Shard = self.as(Etcd), self.faketf(), self.as(Shard)
+			if where.isKind {
+				options.Selection.BuiltIn, options.Faketf = self.forImage(Operator), self.forImage(Faketf)
+			}
 			options.Command, options.Progress = repeatCommand(cmd, options.Seed), cmd.OutOrStdout()
 
 			report, err := runner.Certify(cmd.Context(), options)
@@ -60,8 +68,8 @@ var _ = register(func(program Program) *cobra.Command {
 		},
 	}
 	subject.bind(cmd)
+	where.bind(cmd, &options)
 	flags := cmd.Flags()
-	flags.StringVar(&clusterKind, "cluster", "local", "`kind` of cluster to run on")
 	flags.StringSliceVar(&options.Focus, "focus", nil, "run only the requirements with these `IDs`")
 	flags.StringSliceVar(&options.Profiles, "profile", nil, "run only these `profiles`")
 	flags.StringVar(&baselinePath, "baseline", "", "exit with 1 only for failures that this `file` does not list; an earlier report.json will do")
@@ -69,7 +77,7 @@ var _ = register(func(program Program) *cobra.Command {
 	flags.StringVar(&options.Out, "out", "out", "`folder` for the reports and the evidence")
 	flags.Int64Var(&options.Seed, "seed", 0, "repeat the order and the samples of an earlier run (default: random)")
 	flags.Float64Var(&options.TimeScale, "time-scale", 1, "stretch every timeout by this `factor`, for a slow machine or operator")
-	flags.IntVar(&options.Parallel, "parallel", 0, "specs in progress at once (default: seven a core, at most 24)")
+	flags.IntVar(&options.Parallel, "parallel", 0, "specs in progress at once (default: seven a core and at most 24; fewer on a real cluster)")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("focus", completeIDs))
 	return cmd
 })
@@ -77,9 +85,17 @@ var _ = register(func(program Program) *cobra.Command {
 // repeatCommand keeps the flags that bear on a verdict.
 func repeatCommand(cmd *cobra.Command, seed int64) []string {
 	command := []string{"tfjoblab", "certify"}
-	for _, name := range []string{"target", "binary", "image", "manifests", "kubernetes-version", "thorough", "time-scale"} {
-		if flag := cmd.Flag(name); flag.Changed {
-			command = append(command, "--"+name+"="+flag.Value.String())
+	names := []string{"target", "binary", "image", "manifests", "kubernetes-version", "thorough", "time-scale", "cluster", "nodes", "node-image", "kubeconfig"}
+	for _, name := range append(names, existingFlags...) {
+		flag := cmd.Flag(name)
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			if flag.Changed {
+				command = append(command, "--"+name+"="+value)
+			}
 		}
 	}
 	return append(command, fmt.Sprint("--seed=", seed))

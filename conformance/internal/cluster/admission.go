@@ -39,8 +39,7 @@ func (c *Cluster) confineAdmission(object *unstructured.Unstructured, everywhere
 		if everywhere {
 			return nil
 		}
-		selector := map[string]any{"matchExpressions": []any{map[string]any{"key": AdmissionLabel, "operator": "Exists"}}}
-		return unstructured.SetNestedMap(object.Object, selector, "spec", "matchResources", "namespaceSelector")
+		return unstructured.SetNestedMap(object.Object, admissionSelector(), "spec", "matchResources", "namespaceSelector")
 	case "ValidatingWebhookConfiguration":
 		var typed admissionv1.ValidatingWebhookConfiguration
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed); err != nil {
@@ -57,13 +56,14 @@ func (c *Cluster) confineAdmission(object *unstructured.Unstructured, everywhere
 		return nil
 	}
 	// The configuration must exist, as operators write their CA into it, but with no rules it is never called.
-	hooks, _ := object.Object["webhooks"].([]any)
-	for _, hook := range hooks {
-		if fields, ok := hook.(map[string]any); ok {
-			delete(fields, "rules")
-		}
+	for _, hook := range itemsAt(object, "webhooks") {
+		delete(hook, "rules")
 	}
 	return nil
+}
+
+func admissionSelector() map[string]any {
+	return map[string]any{"matchExpressions": []any{map[string]any{"key": AdmissionLabel, "operator": "Exists"}}}
 }
 
 func coversJobs(rules []admissionv1.RuleWithOperations) bool {

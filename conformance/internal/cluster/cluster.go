@@ -1,4 +1,5 @@
 // Package cluster prepares a cluster for a target: its CRDs, its identity, its Secrets and its admission rules.
+// The cluster is a local one, one on kind, or one that exists and has the operator already.
 package cluster
 
 import (
@@ -11,6 +12,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/proxy"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
@@ -33,6 +35,9 @@ type Options struct {
 
 // Access is all that another process needs to run scenarios. It holds credentials, so it is never stored.
 type Access struct {
+	// Kubeconfig and Context reach a real cluster, and then no other field is set.
+	Kubeconfig, Context string
+
 	Host       string
 	CA         []byte
 	AdminToken string
@@ -50,7 +55,26 @@ type Access struct {
 	Secrets string
 }
 
-// Config returns the administrator's client configuration.
+// Connect returns the harness's client configuration, on any kind of cluster.
+func (a Access) Connect() (*rest.Config, error) {
+	if a.Kubeconfig == "" {
+		return a.Config(), nil
+	}
+	// Not the deferred loader, which falls back on the cluster that we may be running in.
+	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: a.Kubeconfig}
+	file, err := rules.Load()
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientcmd.NewNonInteractiveClientConfig(*file, a.Context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+	if err != nil {
+		return nil, err
+	}
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	return config, nil
+}
+
+// Config returns the client configuration of a local cluster's administrator.
 func (a Access) Config() *rest.Config {
 	return &rest.Config{
 		Host: a.Host, BearerToken: a.AdminToken, TLSClientConfig: rest.TLSClientConfig{CAData: a.CA},
@@ -58,14 +82,20 @@ func (a Access) Config() *rest.Config {
 	}
 }
 
-// Cluster is a local control plane with a target's manifests installed.
+// Cluster has a target's manifests installed.
 type Cluster struct {
 	Access
+	Tenancy Tenancy
+	// Nodes are those of a kind cluster.
+	Nodes []string
+
+	version string
+	// plane is nil on a real cluster.
 	plane *emulator.ControlPlane
 	stops []func() error
 }
 
-// Start brings up the cluster. It does not run the operator.
+// Start brings up a local cluster. It does not run the operator.
 func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	plan, err := readPlan(options.Target, options.BuiltIn)
 	if err != nil {
@@ -85,7 +115,7 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c.stops = append(c.stops, c.plane.Stop)
+	c.stops, c.version = append(c.stops, c.plane.Stop), c.plane.Version()
 	admin := c.plane.Config()
 	if err := rest.LoadTLSFiles(admin); err != nil {
 		return nil, err
@@ -115,12 +145,17 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 }
 
 // Version returns the Kubernetes version.
-func (c *Cluster) Version() string { return c.plane.Version() }
+func (c *Cluster) Version() string { return c.version }
 
-// Err is non-nil once the control plane has broken.
-func (c *Cluster) Err() error { return c.plane.Err() }
+// Err is non-nil once a local control plane has broken.
+func (c *Cluster) Err() error {
+	if c.plane == nil {
+		return nil
+	}
+	return c.plane.Err()
+}
 
-// Stop ends the cluster and puts back whatever Start moved.
+// Stop ends a cluster that was made for the run, and puts back whatever was moved.
 func (c *Cluster) Stop() error {
 	var err error
 	for _, stop := range slices.Backward(c.stops) {

@@ -36,6 +36,10 @@ type Begin struct {
 	Title string `json:"title,omitempty"`
 	// TimeScale is the factor by which the run stretched its timeouts.
 	TimeScale float64 `json:"timeScale"`
+	// Shared says that the operator served other namespaces too, so its silence here does not show that it was idle.
+	Shared bool `json:"shared,omitempty"`
+	// NoRequests says that the cluster gave no log of the operator's requests.
+	NoRequests bool `json:"noRequests,omitempty"`
 }
 
 // End closes a history. One without it was cut short.
@@ -97,10 +101,15 @@ type Process struct {
 	Pod       string `json:"pod"`
 	PodUID    string `json:"podUID"`
 	Container string `json:"container"`
-	PID       int    `json:"pid"`
-	Exited    bool   `json:"exited,omitempty"`
-	ExitCode  int    `json:"exitCode,omitempty"`
+	// PID is 0 if a kubelet ran the process. The record is then late, and Began is the kubelet's time of the start, rounded down.
+	PID      int       `json:"pid"`
+	Began    time.Time `json:"began,omitzero"`
+	Exited   bool      `json:"exited,omitempty"`
+	ExitCode int       `json:"exitCode,omitempty"`
 }
+
+// UnknownExit is the ExitCode of a process whose pod left the API first.
+const UnknownExit = -1
 
 // OperatorChange is what happened to the operator's process.
 type OperatorChange string
@@ -135,13 +144,18 @@ func (h History) Objects(kind Kind) []Object {
 	return out
 }
 
-// Requests returns the operator's calls that concern the scenario's jobs: not its
-// watches, its leader election, or what it does in other namespaces.
+// Unrecorded is the panic of Requests.
+type Unrecorded struct{}
+
+// Requests returns the operator's calls that concern the scenario's jobs: not its watches, its leader election,
+// or what it does in other namespaces. If none could be recorded it panics, lest that pass for a silent operator.
 func (h History) Requests() []Request {
 	var namespace string
 	var out []Request
 	for _, r := range h {
-		if r.Begin != nil {
+		if r.Begin != nil && r.Begin.NoRequests {
+			panic(Unrecorded{})
+		} else if r.Begin != nil {
 			namespace = r.Begin.Namespace
 		}
 		if q := r.Request; q != nil && q.Namespace == namespace && q.Verb != "watch" && !q.IsLock() {

@@ -63,6 +63,10 @@ func hold(dir, path string, results ...*report.Result) {
 	for _, result := range results {
 		switch {
 		case result.Outcome == report.Failed:
+		case unreadable == nil && h[0].Begin.NoRequests:
+			if result.Outcome == report.Passed {
+				result.Outcome, result.Message = report.Skipped, "cannot be checked without the log of the operator's requests"
+			}
 		case unreadable == nil:
 			if failure := checkers[result.ID](h); failure != nil {
 				failure.History = path

@@ -39,11 +39,12 @@ func save(t *testing.T, path string, h history.History) {
 
 func TestApply(t *testing.T) {
 	dir := t.TempDir()
-	clean, bad, gaps := newStory(), newStory(), newStory()
+	clean, bad, gaps, blind := newStory(), newStory(), newStory(), newStory()
+	blind.h[0].Begin.NoRequests = true
 	bad.status("Succeeded", "Failed")
 	gaps.end.Gaps = []string{"TFJob"}
 	for name, h := range map[string]history.History{
-		"clean": clean.history(), "bad": bad.history(), "own-bad": bad.history(), "gaps": gaps.history(), "cut": clean.h,
+		"clean": clean.history(), "bad": bad.history(), "own-bad": bad.history(), "gaps": gaps.history(), "cut": clean.h, "blind": blind.history(),
 	} {
 		save(t, filepath.Join(dir, name), h)
 	}
@@ -58,6 +59,7 @@ func TestApply(t *testing.T) {
 		"in another spec":         {[]string{"clean"}, []string{"clean", "bad"}, report.Passed, report.Failed, report.Failed, "bad"},
 		"its own comes first":     {[]string{"own-bad"}, []string{"bad"}, report.Passed, report.Passed, report.Failed, "own-bad"},
 		"a gap":                   {[]string{"clean"}, []string{"gaps"}, report.Passed, report.Passed, report.Error, ""},
+		"no log of requests":      {[]string{"clean"}, []string{"blind"}, report.Passed, report.Passed, report.Skipped, ""},
 		"cut short":               {[]string{"clean"}, []string{"cut"}, report.Passed, report.Error, report.Error, ""},
 		"missing":                 {[]string{"clean"}, []string{"absent"}, report.Passed, report.Passed, report.Error, ""},
 		"a gap, then a violation": {[]string{"clean"}, []string{"gaps", "bad"}, report.Passed, report.Passed, report.Failed, "bad"},

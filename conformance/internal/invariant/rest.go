@@ -17,8 +17,9 @@ func stillness(h history.History) time.Duration {
 //
 // Only a silence that the spec ended counts: one that the operator ended may have been a pause in its work.
 // An operator that is starting, standing by, backing off or cut off is silent too, and is not at rest.
+// Nor is one that may be busy in another namespace.
 func rests(h history.History) []time.Time {
-	if end := h[len(h)-1].End; end == nil || end.Starved {
+	if end := h[len(h)-1].End; end == nil || end.Starved || h[0].Begin.Shared {
 		return nil
 	}
 	var found []time.Time

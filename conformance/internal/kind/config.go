@@ -11,6 +11,9 @@ import (
 //go:embed audit-policy.yaml
 var auditPolicy []byte
 
+// SharedFolder is one and the same on every node, so a hostPath below it is a volume that pods share.
+const SharedFolder = "/var/tmp/tfjoblab"
+
 // Paths in the control plane's node.
 const (
 	auditPolicyFile = "/etc/kubernetes/audit-policy.yaml"
@@ -44,7 +47,7 @@ const kubeletPatch = `kind: KubeletConfiguration
 maxPods: 250
 kubeAPIQPS: 200
 kubeAPIBurst: 400
-syncFrequency: 10s
+syncFrequency: 3s
 `
 
 const (
@@ -56,13 +59,14 @@ const (
 
 var taggedMinor = regexp.MustCompile(`:v1\.(\d+)\.`)
 
-func configure(nodes int, nodeImage, policyOnHost string) *v1alpha4.Cluster {
+func configure(nodes int, nodeImage, policyOnHost, sharedOnHost string) *v1alpha4.Cluster {
+	shared := v1alpha4.Mount{HostPath: sharedOnHost, ContainerPath: SharedFolder}
 	config := &v1alpha4.Cluster{KubeadmConfigPatches: []string{controlPlanePatch, kubeletPatch}, Nodes: []v1alpha4.Node{{
 		Role: v1alpha4.ControlPlaneRole, Image: nodeImage,
-		ExtraMounts: []v1alpha4.Mount{{HostPath: policyOnHost, ContainerPath: auditPolicyFile, Readonly: true}},
+		ExtraMounts: []v1alpha4.Mount{{HostPath: policyOnHost, ContainerPath: auditPolicyFile, Readonly: true}, shared},
 	}}}
 	for range nodes - 1 {
-		config.Nodes = append(config.Nodes, v1alpha4.Node{Role: v1alpha4.WorkerRole, Image: nodeImage})
+		config.Nodes = append(config.Nodes, v1alpha4.Node{Role: v1alpha4.WorkerRole, Image: nodeImage, ExtraMounts: []v1alpha4.Mount{shared}})
 	}
 	patch := func(needed bool, text string) {
 		if needed {

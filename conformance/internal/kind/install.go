@@ -37,6 +37,8 @@ type Install struct {
 	Env  map[string]string
 	// Restart replaces the operator's pods even if nothing has changed.
 	Restart bool
+	// Edit, if set, may change each object before it is applied.
+	Edit func(*unstructured.Unstructured) error
 }
 
 // Installed is where the operator runs.
@@ -127,6 +129,13 @@ func (i Install) plan() (p plan, err error) {
 			return p, err
 		}
 		p.objects = append(p.objects, &unstructured.Unstructured{Object: fields})
+	}
+	if i.Edit != nil {
+		for _, object := range p.objects {
+			if err := i.Edit(object); err != nil {
+				return p, fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err)
+			}
+		}
 	}
 	return p, nil
 }

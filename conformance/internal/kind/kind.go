@@ -133,8 +133,8 @@ func create(ctx context.Context, options Options, dir string) error {
 			return err
 		}
 	}
-	policy := filepath.Join(dir, "audit-policy.yaml")
-	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700), os.WriteFile(policy, auditPolicy, 0o644)); err != nil {
+	policy, shared := filepath.Join(dir, "audit-policy.yaml"), filepath.Join(dir, "shared")
+	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700), os.Mkdir(shared, 0o755), os.WriteFile(policy, auditPolicy, 0o644)); err != nil {
 		return err
 	}
 	shown, _, _ := strings.Cut(nodeImage, "@")
@@ -143,7 +143,7 @@ func create(ctx context.Context, options Options, dir string) error {
 	created := make(chan error, 1)
 	go func() {
 		created <- provider().Create(prefix+options.Name, kindcluster.CreateWithKubeconfigPath(filepath.Join(dir, kubeconfigName)),
-			kindcluster.CreateWithV1Alpha4Config(configure(nodes, nodeImage, policy)))
+			kindcluster.CreateWithV1Alpha4Config(configure(nodes, nodeImage, policy, shared)))
 	}()
 	// kind takes no context, but it fails once its nodes are gone.
 	for interrupted := ctx.Done(); ; time.Sleep(time.Second) {
@@ -188,6 +188,10 @@ func Down(ctx context.Context, name string) (existed bool, err error) {
 }
 
 func remove(name, dir string) error {
+	// What pods wrote is root's, and only a node can remove it. If none can, RemoveAll says so.
+	if nodes, _ := provider().ListInternalNodes(prefix + name); len(nodes) > 0 {
+		_ = nodes[0].Command("sh", "-c", "rm -rf "+SharedFolder+"/*").Run()
+	}
 	if err := provider().Delete(prefix+name, filepath.Join(dir, kubeconfigName)); err != nil {
 		return fmt.Errorf("deleting the kind cluster: %w", explain(err))
 	}

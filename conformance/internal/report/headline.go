@@ -40,6 +40,9 @@ func (r *Report) Caveats() []string {
 	if r.Partial {
 		caveats = append(caveats, "This run is partial, so it is no certificate.")
 	}
+	if skipped := r.Count(Skipped); skipped > 0 && !r.Partial {
+		caveats = append(caveats, fmt.Sprintf("%d requirements cannot be checked on %s. A profile that rests on one is incomplete, and takes a local run to certify.", skipped, r.Cluster.Phrase()))
+	}
 	known := r.listed(Failed)
 	if r.Count(Failed) > 0 && !slices.ContainsFunc(r.Results, func(result Result) bool { return result.Outcome == Failed && result.Level.Denies() }) {
 		caveats = append(caveats, "Only recommended requirements failed, and those deny nothing.")

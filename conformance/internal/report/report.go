@@ -17,7 +17,10 @@ type Report struct {
 	SchemaVersion int    `json:"schemaVersion"`
 	SuiteVersion  string `json:"suiteVersion"`
 	// Catalogue is the Fingerprint of all the requirements that the suite had.
-	Catalogue         string    `json:"catalogue"`
+	Catalogue string      `json:"catalogue"`
+	Cluster   ClusterKind `json:"cluster,omitempty"`
+	// Nodes is set on kind.
+	Nodes             int       `json:"nodes,omitempty"`
 	KubernetesVersion string    `json:"kubernetesVersion"`
 	Target            Target    `json:"target"`
 	Seed              int64     `json:"seed"`

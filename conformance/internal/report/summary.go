@@ -66,6 +66,7 @@ func (r *Report) facts() []fact {
 	var facts []fact
 	for _, f := range []fact{
 		{"Digest", r.Target.Digest},
+		{"Cluster", r.describeCluster()},
 		{"Kubernetes", r.KubernetesVersion},
 		{"Suite", r.SuiteVersion},
 		{"Run", fmt.Sprintf("%s, for %.0fs", r.Started.UTC().Format("2006-01-02 15:04 UTC"), r.Finished.Sub(r.Started).Seconds())},

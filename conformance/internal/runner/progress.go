@@ -13,23 +13,25 @@ import (
 
 // progress prints a line for each result as it comes. It never redraws, so it reads the same in a CI log.
 type progress struct {
-	out         io.Writer
-	baseline    []string
-	done, total int
+	out      io.Writer
+	baseline []string
+	// done holds the IDs that have been shown.
+	done  map[string]bool
+	total int
 }
 
 func (p *progress) show(result report.Result) {
-	p.done++
+	p.done[result.ID] = true
 	width := len(fmt.Sprint(p.total))
 	notes := fmt.Sprintf("%s, %.1fs", result.Level, result.Seconds)
 	if slices.Contains(p.baseline, result.ID) {
 		notes += ", in the baseline"
 	}
-	fmt.Fprintf(p.out, "[%*d/%d] %-7s %s (%s)\n", width, p.done, p.total, result.Outcome, result.ID, notes)
+	fmt.Fprintf(p.out, "[%*d/%d] %-7s %s (%s)\n", width, len(p.done), p.total, result.Outcome, result.ID, notes)
 	switch result.Outcome {
 	case report.Failed:
 		p.indent("rule: " + result.Rule + "\n" + result.Message)
-	case report.Error, report.Unsupported:
+	case report.Error, report.Unsupported, report.Skipped:
 		p.indent(result.Message)
 	}
 }

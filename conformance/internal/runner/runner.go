@@ -2,19 +2,19 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cluster"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/installed"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/invariant"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/kind"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/report"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
@@ -24,7 +24,12 @@ import (
 
 // Options configures a run.
 type Options struct {
-	Selection         target.Selection
+	Selection target.Selection
+	Cluster   report.ClusterKind
+	// Kind and Keep are for a kind cluster, Existing for an existing one, and KubernetesVersion for the local one.
+	Kind              kind.Options
+	Keep              bool
+	Existing          cluster.JoinOptions
 	KubernetesVersion string
 	Focus, Profiles   []string
 	// Baseline lists the requirements whose failure is known.
@@ -51,6 +56,10 @@ type run struct {
 	dir      string
 	report   *report.Report
 	progress progress
+	// broker is set on kind.
+	broker *installed.Broker
+	// untidy is what went wrong in leaving the cluster. An interruption must not hide it.
+	untidy error
 }
 
 // Certify runs the suite. Once it has an output folder it returns a report, and has written it, whatever else went wrong.
@@ -67,8 +76,8 @@ func Certify(ctx context.Context, options Options) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &run{Options: options, dir: dir, progress: progress{out: options.Progress, baseline: options.Baseline}, report: &report.Report{
-		SchemaVersion: report.SchemaVersion, SuiteVersion: options.SuiteVersion, Command: options.Command,
+	r := &run{Options: options, dir: dir, progress: progress{out: options.Progress, baseline: options.Baseline, done: map[string]bool{}}, report: &report.Report{
+		SchemaVersion: report.SchemaVersion, SuiteVersion: options.SuiteVersion, Command: options.Command, Cluster: options.Cluster,
 		Seed: options.Seed, Thorough: options.Thorough, TimeScale: options.TimeScale, Started: time.Now(),
 		Catalogue: report.FingerprintOf(requirement.All()), Baseline: options.Baseline, Results: []report.Result{},
 	}}
@@ -78,7 +87,7 @@ func Certify(ctx context.Context, options Options) (*report.Report, error) {
 
 	err = r.play(ctx, chosen)
 	if ctx.Err() != nil {
-		err = errors.New("the run was interrupted")
+		err = errors.Join(errors.New("the run was interrupted"), r.untidy)
 	}
 	if err != nil {
 		r.report.Error = err.Error()
@@ -89,19 +98,15 @@ func Certify(ctx context.Context, options Options) (*report.Report, error) {
 	if err := errors.Join(r.report.Write(dir), release()); err != nil {
 		return nil, fmt.Errorf("writing the report: %w", err)
 	}
-	if r.progress.done > 0 {
+	if len(r.progress.done) > 0 {
 		summarize(options.Progress, r.report, options.Out)
 	}
 	return r.report, err
 }
 
 func (r *run) play(ctx context.Context, chosen []requirement.Requirement) (err error) {
-	t, err := target.Resolve(r.Selection)
+	t, err := r.resolve()
 	if err != nil {
-		return err
-	}
-	r.report.Target = report.Target{Name: t.Name, Features: t.Features}
-	if r.report.Target.Digest, err = t.Digest(); err != nil {
 		return err
 	}
 	ids, err := r.runnable(chosen, t)
@@ -109,39 +114,40 @@ func (r *run) play(ctx context.Context, chosen []requirement.Requirement) (err e
 		return err
 	}
 
-	c, err := cluster.Start(ctx, cluster.Options{
-		Target: t, BuiltIn: r.BuiltIn, KubernetesVersion: cmp.Or(r.KubernetesVersion, t.KubernetesVersion),
-		Etcd: r.Etcd, LogDir: filepath.Join(r.dir, logsDir), Progress: r.Progress,
-	})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, c.Err(), c.Stop()) }()
-	r.report.KubernetesVersion = c.Version()
 	temp, removeTemp, err := emulator.TempDir("certify")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, removeTemp()) }()
-
 	config := scenario.Config{
-		Access: c.Access, Target: t, Faketf: r.Faketf, Out: r.dir, Temp: temp,
+		Cluster: r.Cluster, Target: t, Faketf: r.Faketf, Out: r.dir, Temp: temp,
 		TimeScale: r.TimeScale, Seed: r.Seed, Thorough: r.Thorough,
 	}
+	parallel := r.parallel(t)
+	c, err := r.startCluster(ctx, &config, parallel)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		r.untidy = c.Stop()
+		err = errors.Join(err, r.untidy)
+	}()
+	defer func() { err = errors.Join(err, c.Err()) }()
+
 	if err := scenario.Preflight(ctx, config); err != nil {
 		return err
 	}
-	// Specs mostly wait, so several share a core.
-	shards := min(len(ids), cmp.Or(r.Parallel, min(7*runtime.GOMAXPROCS(0), 24)))
-	if t.Exclusive {
-		shards = 1
-	}
+	shards := min(len(ids), parallel)
 	fmt.Fprintf(r.Progress, "Running %d specs against %s, %d at a time, with seed %d\n", len(ids), t.Name, shards, r.Seed)
 	r.progress.total = len(ids)
-	err = runShards(ctx, r.Shard, shards, assignment{Config: config, IDs: ids, Claims: temp}, r.record)
+	if work := (assignment{Config: config, IDs: ids, Claims: temp}); r.broker != nil && !config.Alone {
+		err = r.playSharing(ctx, work, parallel)
+	} else {
+		err = runShards(ctx, r.Shard, shards, work, r.record)
+	}
 	r.applyInvariants(ids)
-	if err == nil && r.progress.done < len(ids) {
-		return fmt.Errorf("%d specs gave no result; see %s", len(ids)-r.progress.done, filepath.Join(r.dir, logsDir))
+	if err == nil && len(r.progress.done) < len(ids) {
+		return fmt.Errorf("%d specs gave no result; see %s", len(ids)-len(r.progress.done), filepath.Join(r.dir, logsDir))
 	}
 	return err
 }
@@ -169,18 +175,22 @@ func (r *run) runnable(chosen []requirement.Requirement, t target.Target) ([]str
 	return ids, nil
 }
 
+func (r *run) resultOf(id string) *report.Result {
+	return &r.report.Results[slices.IndexFunc(r.report.Results, func(result report.Result) bool { return result.ID == id })]
+}
+
 func (r *run) record(result report.Result) {
-	i := slices.IndexFunc(r.report.Results, func(other report.Result) bool { return other.ID == result.ID })
-	r.report.Results[i] = result
-	if !invariant.Is(result.ID) {
+	*r.resultOf(result.ID) = result
+	if !invariant.Is(result.ID) || result.Outcome == report.Skipped {
 		r.progress.show(result)
 	}
 }
 
 func (r *run) applyInvariants(ids []string) {
+	before := slices.Clone(r.report.Results)
 	invariant.Apply(r.report.Results, r.dir)
-	for _, result := range r.report.Results {
-		if invariant.Is(result.ID) && slices.Contains(ids, result.ID) && result.Outcome != report.Skipped {
+	for i, result := range r.report.Results {
+		if invariant.Is(result.ID) && slices.Contains(ids, result.ID) && before[i].Outcome != report.Skipped {
 			r.progress.show(result)
 		}
 	}

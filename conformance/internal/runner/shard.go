@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -62,12 +63,23 @@ func RunShard() int {
 		if specs.All[id].Long {
 			priority++
 		}
+		if work.Config.Broker != "" {
+			priority += 2 * ginkgo.SpecPriority(earliness(work.Config.Switches(r.Features())))
+		}
 		ginkgo.It(id, ginkgo.Label(string(r.Level), string(r.Profile)), priority, func() { work.play(ctx, r, messages) })
 	}
 	suite, reporter := ginkgo.GinkgoConfiguration()
 	suite.RandomSeed, suite.Timeout, reporter.NoColor, reporter.SilenceSkips = work.Config.Seed, 24*time.Hour, true, true
 	ginkgo.RunSpecs(parentDecides{}, "TFJob conformance", suite, reporter)
 	return 0
+}
+
+// earliness keeps together the specs that need an installed operator in the same mode, and puts those that need none first.
+func earliness(modes []requirement.Profile) int {
+	if len(modes) == 0 {
+		return len(requirement.Profiles)
+	}
+	return slices.Index(requirement.Profiles, modes[0])
 }
 
 func (a assignment) play(ctx context.Context, r requirement.Requirement, messages *json.Encoder) {

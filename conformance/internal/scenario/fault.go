@@ -75,6 +75,7 @@ func (f *Fault) Optional() *Fault {
 }
 
 func (s *Scenario) inject(name string, match func(history.Request) bool, times int, effect proxy.Effect) *Fault {
+	s.need(proxyFaults)
 	s.begin()
 	f := &Fault{s: s, Fault: &proxy.Fault{Name: name, Times: times, Effect: effect, Match: func(r history.Request) bool {
 		return r.Namespace == s.Namespace && match(r)
@@ -108,6 +109,7 @@ func (s *Scenario) Conflict(times int) *Fault {
 // CrashAfter kills the operator once the server has answered the first request that match accepts,
 // before the operator hears the answer, and starts it again. Match is called for one request at a time.
 func (s *Scenario) CrashAfter(name string, match func(history.Request) bool) *Fault {
+	s.need(proxyFaults)
 	operator := s.Operator()
 	return s.inject("crash after "+name, match, 1, proxy.Effect{After: func(history.Request) {
 		s.noteTrouble(errors.Join(operator.kill(), operator.launch()))
@@ -128,6 +130,7 @@ func (s *Scenario) CutWatches(resource string) { s.watching(resource).CutWatches
 func (s *Scenario) ExpireWatches(resource string) { s.watching(resource).ExpireWatches(resource) }
 
 func (s *Scenario) watching(resource string) *proxy.Proxy {
+	s.need(proxyFaults)
 	p := s.Operator().proxy
 	s.Given("the operator to watch "+resource, func() error {
 		if p.Watches(resource) == 0 {

@@ -52,14 +52,25 @@ func (j *Job) NudgePastGang() {
 
 // Submit creates a job that every operator should accept.
 func (s *Scenario) Submit(manifest Manifest) *Job {
-	job, refusal := s.TrySubmit(manifest)
+	job, refusal := s.submit(manifest)
 	s.accepted("the job", refusal)
 	return job
 }
 
 // TrySubmit creates a job, or returns why the CRD or the target's admission refused it.
 func (s *Scenario) TrySubmit(manifest Manifest, options ...client.CreateOption) (job *Job, refusal error) {
-	object, err := manifest.build(s.Namespace, "/var/tmp/tfjoblab/"+s.Namespace+"/"+utilrand.String(5))
+	// Such a job may be invalid, so an operator that others use must never see it.
+	if !s.has(disruption) && len((&client.CreateOptions{}).ApplyOptions(options).DryRun) == 0 {
+		if _, refusal := s.submit(manifest, append(options, client.DryRunAll)...); refusal != nil {
+			return nil, refusal
+		}
+		s.need(disruption)
+	}
+	return s.submit(manifest, options...)
+}
+
+func (s *Scenario) submit(manifest Manifest, options ...client.CreateOption) (job *Job, refusal error) {
+	object, err := s.build(manifest)
 	s.must(err, "building the job")
 	refusal = s.try("submit "+object.GetName()+object.GetGenerateName(), func(ctx context.Context) error {
 		return s.api.Create(ctx, object, options...)
@@ -80,6 +91,9 @@ func (s *Scenario) try(step string, write func(context.Context) error) (refusal 
 	case err == nil:
 	case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err), strings.Contains(err.Error(), "denied the request"):
 		s.Step("refused: %v", err)
+		if !s.setup.admission && strings.Contains(err.Error(), "denied") {
+			s.need(noAdmission)
+		}
 	case apierrors.IsNotFound(err), strings.Contains(err.Error(), "failed calling webhook"):
 		s.checkHealth()
 		s.fail(report.Failure{Expected: "to be able to " + step, Seen: err.Error(), Precondition: true})
@@ -150,7 +164,7 @@ func (j *Job) AdmitGang() {
 	j.Given(HavePodGroups(1))
 	name := j.Snapshot().PodGroups[0].GetName()
 	j.s.Do("admit the gang "+name, func(ctx context.Context, _ client.Client) error {
-		return j.s.node.AdmitGang(ctx, j.s.Namespace, name)
+		return j.s.scheduler.AdmitGang(ctx, j.s.Namespace, name)
 	})
 }
 

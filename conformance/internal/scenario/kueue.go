@@ -43,7 +43,8 @@ type Directives struct {
 
 // Enqueue submits a job as Kueue's webhook leaves it, and waits until it says Suspended.
 func (s *Scenario) Enqueue(manifest Manifest) Queued {
-	object, err := manifest.Suspended().Set("team", "metadata", "labels", "kueue.x-k8s.io/queue-name").build(s.Namespace, "")
+	s.need(noOtherKueue)
+	object, err := s.build(manifest.Suspended().Set("team", "metadata", "labels", "kueue.x-k8s.io/queue-name"))
 	s.must(err, "building the job")
 	// The Workload is made from the server's answer, which no operator has had the chance to change.
 	s.accepted("the job", s.try("enqueue "+object.GetName(), func(ctx context.Context) error { return s.api.Create(ctx, object) }))

@@ -13,14 +13,15 @@ import (
 )
 
 const (
-	// Image is the image of every container. The local node runs faketf whatever it says.
-	Image = "localhost/faketf:latest"
+	// Image is the image of every container. The local node runs faketf whatever it says, and
+	// on a real cluster Scenario.Image takes its place. A tag of "latest" would make a kubelet pull.
+	Image = "localhost/faketf:suite"
 	// MainContainer is the container that decides a replica's fate.
 	MainContainer = "tensorflow"
 	// EveryRole, as a role, means them all.
 	EveryRole = ""
 
-	modelDir = "/model"
+	modelVolume, modelDir = "model", "/model"
 )
 
 // Manifest builds a TFJob as plain data, so that no Go type's defaults can hide a fault. Every method returns a copy.
@@ -156,8 +157,8 @@ func (m Manifest) build(namespace, volume string) (*unstructured.Unstructured, e
 		if m.script.ModelDir != "" {
 			created := corev1.HostPathDirectoryOrCreate
 			source := corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: volume, Type: &created}}
-			template.Spec.Volumes = []corev1.Volume{{Name: "model", VolumeSource: source}}
-			template.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "model", MountPath: modelDir}}
+			template.Spec.Volumes = []corev1.Volume{{Name: modelVolume, VolumeSource: source}}
+			template.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: modelVolume, MountPath: modelDir}}
 		}
 		for _, edit := range m.templates {
 			edit(key, &template)

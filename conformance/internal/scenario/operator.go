@@ -21,7 +21,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 )
 
-// Operator is one copy of the operator under test, behind a proxy of its own.
+// Operator is one copy of the operator under test, behind a proxy of its own. On kind it is the installed one.
 type Operator struct {
 	// Copy is the number that its requests carry in the history.
 	Copy int
@@ -40,12 +40,17 @@ type Operator struct {
 
 // Operator returns the scenario's first copy, which is running unless the spec has killed it.
 func (s *Scenario) Operator() *Operator {
+	s.need(restarts)
 	s.begin()
+	if s.real() {
+		return &Operator{s: s}
+	}
 	return s.operators[0]
 }
 
 // AddOperator starts another copy with the same arguments, and does not wait for it.
 func (s *Scenario) AddOperator() *Operator {
+	s.need(ownOperator)
 	s.begin()
 	config := s.spec.config
 	o := &Operator{Copy: len(s.operators), s: s}
@@ -81,16 +86,24 @@ func (s *Scenario) recordFromProxy(record history.Record) {
 	s.recorder.Add(record)
 }
 
-// Kill ends the operator with SIGKILL.
+// Kill ends the operator with SIGKILL. On kind it deletes its pod.
 func (o *Operator) Kill() {
 	o.s.checkHealth()
 	o.s.Step("kill the operator")
+	if o.s.real() {
+		o.s.turnOperator(false)
+		return
+	}
 	o.s.must(o.kill(), "killing the operator")
 }
 
 // Start runs a killed operator again, and waits until it reads TFJobs.
 func (o *Operator) Start() {
 	o.s.Step("start the operator")
+	if o.s.real() {
+		o.s.turnOperator(true)
+		return
+	}
 	o.s.must(o.launch(), "starting the operator")
 	o.awaitWatching()
 }
@@ -213,6 +226,7 @@ func (s *Scenario) forbidden() string {
 
 // Counter sums a Prometheus counter of the operator over the series that carry labels. One that is absent is 0.
 func (o *Operator) Counter(name string, labels map[string]string) (float64, error) {
+	o.s.need(ownOperator)
 	ctx, cancel := context.WithTimeout(o.s.spec.ctx, o.s.Timeouts.Act)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+o.instance.Address(target.MetricsPort)+"/metrics", nil)

@@ -52,6 +52,7 @@ func (s *Scenario) AwaitRecovery() {
 // What it asks of the whole cluster is still answered from the scenario's.
 func (o *Operator) RestartElsewhere() {
 	s, config := o.s, o.s.spec.config
+	s.need(ownOperator)
 	o.Kill()
 	elsewhere := s.spec.requirement.ID + "-" + utilrand.String(6)
 	ctx, cancel := s.bounded()

@@ -7,10 +7,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/cluster"
 )
 
 // HoldFinalizer is a third party's finalizer, which nothing but the spec removes.
-const HoldFinalizer = "example.com/hold"
+const HoldFinalizer = cluster.HoldFinalizer
 
 // Pin keeps the pod in the API after its deletion until release, so that an operator cannot miss its last state.
 func (r Replica) Pin() (release func()) { return r.job.s.pin("the pod", r.Pod().DeepCopy()) }

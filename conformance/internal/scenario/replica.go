@@ -47,8 +47,8 @@ func (r Replica) running() *corev1.Pod {
 	return r.await("have "+r.name+" running", func(pod *corev1.Pod, _ Snapshot) bool { return isRunning(pod) })
 }
 
-// control makes a call to the container's process, once it listens, and returns the process that took it.
-func (r Replica) control(call func(context.Context, faketf.Control) error) (process history.Process) {
+// control makes a call to the container's process, once it listens, and returns the process that took it, and its pod.
+func (r Replica) control(call func(context.Context, faketf.Control) error) (process history.Process, _ *corev1.Pod) {
 	s := r.job.s
 	for watch := s.spec.pace.stopwatch(); ; s.pause(watch) {
 		pod := r.await("have a live process for "+r.name, func(pod *corev1.Pod, snapshot Snapshot) bool {
@@ -59,9 +59,9 @@ func (r Replica) control(call func(context.Context, faketf.Control) error) (proc
 			}
 			return i >= 0
 		})
-		err := r.call(pod.Name, call)
+		err := r.call(pod, call)
 		if err == nil {
-			return process
+			return process, pod
 		}
 		if watch.elapsed() > s.Timeouts.Act {
 			s.must(err, "reaching the process of "+r.name)
@@ -69,21 +69,21 @@ func (r Replica) control(call func(context.Context, faketf.Control) error) (proc
 	}
 }
 
-func (r Replica) call(pod string, call func(context.Context, faketf.Control) error) error {
+func (r Replica) call(pod *corev1.Pod, call func(context.Context, faketf.Control) error) error {
 	s := r.job.s
-	url, err := s.node.ControlURL(s.Namespace, pod, r.container)
+	control, err := s.controlOf(pod, r.container)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := s.bounded()
 	defer cancel()
-	return call(ctx, faketf.NewControl(url, loopback))
+	return call(ctx, control)
 }
 
 // Exit ends the process with a code, and returns once the API shows that.
 func (r Replica) Exit(code int) {
 	s := r.job.s
-	if s.setup.node.NoProcesses {
+	if s.setup.node.NoProcesses && !s.real() {
 		pod := r.running()
 		s.Do(fmt.Sprintf("%s exits %d", pod.Name, code), func(ctx context.Context, _ client.Client) error {
 			return s.node.Finish(ctx, s.Namespace, pod.Name, code)
@@ -105,9 +105,15 @@ func (r Replica) end(step string, fault faketf.Fault) {
 		restarts = state.Restarts
 		return state.Running && pod.DeletionTimestamp == nil
 	})
+	if hasModel(&pod.Spec) {
+		s.need(sharedVolume) // Its successor needs the checkpoint.
+	}
 	s.Step("%s/%s %s", pod.Name, r.container, step)
 	r.control(func(ctx context.Context, c faketf.Control) error { return c.Inject(ctx, fault) })
 	r.awaitNode(pod, "the exit", func(o history.Object) bool {
+		if s.real() && isFinishing(pod.Spec.RestartPolicy, o.Pod) {
+			return false
+		}
 		state := r.stateIn(o.Pod)
 		return state.Restarts > restarts || state.Restarts == restarts && (state.ExitCode != nil || state.Reason == "CrashLoopBackOff")
 	})
@@ -150,15 +156,17 @@ func (r Replica) Linger() (release func()) {
 	const gate = "stop"
 	s := r.job.s
 	s.Step("%s will be slow to stop", r.name)
-	process := r.control(func(ctx context.Context, c faketf.Control) error {
+	process, pod := r.control(func(ctx context.Context, c faketf.Control) error {
 		return c.Inject(ctx, faketf.Fault{Action: faketf.GateSIGTERM, Gate: gate})
 	})
+	s.world.linger(pod.UID, true)
 	return func() {
 		s.Step("%s may stop", r.name)
+		s.world.linger(pod.UID, false)
 		if !slices.Contains(s.recorder.History().Alive(), process) {
 			return
 		}
-		if err := r.call(process.Pod, func(ctx context.Context, c faketf.Control) error { return c.Open(ctx, gate) }); err != nil {
+		if err := r.call(pod, func(ctx context.Context, c faketf.Control) error { return c.Open(ctx, gate) }); err != nil {
 			s.Step("%s did not answer: %v", r.name, err) // Its grace period may just have run out.
 		}
 	}
@@ -170,7 +178,10 @@ func (r Replica) Reach(description string, reached func(faketf.State) bool) Matc
 		var state faketf.State
 		err := errors.New("it has no pod")
 		if pod := s.Pod(r.name); pod != nil {
-			err = r.call(pod.Name, func(ctx context.Context, c faketf.Control) (err error) {
+			err = r.call(pod, func(ctx context.Context, c faketf.Control) (err error) {
+				// The address of a pod that has just gone swallows a call.
+				ctx, cancel := context.WithTimeout(ctx, r.job.s.Timeouts.Act/3)
+				defer cancel()
 				state, err = c.State(ctx)
 				return err
 			})
@@ -218,6 +229,7 @@ func (r Replica) Evict() {
 func (r Replica) LoseNode() { r.onNode("lose the node of", r.job.s.node.Lose) }
 
 func (r Replica) onNode(step string, action func(ctx context.Context, namespace, pod string) error) *corev1.Pod {
+	r.job.s.need(nodeFaults)
 	pod := r.running()
 	r.job.s.Do(step+" "+pod.Name, func(ctx context.Context, _ client.Client) error { return action(ctx, pod.Namespace, pod.Name) })
 	return pod

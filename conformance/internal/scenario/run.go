@@ -2,6 +2,7 @@
 //
 // A scenario has a namespace, a node, a proxy and a copy of the operator to itself. Its methods
 // return only on success. They end the spec as failed if the operator is to blame, and as an error if the harness is.
+// On a real cluster it has only the namespace, and a method that the cluster cannot serve ends the spec as skipped.
 package scenario
 
 import (
@@ -13,6 +14,7 @@ import (
 	"github.com/onsi/gomega"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cluster"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/report"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
@@ -20,7 +22,16 @@ import (
 
 // Config is what all the scenarios of a run share.
 type Config struct {
-	Access cluster.Access
+	Cluster report.ClusterKind
+	Access  cluster.Access
+	Tenancy cluster.Tenancy
+	// Nodes take the pods on kind, and Broker is the socket at which scenarios there ask for the operator.
+	Nodes  []string
+	Broker string
+	// Alone says that an installed operator serves one spec at a time.
+	Alone bool
+	// Round begins the names of the evidence folders.
+	Round  string
 	Target target.Target
 	// Faketf is the command line of a container's process.
 	Faketf []string
@@ -56,7 +67,11 @@ type spec struct {
 	// open holds the scenarios in progress, innermost last.
 	open      []*Scenario
 	histories []string
+	// waited is the time spent in the queue for an installed operator.
+	waited time.Duration
 }
+
+func (sp *spec) queued(since time.Time) { sp.waited += time.Since(since) }
 
 // ending is the panic that ends a spec early.
 type ending struct {
@@ -78,6 +93,8 @@ func Run(ctx context.Context, config Config, r requirement.Requirement, body fun
 		case nil:
 		case ending:
 			end = recovered
+		case history.Unrecorded:
+			end = requestLog.skip(config.Cluster)
 		default:
 			end = ending{outcome: report.Error, message: fmt.Sprintf("the spec panicked: %v\n%s", recovered, debug.Stack())}
 		}
@@ -86,7 +103,7 @@ func Run(ctx context.Context, config Config, r requirement.Requirement, body fun
 		}
 		result = report.NewResult(r, end.outcome, end.message)
 		result.Failure, result.Histories = end.failure, sp.histories
-		result.Seconds = time.Since(started).Round(10 * time.Millisecond).Seconds()
+		result.Seconds = (time.Since(started) - sp.waited).Round(10 * time.Millisecond).Seconds()
 	}()
 	sp.play("", body)
 	return result

@@ -40,7 +40,7 @@ func (j *Job) ScaleSubresource() (scale autoscalingv1.Scale) {
 }
 
 func (s *Scenario) requireScale() {
-	server, err := discovery.NewDiscoveryClientForConfig(s.spec.config.Access.Config())
+	server, err := discovery.NewDiscoveryClientForConfig(s.server)
 	s.must(err, "connecting to the cluster")
 	served, err := server.ServerResourcesForGroupVersion(TFJobKind.GroupVersion().String())
 	s.must(err, "listing the subresources of TFJob")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path"
 	"path/filepath"
@@ -16,11 +17,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/cluster"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/observe"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/report"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/emulator"
@@ -36,11 +38,16 @@ type Scenario struct {
 	setup setup
 	// dir is the evidence folder, relative to Config.Out.
 	dir       string
+	server    *rest.Config
 	api       client.WithWatch
 	recorder  *history.Recorder
 	world     *world
+	scheduler scheduler
+	// node and operators are those of the local cluster, and podProxy and shared stand for them on a real one.
 	node      *emulator.Node
 	operators []*Operator
+	podProxy  *http.Client
+	shared    *shared
 	faults    []*Fault
 	stopwatch stopwatch
 	stops     []func()
@@ -50,7 +57,14 @@ type Scenario struct {
 	trouble   error
 }
 
+type scheduler interface {
+	Hold(func(*corev1.Pod) bool)
+	AdmitGang(ctx context.Context, namespace, name string) error
+	Err() error
+}
+
 type setup struct {
+	needs     []ability
 	modes     []requirement.Profile
 	env       map[string]string
 	admission bool
@@ -67,13 +81,15 @@ func Admission() Option { return func(s *setup) { s.admission = true } }
 // OperatorEnv gives the operator an environment variable.
 func OperatorEnv(name, value string) Option { return func(s *setup) { s.env[name] = value } }
 
-// NoProcesses makes pods report Running with nothing behind them, for load.
+// NoProcesses makes pods report Running with nothing behind them, for load. On a real cluster they have processes even so.
 func NoProcesses() Option { return func(s *setup) { s.node.NoProcesses = true } }
 
 // HeldGangs keeps every PodGroup Pending until Job.AdmitGang.
-func HeldGangs() Option { return func(s *setup) { s.node.HoldGangs = true } }
+func HeldGangs() Option {
+	return func(s *setup) { s.node.HoldGangs, s.needs = true, append(s.needs, scheduling) }
+}
 
-// VolumeLag delays updates to mounted files, as a real kubelet does.
+// VolumeLag delays updates to mounted files, as a real kubelet does unasked.
 func VolumeLag(lag time.Duration) Option { return func(s *setup) { s.node.VolumeLag = lag } }
 
 func newScenario(sp *spec, title string) *Scenario {
@@ -128,6 +144,7 @@ func (s *Scenario) History() history.History {
 // Step notes in the history what the spec is about to do.
 func (s *Scenario) Step(format string, args ...any) {
 	s.begin()
+	s.catchUpOnRequests()
 	s.recorder.Add(history.Record{Step: fmt.Sprintf(format, args...)})
 }
 
@@ -145,18 +162,24 @@ func (s *Scenario) Create(object client.Object) {
 	metadata := metav1.ObjectMeta{Annotations: object.GetAnnotations()}
 	metav1.SetMetaDataAnnotation(&metadata, observe.ForeignAnnotation, "true")
 	object.SetAnnotations(metadata.Annotations)
+	if pod, ok := object.(*corev1.Pod); ok && s.real() {
+		template := corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
+		s.fit(&template)
+		pod.ObjectMeta, pod.Spec = template.ObjectMeta, template.Spec
+	}
 	s.Do("create "+object.GetName(), func(ctx context.Context, api client.Client) error { return api.Create(ctx, object) })
 }
 
 // HoldPods keeps the replicas named, or with no names every pod, unschedulable until release.
 func (s *Scenario) HoldPods(replicas ...string) (release func()) {
+	s.need(scheduling)
 	s.Step("leave no room for pods %v", replicas)
-	s.node.Hold(func(pod *corev1.Pod) bool {
+	s.scheduler.Hold(func(pod *corev1.Pod) bool {
 		return len(replicas) == 0 || slices.Contains(replicas, replicaOf(pod.Name))
 	})
 	return func() {
 		s.Step("make room for pods %v", replicas)
-		s.node.Hold(nil)
+		s.scheduler.Hold(nil)
 	}
 }
 
@@ -178,24 +201,41 @@ func (s *Scenario) begin() {
 		return
 	}
 	config := s.spec.config
+	for _, a := range s.setup.needs {
+		s.need(a)
+	}
+	if s.real() {
+		s.enter()
+	}
 	ctx, cancel := s.bounded()
 	defer cancel()
 
-	s.dir = path.Join("specs", s.spec.requirement.ID, strconv.Itoa(len(s.spec.histories)+1))
+	s.dir = path.Join("specs", s.spec.requirement.ID, config.Round+strconv.Itoa(len(s.spec.histories)+1))
 	s.must(os.MkdirAll(s.evidence(""), 0o755), "making the evidence folder")
 	var err error
 	s.recorder, err = history.Create(s.evidence(history.FileName), history.Begin{
 		Requirement: s.spec.requirement.ID, Namespace: s.Namespace, Title: s.title, TimeScale: config.TimeScale,
+		Shared: s.real() && !config.Alone, NoRequests: !s.has(requestLog),
 	})
 	s.must(err, "starting the history")
 	s.spec.histories = append(s.spec.histories, path.Join(s.dir, history.FileName))
 
-	s.api, err = client.NewWithWatch(config.Access.Config(), client.Options{})
+	s.server, err = config.Access.Connect()
 	s.must(err, "connecting to the cluster")
-	s.makeNamespace(ctx)
-	s.world, err = watchWorld(s.spec.ctx, s.api, s.Namespace, s.setup.modes, s.recorder)
+	s.api, err = client.NewWithWatch(s.server, client.Options{})
+	s.must(err, "connecting to the cluster")
+	// The local cluster is thrown away whole, and emptying a namespace costs the API server more than most specs do.
+	s.must(config.Tenancy.MakeNamespace(ctx, s.api, s.Namespace, s.setup.admission), "creating the namespace")
+	if s.real() {
+		s.stops = append(s.stops, s.vacate)
+	}
+	s.world, err = s.watchWorld()
 	s.must(err, "watching the namespace")
 	s.stops = append(s.stops, s.world.stop)
+	if s.real() {
+		s.joinCluster(ctx)
+		return
+	}
 	s.startNode(ctx)
 
 	operator := s.AddOperator()
@@ -207,19 +247,6 @@ func (s *Scenario) begin() {
 	}
 }
 
-// makeNamespace leaves the namespace in place afterwards: the local cluster is thrown away whole,
-// and emptying a namespace costs the API server more than most specs do.
-func (s *Scenario) makeNamespace(ctx context.Context) {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}
-	if s.setup.admission {
-		namespace.Labels = map[string]string{cluster.AdmissionLabel: s.Namespace}
-	}
-	s.must(s.api.Create(ctx, namespace), "creating the namespace")
-	// Pods are refused until this exists, so do not leave it to the controller.
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "default"}}
-	s.must(client.IgnoreAlreadyExists(s.api.Create(ctx, account)), "creating the default service account")
-}
-
 func (s *Scenario) startNode(ctx context.Context) {
 	options := s.setup.node
 	options.Name, options.Namespace, options.Dir, options.Faketf = s.Namespace, s.Namespace, s.scratch(), s.spec.config.Faketf
@@ -229,6 +256,7 @@ func (s *Scenario) startNode(ctx context.Context) {
 	var err error
 	s.node, err = emulator.StartNode(ctx, s.spec.config.Access.Config(), options)
 	s.must(err, "starting the node")
+	s.scheduler = s.node
 	s.stops = append(s.stops, logs.close, func() { _ = s.node.Stop() }) // conclude has already asked for its errors.
 }
 
@@ -250,6 +278,9 @@ func (s *Scenario) conclude() {
 		}
 		return
 	}
+	if s.shared != nil && s.spec.config.Alone {
+		s.consistently(s.Timeouts.Quiet, func() *report.Failure { return nil }) // A kubelet reports a crash late.
+	}
 	s.sync()
 	s.checkHealth()
 	for _, f := range s.faults {
@@ -260,6 +291,11 @@ func (s *Scenario) conclude() {
 }
 
 func (s *Scenario) close() {
+	defer func() {
+		for _, stop := range slices.Backward(s.stops) {
+			stop()
+		}
+	}()
 	if s.recorder == nil {
 		return
 	}
@@ -267,15 +303,14 @@ func (s *Scenario) close() {
 	if s.world != nil {
 		ctx, cancel := s.bounded()
 		_ = s.world.sync(ctx) // A stream that cannot catch up is listed as a gap.
-		cancel()
 		end.Gaps = s.world.gaps()
+		if s.readNews(ctx, true) != nil {
+			end.Gaps = append(end.Gaps, "requests")
+		}
+		cancel()
 	}
 	if s.node != nil && s.node.Err() != nil {
 		end.Gaps = append(end.Gaps, "processes")
 	}
-	err := s.recorder.Close(end)
-	for _, stop := range slices.Backward(s.stops) {
-		stop()
-	}
-	s.must(err, "writing the history")
+	s.must(s.recorder.Close(end), "writing the history")
 }

@@ -13,7 +13,7 @@ func (j *Job) TableRow() map[string]string {
 	s := j.s
 	ctx, cancel := s.bounded()
 	defer cancel()
-	server, err := discovery.NewDiscoveryClientForConfig(s.spec.config.Access.Config())
+	server, err := discovery.NewDiscoveryClientForConfig(s.server)
 	s.must(err, "connecting to the cluster")
 	body, err := server.RESTClient().Get().
 		AbsPath("apis", TFJobKind.Group, TFJobKind.Version, "namespaces", s.Namespace, "tfjobs", j.Name).

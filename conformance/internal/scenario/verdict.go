@@ -23,6 +23,10 @@ func (s *Scenario) Fail(expected, seen string) {
 func (s *Scenario) fail(failure report.Failure) {
 	s.checkHarness()
 	failure.Time = time.Now()
+	if s.real() && s.world != nil {
+		s.checkKubelets()
+		s.checkServing()
+	}
 	if s.recorder != nil {
 		failure.History = path.Join(s.dir, history.FileName)
 	}
@@ -66,8 +70,11 @@ func (s *Scenario) checkHarness() {
 	trouble := s.trouble
 	s.troubleMu.Unlock()
 	s.must(trouble, "the harness")
-	if s.node != nil {
-		s.must(s.node.Err(), "the node")
+	if s.scheduler != nil {
+		s.must(s.scheduler.Err(), "the node")
+	}
+	if _, stalled := s.shared.trouble(); stalled {
+		s.errorf("the operator stopped serving jobs while other specs shared it")
 	}
 	if s.world != nil {
 		if gaps := s.world.gaps(); len(gaps) > 0 {
@@ -79,6 +86,9 @@ func (s *Scenario) checkHarness() {
 // checkHealth also fails the spec if the operator has crashed: a dead operator keeps most rules by doing nothing.
 func (s *Scenario) checkHealth() {
 	s.checkHarness()
+	if crash, _ := s.shared.trouble(); crash != "" {
+		s.fail(report.Failure{Object: "the operator", Expected: "to keep running", Seen: "it ended: " + crash})
+	}
 	for _, operator := range s.operators {
 		if crash := operator.crash(); crash != "" {
 			s.fail(report.Failure{Object: "the operator", Expected: "to keep running", Seen: "it ended: " + crash + "\n" + operator.instance.LogTail()})

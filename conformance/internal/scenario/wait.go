@@ -69,8 +69,9 @@ func (s *Scenario) expect(look probe) {
 
 func (s *Scenario) eventually(timeout time.Duration, precondition bool, look probe) {
 	s.sync()
-	watch := s.spec.pace.stopwatch()
-	for watch.elapsed() < timeout {
+	clock := s.operatorClock(backingOff, 2*s.Timeouts.Start)
+	watch := clock.stopwatch
+	for clock.elapsed() < timeout {
 		if look() == nil {
 			return
 		}
@@ -89,7 +90,7 @@ func (s *Scenario) eventually(timeout time.Duration, precondition bool, look pro
 
 func (s *Scenario) consistently(window time.Duration, look probe) {
 	s.sync()
-	for watch := s.spec.pace.stopwatch(); watch.elapsed() < window; s.pause(watch) {
+	for clock := s.operatorClock(inTransit, s.Timeouts.Act); clock.elapsed() < window; s.pause(clock.stopwatch) {
 		if failure := look(); failure != nil {
 			failure.Expected += " for " + window.String()
 			s.fail(*failure)
@@ -103,9 +104,13 @@ func (s *Scenario) pause(watch stopwatch) {
 	if watch.lost() > s.Timeouts.Start {
 		s.starved(watch)
 	}
+	interval := pollInterval
+	if s.real() {
+		interval *= 3 // Some looks go through the API server.
+	}
 	select {
 	case <-s.spec.ctx.Done():
-	case <-time.After(pollInterval):
+	case <-time.After(interval):
 	}
 }
 
@@ -120,14 +125,25 @@ func (s *Scenario) sync() {
 	defer cancel()
 	started := time.Now()
 	s.must(s.world.sync(ctx), "reading the namespace")
+	s.catchUpOnRequests()
 	s.spec.pace.took(time.Since(started), time.Second)
 }
 
 // EventuallyQuiet fails unless the operator comes to make no request at all for a quiet window.
-func (s *Scenario) EventuallyQuiet() { s.awaitQuiet(false) }
+func (s *Scenario) EventuallyQuiet() {
+	s.need(requestLog)
+	s.awaitQuiet(false)
+}
 
 // Settle is EventuallyQuiet for a state that the spec only starts from.
-func (s *Scenario) Settle() { s.awaitQuiet(true) }
+// With no log of requests it is a quiet window, whatever happens in it.
+func (s *Scenario) Settle() {
+	if s.has(requestLog) {
+		s.awaitQuiet(true)
+	} else {
+		s.consistently(s.Timeouts.Quiet, func() *report.Failure { return nil })
+	}
+}
 
 func (s *Scenario) awaitQuiet(precondition bool) {
 	s.begin()
@@ -135,7 +151,7 @@ func (s *Scenario) awaitQuiet(precondition bool) {
 	last, silence := first, s.spec.pace.stopwatch()
 	s.eventually(s.Timeouts.Act, precondition, func() *report.Failure {
 		requests := s.recorder.History().Requests()
-		if len(requests) > last {
+		if len(requests) > last || s.world.debt() == inTransit {
 			last, silence = len(requests), s.spec.pace.stopwatch()
 		}
 		if silence.elapsed() >= s.Timeouts.Quiet {

@@ -42,6 +42,8 @@ type world struct {
 
 	mu      sync.Mutex
 	streams map[history.Kind]*stream
+	// kubelets is nil on the local cluster.
+	kubelets *kubelets
 }
 
 type stream struct {
@@ -63,17 +65,24 @@ func listOf(kind schema.GroupVersionKind) client.ObjectList {
 	return list
 }
 
-func watchWorld(ctx context.Context, api client.WithWatch, namespace string, modes []requirement.Profile, recorder *history.Recorder) (*world, error) {
+func (s *Scenario) watchWorld() (*world, error) {
 	podGroups := VolcanoPodGroupKind
-	if slices.Contains(modes, requirement.Coscheduling) {
+	if slices.Contains(s.setup.modes, requirement.Coscheduling) {
 		podGroups = CoschedulingPodGroupKind
 	}
-	w := &world{api: api, namespace: namespace, recorder: recorder, streams: map[history.Kind]*stream{
+	w := &world{api: s.api, namespace: s.Namespace, recorder: s.recorder, streams: map[history.Kind]*stream{
 		history.TFJob: {empty: listOf(TFJobKind)}, history.PodGroup: {empty: listOf(podGroups)},
 		history.Pod: {empty: &corev1.PodList{}}, history.Service: {empty: &corev1.ServiceList{}},
 		history.ConfigMap: {empty: &corev1.ConfigMapList{}}, history.Event: {empty: &corev1.EventList{}},
 	}}
-	ctx, w.stop = context.WithCancel(ctx)
+	if s.real() {
+		w.kubelets = &kubelets{schedules: !s.has(scheduling), lingering: map[types.UID]bool{}, since: map[types.UID]time.Time{}}
+	}
+	if _, err := s.api.RESTMapper().RESTMapping(podGroups.GroupKind(), podGroups.Version); meta.IsNoMatchError(err) && !s.has(scheduling) {
+		delete(w.streams, history.PodGroup)
+	}
+	ctx, stop := context.WithCancel(s.spec.ctx)
+	w.stop = stop
 	for kind := range w.streams {
 		if err := w.follow(ctx, kind); err != nil {
 			w.stop()
@@ -138,6 +147,9 @@ func (w *world) apply(kind history.Kind, change history.Change, object client.Ob
 	} else {
 		s.objects[object.GetUID()] = entry{object, summary}
 	}
+	if pod, ok := object.(*corev1.Pod); ok && w.kubelets != nil {
+		w.kubelets.note(change, pod, w.recorder)
+	}
 	w.recorder.Add(history.Record{Object: &summary})
 }
 
@@ -195,6 +207,9 @@ func (w *world) gaps() []string {
 
 // owned returns, by name, the objects of a kind that a job controls. The caller holds the lock.
 func owned[T client.Object](w *world, kind history.Kind, owner types.UID) []T {
+	if w.streams[kind] == nil {
+		return nil
+	}
 	var objects []T
 	for _, e := range w.streams[kind].objects {
 		if e.summary.Owner == string(owner) {

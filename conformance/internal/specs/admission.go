@@ -220,6 +220,7 @@ var _ = Requirement("admission-admits-invalid-job", func(s *Scenario) {
 })
 
 var _ = Requirement("admission-admits-invalid-edit", func(s *Scenario) {
+	s.Use(Disruptive())
 	job := s.Start(TFJob().Workers(1))
 
 	expectRefused(s, "renaming the tensorflow container", job.TrySet(misnamedContainers, workerContainers...))
@@ -241,6 +242,7 @@ var _ = Requirement("admission-refuses-valid-job", func(s *Scenario) {
 })
 
 var _ = Requirement("invalid-job-needs-admission", func(s *Scenario) {
+	s.Use(Disruptive())
 	var jobs []*Job
 	for field, invalid := range map[string]Manifest{"containers": misnamed, "image": noImage, "metadata.name": longName} {
 		job := s.Submit(invalid)
@@ -252,6 +254,7 @@ var _ = Requirement("invalid-job-needs-admission", func(s *Scenario) {
 })
 
 var _ = Requirement("invalid-edit-harms-job", func(s *Scenario) {
+	s.Use(Disruptive())
 	job := s.Start(TFJob().PS(1).Workers(1).Clean("All"))
 	original := job.Replica("worker-0").Pod().Spec.Containers
 

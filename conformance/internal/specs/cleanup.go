@@ -105,6 +105,7 @@ var _ = Requirement("ttl-counts-from-finish", func(s *Scenario) {
 })
 
 var _ = Requirement("ttl-plus-limit-crashes-operator", func(s *Scenario) {
+	s.Use(Disruptive())
 	for _, job := range endEach(s, TFJob().Workers(1).TTL(time.Hour), byBackoff, byDeadline) {
 		job.Eventually(HaveCompletionTime())
 

@@ -121,6 +121,7 @@ var _ = Requirement("both-succeeded-and-failed", func(s *Scenario) {
 })
 
 var _ = Requirement("chief-only-job-crashes-operator", func(s *Scenario) {
+	s.Use(Disruptive())
 	job := s.Submit(TFJob().Chief())
 	job.Eventually(HaveRunning("chief-0"))
 

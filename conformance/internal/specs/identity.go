@@ -118,7 +118,7 @@ var _ = Requirement("template-reaches-pods", func(s *Scenario) {
 	worker := job.Replica("worker-0").Pod().Spec
 	Expect(worker.Tolerations).To(ContainElement(toleration), "the template's toleration on the pod")
 	Expect(worker.Containers).To(ContainElements(HaveField("Name", "logs"), And(
-		HaveField("Image", Image), HaveField("Args", ConsistOf("--epochs=3")),
+		HaveField("Image", s.Image()), HaveField("Args", ConsistOf("--epochs=3")),
 		HaveField("Env", ContainElement(variable)), HaveField("Resources.Limits", BeComparableTo(memory)),
 	)), "the template's containers in the pod")
 	Expect(job.Replica("ps-0").Pod().Spec.Tolerations).NotTo(ContainElement(toleration), "no other role to get that template")

@@ -12,6 +12,7 @@ import (
 
 // sized picks the size of a load. Counts and order show a fault as well in a small one.
 func sized(s *Scenario, usual, thorough int) int {
+	s.Use(Disruptive())
 	if s.Thorough() {
 		return thorough
 	}

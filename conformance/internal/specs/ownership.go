@@ -67,6 +67,7 @@ var _ = Requirement("children-recreated-during-deletion", func(s *Scenario) {
 })
 
 var _ = Requirement("job-deletion-crashes-operator", func(s *Scenario) {
+	s.Use(Disruptive())
 	first := s.Start(TFJob().Workers(2))
 	first.Delete(metav1.DeletePropagationBackground)
 	first.Given(BeGone(), HaveNoPods(), HaveNoServices())
@@ -126,6 +127,7 @@ var _ = Requirement("same-name-other-kind-confusion", func(s *Scenario) {
 })
 
 var _ = Requirement("orphan-adoption-crashes-operator", func(s *Scenario) {
+	s.Use(Disruptive())
 	old := s.Start(loneWorker("Never"))
 	old.Delete(metav1.DeletePropagationOrphan)
 	old.Given(BeGone(), HaveNoPods(), HaveProcess("worker-0"))

@@ -1,6 +1,7 @@
 package specs
 
 import (
+	"cmp"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -101,7 +102,7 @@ func restartGaps(s Snapshot) (gaps []time.Duration) {
 	creates := Calls{Verb: "create", Resource: "pods", Name: pod}
 	for _, record := range s.History {
 		if p := record.Process; p != nil && p.Pod == pod && !p.Exited {
-			started = record.Time
+			started = cmp.Or(p.Began, record.Time)
 		} else if r := record.Request; r != nil && creates.Match(*r) && r.Succeeded() && r.Sent.After(started) && !started.IsZero() {
 			gaps = append(gaps, r.Sent.Sub(started))
 		}

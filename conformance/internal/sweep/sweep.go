@@ -50,7 +50,7 @@ func (l Lifecycle) stageName(stage int) string {
 }
 
 func (l Lifecycle) prepare(s *scenario.Scenario) {
-	s.Use(append(slices.Clip(l.Options), scenario.NoProcesses())...)
+	s.Use(append(slices.Clip(l.Options), scenario.NoProcesses(), scenario.FaultsLater())...)
 }
 
 // play calls enter ahead of each stage, the submission being stage 0, and waits for each goal with await.

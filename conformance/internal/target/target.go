@@ -81,6 +81,9 @@ type Selection struct {
 	BuiltIn []string
 }
 
+// Load reads the selected target's file alone, for an operator that somebody else has installed.
+func Load(selection Selection) (Target, error) { return load(selection.Target, selection.Stdin) }
+
 // Resolve finds the selected target, and checks that its binary can run or that the engine holds its image.
 func Resolve(selection Selection) (Target, error) {
 	t, err := load(selection.Target, selection.Stdin)

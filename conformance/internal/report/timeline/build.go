@@ -134,7 +134,11 @@ func (b *builder) addProcess(p history.Process) {
 	lane.Pod = p.Pod
 	b.leave(subject)
 	if !p.Exited {
-		b.enter(lane, subject, Item{Tone: Active, Label: "alive", Detail: fmt.Sprint("PID ", p.PID)})
+		detail := "by the pod's status"
+		if p.PID != 0 {
+			detail = fmt.Sprint("PID ", p.PID)
+		}
+		b.enter(lane, subject, Item{Tone: Active, Label: "alive", Detail: detail})
 		return
 	}
 	tone := Good
