@@ -20,6 +20,8 @@ const method = `Each row is one whole run of ` + "`tfjoblab certify`" + ` on a l
 with the preset for its minor version. The outcomes are kept in [fixtures/track-record](../fixtures/track-record).
 A spec that fails before it reaches the state that its rule is about has failed a precondition. That is a fault too,
 but maybe another one, so the two counts above leave it out. They also leave out tfjoblab's own operator.
+A verdict is on a release together with its Kubernetes: ` + "`legacy-top-level-policy-ignored`" + ` fails on v1.2.1 only because
+Kubernetes 1.21 has no strict field validation, and was mended by no operator.
 
 To add a run:
 
