@@ -82,6 +82,7 @@ func (s *Scenario) AddOperator() *Operator {
 func (s *Scenario) recordFromProxy(record history.Record) {
 	if r := record.Request; r != nil && !r.Injected {
 		s.spec.pace.took(time.Since(r.Sent), s.Timeouts.Quiet) // A slow server is not the operator's fault.
+		s.spec.pace.drag.note(r.Sent, time.Now())
 	}
 	s.recorder.Add(record)
 }

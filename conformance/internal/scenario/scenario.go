@@ -253,8 +253,10 @@ func (s *Scenario) startNode(ctx context.Context) {
 	options.OnProcess = s.recordProcess
 	logs := newPodLog(s.evidence("pods.log"))
 	options.OnLog = logs.write
+	config := s.spec.config.Access.Config()
+	config.Wrap(s.spec.pace.drag.wrap)
 	var err error
-	s.node, err = emulator.StartNode(ctx, s.spec.config.Access.Config(), options)
+	s.node, err = emulator.StartNode(ctx, config, options)
 	s.must(err, "starting the node")
 	s.scheduler = s.node
 	s.stops = append(s.stops, logs.close, func() { _ = s.node.Stop() }) // conclude has already asked for its errors.

@@ -70,7 +70,7 @@ func (s *Scenario) expect(look probe) {
 func (s *Scenario) eventually(timeout time.Duration, precondition bool, look probe) {
 	s.sync()
 	clock := s.operatorClock(backingOff, 2*s.Timeouts.Start)
-	watch := clock.stopwatch
+	watch, dragBefore := clock.stopwatch, s.spec.pace.drag.sum()
 	for clock.elapsed() < timeout {
 		if look() == nil {
 			return
@@ -79,8 +79,8 @@ func (s *Scenario) eventually(timeout time.Duration, precondition bool, look pro
 	}
 	s.sync() // Our own view may be what lags.
 	if failure := look(); failure != nil {
-		if watch.lost() > timeout/3 {
-			s.starved(watch)
+		if lost := max(watch.lost(), s.spec.pace.drag.sum()-dragBefore); lost > timeout/3 {
+			s.starved(lost)
 		}
 		failure.Precondition = precondition
 		failure.Expected += " within " + timeout.String()
@@ -102,7 +102,7 @@ func (s *Scenario) consistently(window time.Duration, look probe) {
 func (s *Scenario) pause(watch stopwatch) {
 	s.checkHealth()
 	if watch.lost() > s.Timeouts.Start {
-		s.starved(watch)
+		s.starved(watch.lost())
 	}
 	interval := pollInterval
 	if s.real() {
@@ -114,8 +114,8 @@ func (s *Scenario) pause(watch stopwatch) {
 	}
 }
 
-func (s *Scenario) starved(watch stopwatch) {
-	s.errorf("the machine is too busy for a verdict: %s of a wait were lost; lower --parallel or raise --time-scale", watch.lost().Round(time.Second))
+func (s *Scenario) starved(lost time.Duration) {
+	s.errorf("the machine is too busy for a verdict: %s of a wait were lost; lower --parallel or raise --time-scale", lost.Round(time.Second))
 }
 
 // sync lets our view catch up with the server, so that an assertion never reads what precedes the last action.
