@@ -89,11 +89,19 @@ func containerRestarts(v *view) int {
 		}
 		for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
 			for i := range statuses {
-				sum += int(statuses[i].RestartCount)
+				sum += restartsOf(pod, &statuses[i])
 			}
 		}
 	}
 	return sum
+}
+
+// restartsOf leaves out the restart that a kubelet books for a container that it removed on evicting the pod.
+func restartsOf(pod *corev1.Pod, c *corev1.ContainerStatus) int {
+	if last := c.LastTerminationState.Terminated; over(pod) && last != nil && last.Reason == "ContainerStatusUnknown" {
+		return max(int(c.RestartCount)-1, 0)
+	}
+	return int(c.RestartCount)
 }
 
 // restart books the replacement of failed pods. They are deleted only once that is stored, so a

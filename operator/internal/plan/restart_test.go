@@ -35,6 +35,9 @@ func TestBackoffLimit(t *testing.T) {
 		{"bounds container restarts", given(workers(2, "OnFailure"), two), steps(restarted("worker-0", 1), omits("Failed"), restarted("worker-1", 1), is("Failed |"))},
 		{"remembers those of deleted pods", given(workers(1, "OnFailure"), two), steps(
 			restarted("worker-0", 1), remove("worker-0"), restarted("worker-0", 1), is("Failed |"))},
+		{"counts an eviction once", given(workers(1, "OnFailure"), runPolicy(`"backoffLimit":1`)), steps(
+			podStatus("worker-0", `{"phase":"Failed","reason":"Evicted","containerStatuses":[{"name":"tensorflow","restartCount":1,
+				"lastState":{"terminated":{"exitCode":137,"reason":"ContainerStatusUnknown"}}}]}`), omits("Failed"))},
 		{"sees init containers", given(workers(1, "OnFailure"), two, manual), steps(
 			podStatus("worker-0", `{"initContainerStatuses":[{"name":"init","restartCount":2}]}`), says("backoff limit"))},
 		{"obeys the clean-up policy", given(workers(1, "OnFailure"), two, runPolicy(`"cleanPodPolicy":"None"`)), steps(
