@@ -6,7 +6,7 @@ LINT := bin/tools/golangci-lint-$(LINT_VERSION)
 LINUX_BIN := $(if $(filter Linux,$(shell uname -s)),bin,bin/linux)
 
 .DEFAULT_GOAL := help
-.PHONY: help build conformance test mutation harmless lint generate check-generated dist mutants
+.PHONY: help build conformance test mutation harmless bench lint generate check-generated dist mutants
 .PHONY: linux images kind-up kind-reload kind-down conformance-kind
 
 help: ## List the targets; ARGS='...' passes arguments to the suite
@@ -48,6 +48,11 @@ mutation: build mutants ## Check that each faulty variant of the operator fails 
 
 harmless: build mutants ## Check that each harmless variant passes the whole suite
 	bin/tools/mutants harmless bin/tfjoblab $(ARGS)
+
+bench: ## Measure operators under load; ARGS=--help lists the flags
+	go build -ldflags '-s -w' -o bin/ ./cmd/tfjob-operator
+	go build -ldflags '-s -w' -o bin/tools/ ./conformance/internal/bench
+	bin/tools/bench $(ARGS)
 
 mutants:
 	go build -ldflags '-s -w' -o bin/tools/ ./operator/internal/mutants

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+)
+
+// load is one experiment, made on a new cluster.
+type load struct {
+	name, title string
+	measure     func(context.Context, *rig) (figures, error)
+	// long marks a load that is run once, whatever --runs says.
+	long bool
+}
+
+// The growth of CPU is taken between these two loads.
+const (
+	fewJobs  = "100-jobs"
+	manyJobs = "1000-jobs"
+)
+
+const (
+	smallSize = 4
+	hugeSize  = 502
+)
+
+var loads = []load{
+	{name: fewJobs, title: "100 jobs of 4", measure: throughput(100, smallSize)},
+	{name: manyJobs, title: "1,000 jobs of 4", measure: throughput(1000, smallSize), long: true},
+	{name: "huge-job", title: "1 job of 502", measure: throughput(1, hugeSize)},
+	{name: "beside-finished", title: "A job of 4 beside 5,000 finished jobs", measure: beside(finishedJobs(5000)), long: true},
+	{name: "beside-pods", title: "A job of 4 beside 10,000 unrelated pods", measure: beside(unrelatedPods(10000)), long: true},
+	{name: "beside-huge", title: "A job of 4 while a job of 502 starts", measure: besideHuge},
+}
+
+const (
+	builtInOperator  = "bin/tfjob-operator"
+	builtInManifests = "operator/deploy"
+	// separator stands between the flags of two subjects.
+	separator = "vs"
+)
+
+type settings struct {
+	subjects               []target.Target
+	loads                  []load
+	runs                   int
+	out, kubernetesVersion string
+}
+
+func parseArgs(args []string, usage io.Writer) (settings, error) {
+	var (
+		s             settings
+		selection     target.Selection
+		name, chosen  string
+		extra, listed []string
+	)
+	for _, l := range loads {
+		listed = append(listed, l.name)
+	}
+	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.StringVar(&chosen, "loads", strings.Join(listed, ","), "the `loads` to run")
+	flags.IntVar(&s.runs, "runs", 3, "how often to run each of the short loads; the median is printed")
+	flags.StringVar(&s.out, "out", "out/bench", "the `folder` for logs")
+	flags.StringVar(&s.kubernetesVersion, "kubernetes-version", "", "Kubernetes `version` of the local cluster")
+	flags.StringVar(&selection.Target, "target", "", "subject: a target `file` or preset (default: the built-in operator)")
+	flags.StringVar(&selection.Binary, "binary", "", "subject: `path` of the operator's binary")
+	flags.StringVar(&selection.Manifests, "manifests", "", "subject: `path` of the operator's CRD and RBAC")
+	flags.StringVar(&name, "name", "", "subject: the `heading` of its column")
+	flags.Func("arg", "subject: one more `argument` for the operator; may be repeated", func(arg string) error {
+		extra = append(extra, arg)
+		return nil
+	})
+	builtIn, err := filepath.Abs(builtInOperator)
+	if err != nil {
+		return s, err
+	}
+
+	for more := true; more; {
+		selection, name, extra = target.Selection{BuiltIn: []string{builtIn}}, "", nil
+		if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+			fmt.Fprintf(usage, "Usage: make bench ARGS='[flags] [%s flags]...'\nEach %[1]s begins another subject. Ratios are taken against the last.\n", separator)
+			flags.SetOutput(usage)
+			flags.PrintDefaults()
+			return s, err
+		} else if err != nil {
+			return s, fmt.Errorf("%w; see --help", err)
+		}
+		if more = flags.NArg() > 0; more {
+			if flags.Arg(0) != separator {
+				return s, fmt.Errorf("unexpected argument %q: only %q may stand between flags", flags.Arg(0), separator)
+			}
+			args = flags.Args()[1:]
+		}
+		subject, err := target.Resolve(selection)
+		if err != nil {
+			return s, err
+		}
+		if name != "" {
+			subject.Name = name
+		}
+		subject.Args = append(subject.Args, extra...)
+		s.subjects = append(s.subjects, subject)
+	}
+
+	if s.runs < 1 {
+		return s, errors.New("--runs must be at least 1")
+	}
+	for name := range strings.SplitSeq(chosen, ",") {
+		at := slices.Index(listed, name)
+		if at < 0 {
+			return s, fmt.Errorf("there is no load %q; the loads are %s", name, strings.Join(listed, ", "))
+		}
+		s.loads = append(s.loads, loads[at])
+	}
+	s.out, err = filepath.Abs(s.out)
+	return s, err
+}

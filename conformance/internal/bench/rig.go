@@ -1,0 +1,158 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/cluster"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+	"github.com/tfjoblab/tfjoblab/emulator"
+)
+
+type rigOptions struct {
+	subject           target.Target
+	kubernetesVersion string
+	logs              string
+	progress          io.Writer
+}
+
+// rig is a control plane with no node, and an operator that talks to it with nothing between.
+type rig struct {
+	writer
+	metadata metadata.Interface
+	dynamic  dynamic.Interface
+
+	instance *target.Instance
+	operator *target.Process
+	// disown keeps the operator's end from counting as a crash.
+	disown context.CancelFunc
+	abort  context.CancelCauseFunc
+
+	namespaces int
+}
+
+// onNewRig measures with an operator that is up and warm.
+func onNewRig(ctx context.Context, options rigOptions, measure func(context.Context, *rig) (figures, error)) (_ figures, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	operatorLog := filepath.Join(options.logs, "operator.log")
+	if err := os.RemoveAll(operatorLog); err != nil {
+		return nil, err
+	}
+	dir, remove, err := emulator.TempDir("bench")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, remove()) }()
+	c, err := cluster.Start(ctx, cluster.Options{
+		Target: options.subject, BuiltIn: os.DirFS(builtInManifests), KubernetesVersion: cmp.Or(options.kubernetesVersion, options.subject.KubernetesVersion),
+		Etcd: []string{self, etcdArg}, LogDir: options.logs, Progress: options.progress,
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, c.Err(), c.Stop()) }()
+
+	r := &rig{}
+	ctx, r.abort = context.WithCancelCause(ctx)
+	defer r.abort(nil)
+	if r.writer, err = newWriter(c.Config()); err != nil {
+		return nil, err
+	}
+	if r.metadata, err = metadata.NewForConfig(c.Config()); err != nil {
+		return nil, err
+	}
+	if r.dynamic, err = dynamic.NewForConfig(c.Config()); err != nil {
+		return nil, err
+	}
+	r.instance, err = options.subject.Place(target.Placement{Server: c.Host, CA: c.CA, Token: c.OperatorToken, Home: c.Home, Dir: dir, Log: operatorLog})
+	if err != nil {
+		return nil, err
+	}
+	defer r.instance.Release()
+	defer r.stopOperator()
+
+	var measured figures
+	if err = r.startOperator(ctx); err == nil {
+		measured, err = measure(ctx, r)
+	}
+	if err = cmp.Or(context.Cause(ctx), err); err != nil {
+		return nil, fmt.Errorf("%w\n%s", err, r.instance.LogTail())
+	}
+	return measured, nil
+}
+
+// warmUpJobs show that the operator is up, and take the first-use costs out of the figures.
+const warmUpJobs = 10
+
+func (r *rig) startOperator(ctx context.Context) error {
+	process, err := r.instance.Start()
+	if err != nil {
+		return err
+	}
+	owned, disown := context.WithCancel(ctx)
+	r.operator, r.disown = process, disown
+	go func() {
+		if <-process.Done; owned.Err() == nil {
+			r.abort(errors.New("the operator has ended: " + process.Ending()))
+		}
+	}()
+	b, err := r.newBatch(ctx, warmUpJobs, smallSize)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	_, err = r.launch(ctx, b)
+	return err
+}
+
+func (r *rig) stopOperator() {
+	if r.operator != nil {
+		r.disown()
+		r.operator.Kill()
+		r.operator = nil
+	}
+}
+
+func (r *rig) newNamespace(ctx context.Context) (string, error) {
+	r.namespaces++
+	name := "bench-" + strconv.Itoa(r.namespaces)
+	return name, r.createNamespace(ctx, name)
+}
+
+// batch is jobs yet to be submitted, with a census of their namespace.
+type batch struct {
+	jobs []job
+	*census
+	close context.CancelFunc
+}
+
+func (r *rig) newBatch(ctx context.Context, count, size int) (batch, error) {
+	namespace, err := r.newNamespace(ctx)
+	if err != nil {
+		return batch{}, err
+	}
+	return r.batchIn(ctx, namespace, count, size)
+}
+
+func (r *rig) batchIn(ctx context.Context, namespace string, count, size int) (batch, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	jobs := newJobs(namespace, "job-", count, size)
+	b := batch{jobs, newCensus(jobs), cancel}
+	if err := b.follow(ctx, r.metadata, namespace); err != nil {
+		cancel()
+		return batch{}, err
+	}
+	return b, nil
+}
