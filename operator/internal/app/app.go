@@ -134,6 +134,7 @@ func serve(ctx context.Context, config *rest.Config, home string, s *settings, p
 		Cache:                   cache.Options(s.namespace),
 		Metrics:                 metricsserver.Options{BindAddress: s.metricsAddress},
 		HealthProbeBindAddress:  s.probeAddress,
+		PprofBindAddress:        s.pprofAddress,
 		GracefulShutdownTimeout: new(shutdownTimeout),
 
 		LeaderElection:                s.leaderElect,

@@ -22,6 +22,7 @@ type settings struct {
 	namespace        string
 	metricsAddress   string
 	probeAddress     string
+	pprofAddress     string
 	leaderElect      bool
 	leaderElectionID string
 	threads          int
@@ -47,6 +48,7 @@ func parseFlags(args []string, output io.Writer) (*settings, error) {
 	flags.StringVar(&s.namespace, "namespace", os.Getenv("KUBEFLOW_NAMESPACE"), "serve only this namespace (default $KUBEFLOW_NAMESPACE, else all)")
 	flags.StringVar(&s.metricsAddress, "metrics-bind-address", ":8080", "where /metrics is served; 0 for nowhere")
 	flags.StringVar(&s.probeAddress, "health-probe-bind-address", ":8081", "where /healthz and /readyz are served; 0 for nowhere")
+	flags.StringVar(&s.pprofAddress, "pprof-bind-address", "0", "where /debug/pprof is served; 0 for nowhere")
 	flags.BoolVar(&s.leaderElect, "leader-elect", false, "act only while holding a Lease in $MY_POD_NAMESPACE")
 	flags.StringVar(&s.leaderElectionID, "leader-election-id", "1ca428e5.training-operator.kubeflow.org", "the name of that Lease")
 	flags.StringVar(&s.plan.GangScheduler, "gang-scheduler-name", "", "volcano, or the name of a scheduler-plugins scheduler; empty for no gang scheduling")
