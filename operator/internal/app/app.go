@@ -91,6 +91,9 @@ func Run(args []string, hooks Hooks) int {
 	if s.preview {
 		return runPreview(ctx, config, s)
 	}
+	if os.Getenv("GOGC") == "" {
+		keepHeadroom()
+	}
 	planner := plan.Plan
 	if hooks.Planner != nil {
 		planner = hooks.Planner(planner)
@@ -167,6 +170,7 @@ func serve(ctx context.Context, config *rest.Config, home string, s *settings, p
 			Config:   s.plan,
 			Planner:  planner,
 			Cache:    cache,
+			Core:     core,
 			Workers:  s.threads,
 			Recorder: events.NewRecorder(scheme, corev1.EventSource{Component: v1.ControllerName}),
 		}),

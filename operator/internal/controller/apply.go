@@ -20,6 +20,10 @@ import (
 
 // apply stores the decision before it acts on it, and reports whether any child changed.
 func (r *reconciler) apply(ctx context.Context, job *v1.TFJob, result plan.Result, m *memory) (progressed bool, err error) {
+	if !bulk(result) {
+		r.smallPasses.Add(1)
+		defer r.smallPasses.Add(-1)
+	}
 	if result.Status != nil {
 		if job, err = r.writeStatus(ctx, job, result.Status); err != nil {
 			return false, err

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
@@ -21,6 +22,8 @@ import (
 const (
 	// parallelWrites bounds the requests that one job has in flight.
 	parallelWrites = 8
+	// A pass with more writes than bulkWrites gives way to those with fewer.
+	bulkWrites = 32
 	// assumedGrace stands for a pod's own grace period until the cache shows it.
 	assumedGrace = 30
 	namesInEvent = 10
@@ -61,6 +64,10 @@ func (w *write) overtaken() bool {
 	return apierrors.IsNotFound(w.err) || apierrors.IsConflict(w.err)
 }
 
+func bulk(result plan.Result) bool {
+	return len(result.Create)+len(result.Update)+len(result.Delete)+len(result.ForceDelete) > bulkWrites
+}
+
 // writeChildren returns the writes that it sent. After one fails, the rest of its class wait for the next pass.
 func (r *reconciler) writeChildren(ctx context.Context, result plan.Result) []*write {
 	var writes []*write
@@ -81,10 +88,16 @@ func (r *reconciler) writeChildren(ctx context.Context, result plan.Result) []*w
 		group  errgroup.Group
 		mu     sync.Mutex
 		halted = map[writeClass]bool{}
+		// singleFile leaves the API server to small jobs, and still lets a huge one advance.
+		singleFile = make(chan struct{}, 1)
 	)
 	group.SetLimit(parallelWrites)
 	for _, w := range writes {
 		group.Go(func() error {
+			if bulk(result) && r.smallPasses.Load() > 0 {
+				singleFile <- struct{}{}
+				defer func() { <-singleFile }()
+			}
 			mu.Lock()
 			w.sent = !halted[w.class()]
 			mu.Unlock()
@@ -111,11 +124,18 @@ func (r *reconciler) send(ctx context.Context, w *write) error {
 	case verbUpdate:
 		return r.client.Patch(ctx, w.object, client.MergeFromWithOptions(w.before, client.MergeFromWithOptimisticLock{}))
 	}
-	options := []client.DeleteOption{client.Preconditions{UID: new(w.object.GetUID())}}
+	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(w.object.GetUID())}}
 	if w.force {
-		options = append(options, client.GracePeriodSeconds(0))
+		options.GracePeriodSeconds = new(int64(0))
 	}
-	return r.client.Delete(ctx, blank(w.object), options...)
+	// The generic client decodes the reply three times over, which costs more than the request.
+	switch o := w.object.(type) {
+	case *corev1.Pod:
+		return r.Core.Pods(o.Namespace).Delete(ctx, o.Name, options)
+	case *corev1.Service:
+		return r.Core.Services(o.Namespace).Delete(ctx, o.Name, options)
+	}
+	return r.client.Delete(ctx, blank(w.object), &client.DeleteOptions{Preconditions: options.Preconditions})
 }
 
 // remember notes what the replies have taught us.

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -39,6 +41,7 @@ type Options struct {
 	Config  plan.Config
 	Planner plan.Func
 	Cache   *Cache
+	Core    typedcorev1.CoreV1Interface
 	// Workers is the number of jobs handled at once.
 	Workers  int
 	Recorder record.EventRecorder
@@ -51,6 +54,8 @@ type reconciler struct {
 	live     client.Reader
 	memories memories
 	retries  workqueue.TypedRateLimiter[client.ObjectKey]
+	// smallPasses counts the passes under way that are not bulk.
+	smallPasses atomic.Int32
 }
 
 // Add registers the controller with a manager that was made with Kinds and the options of that Cache.
@@ -61,27 +66,37 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 		live:    mgr.GetAPIReader(),
 		retries: workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](minRetry, maxRetry),
 	}
+	noteJobs := predicate.NewPredicateFuncs(func(job client.Object) bool {
+		r.memories.sawCached(client.ObjectKeyFromObject(job), job)
+		return true
+	})
 	b := builder.ControllerManagedBy(mgr).
 		Named(v1.ControllerName).
-		For(&v1.TFJob{}, builder.WithPredicates(countTransitions())).
+		For(&v1.TFJob{}, builder.WithPredicates(countTransitions(), noteJobs)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: options.Workers, ReconciliationTimeout: passTimeout})
 
 	kinds := []client.Object{&corev1.Pod{}, &corev1.Service{}, &corev1.ConfigMap{}}
 	if _, on := options.Config.PodGroupKind(); on {
 		kinds = append(kinds, &podgroup.PodGroup{})
 	}
-	noteDeletions := predicate.Funcs{DeleteFunc: func(e event.DeleteEvent) bool {
+	noteChildren := predicate.NewPredicateFuncs(func(child client.Object) bool {
+		for _, key := range JobsOf(child) {
+			r.memories.sawCached(key, child)
+		}
+		return true
+	})
+	noteChildren.DeleteFunc = func(e event.DeleteEvent) bool {
 		for _, key := range JobsOf(e.Object) {
 			r.memories.sawDeletion(key, e.Object.GetUID())
 		}
 		return true
-	}}
+	}
 	for _, kind := range kinds {
 		// Asked for now, so that a standby has its caches filled too.
 		if _, err := mgr.GetCache().GetInformer(ctx, kind); err != nil {
 			return fmt.Errorf("watching %ss: %w", KindOf(kind), err)
 		}
-		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(requestsFor), builder.WithPredicates(noteDeletions))
+		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(requestsFor), builder.WithPredicates(noteChildren))
 	}
 	return b.Complete(r)
 }

@@ -91,6 +91,16 @@ func older(a, b client.Object) bool {
 	return err == nil && order < 0
 }
 
+// forgetCached drops our copy of a job or child once the cache has caught up with it.
+func (m *memory) forgetCached(cached client.Object) {
+	caughtUp := func(ours client.Object) bool { return ours.GetUID() == cached.GetUID() && !older(cached, ours) }
+	if m.job != nil && caughtUp(m.job) {
+		m.job = nil
+	} else if s, ok := m.known[keyOf(cached)]; ok && caughtUp(s.object) {
+		delete(m.known, keyOf(cached))
+	}
+}
+
 // forgetDeleted drops what we know of objects whose deletion the cache has seen.
 func (m *memory) forgetDeleted(uids sets.Set[types.UID]) {
 	for key, s := range m.known {
@@ -176,6 +186,9 @@ type memories struct {
 type memoryEntry struct {
 	memory
 	deletions sets.Set[types.UID]
+	// While a pass has the memory, what the cache shows waits in cached.
+	inUse  bool
+	cached []client.Object
 }
 
 func (t *memories) open(key client.ObjectKey) *memory {
@@ -187,6 +200,7 @@ func (t *memories) open(key client.ObjectKey) *memory {
 	if t.entries[key] == nil {
 		t.entries[key] = &memoryEntry{memory: newMemory()}
 	}
+	t.entries[key].inUse = true
 	return &t.entries[key].memory
 }
 
@@ -197,8 +211,26 @@ func newMemory() memory {
 func (t *memories) close(key client.ObjectKey, m *memory) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	entry := t.entries[key]
+	for _, o := range entry.cached {
+		m.forgetCached(o)
+	}
+	entry.inUse, entry.cached = false, nil
 	if m.job == nil && m.deletedJob == "" && m.refusal == nil && m.countsDue.IsZero() && len(m.known)+len(m.deleted)+len(m.gone) == 0 {
 		delete(t.entries, key)
+	}
+}
+
+// sawCached does not wait for the job's next pass, or a burst of jobs would be in memory twice.
+func (t *memories) sawCached(key client.ObjectKey, o client.Object) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch entry := t.entries[key]; {
+	case entry == nil:
+	case entry.inUse:
+		entry.cached = append(entry.cached, o)
+	default:
+		entry.forgetCached(o)
 	}
 }
 

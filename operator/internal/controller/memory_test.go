@@ -60,3 +60,31 @@ func TestMemoryCorrectsALateCache(t *testing.T) {
 		})
 	}
 }
+
+func TestCopyIsDroppedOnlyOnceTheCacheHasIt(t *testing.T) {
+	key := client.ObjectKey{Namespace: "ns", Name: "j"}
+	for name, tc := range map[string]struct {
+		cached  client.Object
+		dropped bool
+	}{
+		"the same version": {pod("new", "10"), true},
+		"a later version":  {pod("new", "11"), true},
+		"an older version": {pod("new", "9"), false},
+		"a namesake":       {pod("other", "11"), false},
+	} {
+		var during, after memories
+		m := during.open(key)
+		during.sawCached(key, tc.cached) // the watch can be faster than the reply
+		m.saw(pod("new", "10"))
+		during.close(key, m)
+
+		m = after.open(key)
+		m.saw(pod("new", "10"))
+		after.close(key, m)
+		after.sawCached(key, tc.cached)
+
+		if a, b := len(during.open(key).known) == 0, len(after.open(key).known) == 0; a != tc.dropped || b != tc.dropped {
+			t.Errorf("%s: dropped if seen during the pass: %t, if after: %t, want %t", name, a, b, tc.dropped)
+		}
+	}
+}
