@@ -62,7 +62,8 @@ func TestCensusRefusesWorkDoneWrong(t *testing.T) {
 		see(c, watch.Added, "j-ps-0", testOwner)
 		g.Expect(c.awaitCreated(t.Context(), 1)).NotTo(BeZero())
 		wrong(c)
-		g.Expect(c.awaitCreated(t.Context(), 1)).Error().To(MatchError(ContainSubstring(want)))
+		_, err := c.awaitCreated(t.Context(), 1)
+		g.Expect(err).To(MatchError(ContainSubstring(want)))
 	}
 }
 
