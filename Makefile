@@ -7,7 +7,7 @@ LINUX_BIN := $(if $(filter Linux,$(shell uname -s)),bin,bin/linux)
 
 .DEFAULT_GOAL := help
 .PHONY: help build conformance test mutation harmless bench lint generate check-generated dist mutants
-.PHONY: linux images kind-up kind-reload kind-down conformance-kind
+.PHONY: linux images kind-up kind-reload kind-down conformance-kind test-engine test-kubelet
 
 help: ## List the targets; ARGS='...' passes arguments to the suite
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -40,6 +40,12 @@ kind-reload: | bin/tfjoblab ## Rebuild the operator and roll it out on kind
 kind-down: | bin/tfjoblab ## Delete the kind cluster
 	bin/tfjoblab down --cluster kind $(ARGS)
 
+test-engine: images ## Test --image and the kind loop against a container engine
+	go test -vet=off -tags engine -count 1 -timeout 30m -run TestEngine ./cmd/tfjoblab $(ARGS)
+
+test-kubelet: build ## Play the same pods on the emulated node and on kind, and compare their statuses
+	go test -vet=off -tags engine -count 1 -timeout 30m -parallel 8 ./conformance/internal/kind/parity $(ARGS)
+
 bin/tfjoblab:
 	$(MAKE) build
 
@@ -58,7 +64,7 @@ mutants:
 	go build -ldflags '-s -w' -o bin/tools/ ./operator/internal/mutants
 
 lint: $(LINT) ## Run go vet and golangci-lint
-	go vet ./...
+	go vet -tags engine ./...
 	$(LINT) run
 
 generate: ## Refresh the CRD, the deep copies and the generated docs

@@ -7,14 +7,16 @@ cd "$(dirname "$0")/.."
 version=${VERSION:-$(git describe --tags --always --dirty)}
 platforms=${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}
 image=${IMAGE:-tfjob-operator:$version}
-module=$(go list -m)
+ldflags="-s -w -X main.version=$version -X $(go list -m)/operator/internal/app.version=$version"
 
 rm -rf dist
 for platform in $platforms; do
 	name=tfjoblab_${version}_${platform/\//_}
 	echo "Building $name"
-	CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -trimpath -o "dist/$name/" \
-		-ldflags "-s -w -X main.version=$version -X $module/operator/internal/app.version=$version" ./cmd/...
+	CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -trimpath -o "dist/$name/" -ldflags "$ldflags" ./cmd/...
+	# On kind, these two run in Linux containers.
+	[ "${platform%/*}" = linux ] || CGO_ENABLED=0 GOOS=linux GOARCH=${platform#*/} go build -trimpath -o "dist/$name/linux/" \
+		-ldflags "$ldflags" ./cmd/faketf ./cmd/tfjob-operator
 	cp LICENSE README.md "dist/$name"
 	tar -czf "dist/$name.tar.gz" -C dist "$name"
 	rm -r "dist/$name"

@@ -11,6 +11,7 @@ import (
 
 func TestDoctorSaysWhatIsMissingAndInstallsNothing(t *testing.T) {
 	g, cache := NewWithT(t), t.TempDir()
+	t.Setenv("DOCKER_HOST", "unix://"+cache+"/no-engine")
 	cmd, output := tfjoblab(t, "doctor")
 	cmd.Env = append(os.Environ(), "XDG_CACHE_HOME="+cache, "KUBEBUILDER_ASSETS=")
 

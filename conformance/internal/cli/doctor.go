@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cluster"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/doctor"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/kind"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/lab"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
@@ -16,6 +17,7 @@ import (
 
 var _ = register(func(program Program) *cobra.Command {
 	var subject targetFlags
+	var isKind kindFlag
 	cmd := &cobra.Command{
 		Use:               "doctor",
 		Short:             "Say what this machine or a target lacks, and how to get it",
@@ -26,15 +28,27 @@ var _ = register(func(program Program) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			chosen, err := target.Resolve(subject.selection(cmd, self))
+			selection := subject.selection(cmd, self)
+			if isKind {
+				selection.BuiltIn = self.forImage(Operator)
+			}
+			chosen, err := target.Resolve(selection)
 			if err == nil {
 				err = cluster.CheckManifests(chosen, program.Manifests)
+			}
+			var checks []doctor.Check
+			if isKind {
+				if checks = doctor.ForKind(cmd.Context(), self.forImage(Faketf)); err == nil {
+					err = kind.Install{Target: chosen, BuiltIn: program.Manifests}.Check()
+				}
+			} else {
+				checks = doctor.Machine(cmd.Context(), cmp.Or(subject.kubernetesVersion, chosen.KubernetesVersion), self.faketf())
 			}
 			ofTarget := doctor.Check{State: doctor.OK, Need: "target", Found: fmt.Sprintf("%s, which claims %v", chosen.Name, chosen.Features)}
 			if err != nil {
 				ofTarget.State, ofTarget.Found = doctor.Missing, err.Error()
 			}
-			checks := append(doctor.Machine(cmd.Context(), cmp.Or(subject.kubernetesVersion, chosen.KubernetesVersion), self.faketf()), ofTarget)
+			checks = append(checks, ofTarget)
 			if names := lab.Names(); len(names) > 0 {
 				checks = append(checks, doctor.Check{State: doctor.Note, Need: "clusters up", Found: strings.Join(names, ", "), Cure: "`tfjoblab down --name NAME` ends one"})
 			}
@@ -53,5 +67,6 @@ var _ = register(func(program Program) *cobra.Command {
 		},
 	}
 	subject.bind(cmd)
+	isKind.bind(cmd)
 	return cmd
 })

@@ -27,3 +27,15 @@ func TestABorrowedFolderComesBackEvenAfterAKilledRun(t *testing.T) {
 	g.Expect(next.giveBack()).To(Succeed())
 	g.Expect(os.ReadFile(file)).To(BeEquivalentTo("the user's"))
 }
+
+func TestAMountedFolderShowsEachVersionOfASecret(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	mounted, err := os.OpenRoot(dir) // Like a mount, it stays with the folder and follows no link out of it.
+	g.Expect(err).NotTo(HaveOccurred())
+	defer mounted.Close()
+
+	for _, version := range []string{"first", "second"} {
+		g.Expect(volume(dir).show(map[string][]byte{"tls.crt": []byte(version)})).To(Succeed())
+		g.Expect(mounted.ReadFile("tls.crt")).To(BeEquivalentTo(version))
+	}
+}

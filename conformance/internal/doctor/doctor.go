@@ -1,4 +1,4 @@
-// Package doctor says what the local cluster needs and this machine lacks. It installs nothing.
+// Package doctor says what a cluster needs and this machine lacks. It installs nothing.
 package doctor
 
 import (
@@ -23,7 +23,7 @@ const (
 	OK State = "ok"
 	// Note is worth knowing, and stops nothing.
 	Note State = "note"
-	// Missing keeps the local cluster from working.
+	// Missing keeps the cluster from working.
 	Missing State = "missing"
 )
 
@@ -34,17 +34,17 @@ type Check struct {
 	Cure        string
 }
 
-// Machine checks all that does not depend on the target. faketf is the command line that stands in for containers.
+// Machine checks all that the local cluster needs and that does not depend on the target. faketf is the command line that stands in for containers.
 func Machine(ctx context.Context, kubernetesVersion string, faketf []string) []Check {
 	if err := lab.Supported(); err != nil {
-		return []Check{{Missing, "system", err.Error(), ""}}
+		return []Check{{Missing, "system", err.Error(), "`tfjoblab doctor --cluster kind` says what kind needs"}}
 	}
 	found, err := emulator.FindBinaries(ctx, kubernetesVersion)
 	kubernetes := Check{Missing, "Kubernetes", fmt.Sprint(err), "check --kubernetes-version, KUBEBUILDER_ASSETS and HOME"}
 	if err == nil {
 		kubernetes = checkKubernetes(found)
 	}
-	return []Check{{OK, "system", "Linux", ""}, kubernetes, checkKubectl(found), checkFaketf(faketf), checkTemp(), checkLoopback(), checkFiles()}
+	return []Check{{OK, "system", "Linux", ""}, kubernetes, checkKubectl(found), checkFaketf(faketf), checkTemp(), checkLoopback(), checkFiles(), checkEngine(ctx, Note)}
 }
 
 func checkKubernetes(found emulator.Binaries) Check {

@@ -20,6 +20,9 @@ func Ref(name, digest string) string {
 	return fmt.Sprintf("localhost/tfjoblab/%s:%.12s", name, strings.TrimPrefix(digest, "sha256:"))
 }
 
+// IsLocal reports a name that no registry serves.
+func IsLocal(ref string) bool { return strings.HasPrefix(ref, "localhost/") }
+
 // Alias is a name for the latest build that can be written in a manifest.
 func Alias(name string) string { return Ref(name, "dev") }
 

@@ -21,6 +21,7 @@ import (
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/engine"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/image"
 )
 
 const (
@@ -44,6 +45,9 @@ type Options struct {
 	NodeImage string
 	Progress  io.Writer
 }
+
+// DefaultNodeImage is the image of a new cluster that was given none.
+func DefaultNodeImage() string { return cmp.Or(os.Getenv(NodeImageVariable), defaults.Image) }
 
 func provider() *kindcluster.Provider {
 	return kindcluster.NewProvider(kindcluster.ProviderWithDocker())
@@ -127,8 +131,8 @@ func Up(ctx context.Context, options Options) (*Cluster, error) {
 }
 
 func create(ctx context.Context, options Options, dir string) error {
-	nodes, nodeImage := max(options.Nodes, 1), cmp.Or(options.NodeImage, os.Getenv(NodeImageVariable), defaults.Image)
-	if strings.HasPrefix(nodeImage, "localhost/") { // kind would try five times to pull it.
+	nodes, nodeImage := max(options.Nodes, 1), cmp.Or(options.NodeImage, DefaultNodeImage())
+	if image.IsLocal(nodeImage) { // kind would try five times to pull it.
 		if _, err := engine.Inspect(ctx, nodeImage); err != nil {
 			return err
 		}

@@ -143,6 +143,9 @@ func (w *worker) initialized() bool {
 func (w *worker) startWhenDue(ctx context.Context, c *container) (moved bool) {
 	base := w.node.opts.RestartBackoff
 	if image := c.spec(w.pod).Image; w.node.opts.OnStandIn == nil && unpullable(image) {
+		if c.spec(w.pod).ImagePullPolicy == corev1.PullNever {
+			return c.wait("ErrImageNeverPull", fmt.Sprintf("Container image %q is not present with pull policy of Never", image))
+		}
 		if c.waiting.Reason != reasonPullError && c.waiting.Reason != reasonPullBackoff {
 			c.notBefore = time.Now().Add(base)
 			return c.wait(reasonPullError, fmt.Sprintf("failed to pull image %q: no such host", image))

@@ -1,0 +1,78 @@
+package kind
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/engine"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/requirement"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+)
+
+const deployment = `---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: fork, namespace: home}
+spec:
+  template:
+    spec:
+      serviceAccountName: fork
+      containers:
+      - {name: kube-rbac-proxy, image: proxy}
+      - {name: manager, image: old, command: [/manager], args: [--own], env: [{name: KEPT, value: "1"}, {name: HOME_IS, value: old}]}
+`
+
+func fork(t *testing.T, manifests string) target.Target {
+	path := filepath.Join(t.TempDir(), "manifests.yaml")
+	NewWithT(t).Expect(os.WriteFile(path, []byte(manifests), 0o600)).To(Succeed())
+	return target.Target{File: target.File{Name: "fork", Manifests: path}, Image: &engine.Image{ID: "sha256:0123456789abcdef"}}
+}
+
+func TestTheOperatorsContainerGetsTheImageAndTheArgumentsThatSuitACluster(t *testing.T) {
+	g, chosen := NewWithT(t), fork(t, deployment)
+	chosen.Args = []string{"--scheme=tfjob", "--metrics=:${port:metrics}", "--certs", "${tmp}", "--verbose", "--lock=${namespace}"}
+	chosen.Env = map[string]string{"HOME_IS": "${home}", "LOCK": "${namespace}"}
+	chosen.Modes = map[requirement.Profile]target.Mode{requirement.NamespaceScope: {Args: []string{"--namespace=${namespace}"}}}
+
+	p, err := Install{Target: chosen, Modes: []requirement.Profile{requirement.NamespaceScope}, Namespace: "jobs", Args: []string{"--last"}}.plan()
+
+	g.Expect(err).NotTo(HaveOccurred())
+	_, d, _, err := findOperator(p.objects, "")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(d.Spec.Template.Spec.Containers).To(Equal([]corev1.Container{{Name: "kube-rbac-proxy", Image: "proxy"}, {
+		Name: "manager", Image: "localhost/tfjoblab/loaded:0123456789ab", ImagePullPolicy: corev1.PullNever, Command: []string{"/manager"},
+		Args: []string{"--own", "--scheme=tfjob", "--verbose", "--namespace=jobs", "--last"},
+		Env:  []corev1.EnvVar{{Name: "KEPT", Value: "1"}, {Name: "HOME_IS", Value: "home"}},
+	}}))
+}
+
+func TestManifestsThatLeaveTheOperatorInDoubtAreRefused(t *testing.T) {
+	second := strings.ReplaceAll(deployment, "fork", "dashboard")
+	for manifests, want := range map[string]string{
+		"{apiVersion: v1, kind: ServiceAccount, metadata: {name: fork}}": "no Deployment",
+		deployment + second: "any of the Deployments [fork dashboard]",
+		strings.Replace(deployment, "kube-rbac-proxy", "helper", 1): "default-container",
+	} {
+		NewWithT(t).Expect(Install{Target: fork(t, manifests)}.Check()).To(MatchError(ContainSubstring(want)))
+	}
+
+	settled := fork(t, second+deployment)
+	settled.ServiceAccount = "fork"
+	NewWithT(t).Expect(Install{Target: settled}.plan()).To(HaveField("Deployment.Name", "fork"))
+}
+
+func TestAKubeletIsGivenNoGateThatItMayNotKnow(t *testing.T) {
+	for image, want := range map[string][]string{
+		"node:v1.31.9":           nil,
+		"node:latest":            nil,
+		"node:v1.34.3":           {backOffPatch, backOffGatePatch},
+		"node:v1.37.0@sha256:00": {backOffPatch},
+	} {
+		NewWithT(t).Expect(configure(1, image, "", "").KubeadmConfigPatches[2:]).To(HaveExactElements(want), image)
+	}
+}
