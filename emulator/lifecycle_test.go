@@ -71,6 +71,7 @@ func TestGracefulDeletionReportsTheEndFirst(t *testing.T) {
 	l.delete("p")
 	l.await("p", "gone")
 	l.Eventually(l.story("p")).Should(ContainElement("Failed tensorflow=Error:143"))
+	l.Expect(l.story("p")()).NotTo(ContainElement("Running tensorflow=Error:143"))
 	l.Expect(l.events()).To(Equal([]string{"tensorflow Started", "tensorflow Signalled 15", "tensorflow Exited 143"}))
 	l.Expect(l.node.Logs(l.ns, "p", "tensorflow")).To(ContainSubstring("faketf"))
 }
@@ -164,7 +165,7 @@ func TestEviction(t *testing.T) {
 	l.create(pod)
 	l.control("p", "")
 	l.Expect(l.node.Evict(l.ctx, l.ns, "p")).To(Succeed())
-	l.Eventually(l.state("p")).Should(MatchRegexp(`^Failed/Evicted tensorflow=Error:(143|137)$`))
+	l.Eventually(l.state("p")).Should(Equal("Failed/Evicted tensorflow=ContainerStatusUnknown:137+1"))
 	l.Expect(l.get("p").Status.Conditions).To(ContainElement(HaveField("Type", corev1.DisruptionTarget)))
 	l.Expect(l.node.Evict(l.ctx, l.ns, "p")).To(MatchError(ContainSubstring("it has ended")))
 	l.Expect(l.node.Evict(l.ctx, l.ns, "other")).To(MatchError(ContainSubstring("not found")))

@@ -13,6 +13,7 @@ import (
 
 // UnpullableImage leaves a container in ErrImagePull and then ImagePullBackOff, here and on a
 // real cluster. So does any image whose registry is under .invalid. All others "pull" at once.
+// With imagePullPolicy Never it gives ErrImageNeverPull.
 const UnpullableImage = "registry.invalid/missing:1"
 
 // NodeOptions configures StartNode. Only Faketf is required.

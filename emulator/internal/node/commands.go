@@ -81,6 +81,9 @@ func (n *Node) Evict(ctx context.Context, namespace, pod string) error {
 			return err
 		}
 		w.fail(reasonEvicted, "The node was low on resource: memory.", 0)
+		for _, c := range w.containers {
+			c.evicted = c.running()
+		}
 		return nil
 	})
 }

@@ -30,7 +30,7 @@ func (w *worker) conditions(status corev1.PodStatus) []corev1.PodCondition {
 	case w.stage >= stopped && w.outcome() == corev1.PodSucceeded:
 		initialized.Reason = "PodCompleted"
 		containersReady = condition(corev1.ContainersReady, false, "PodCompleted", "")
-	case w.stage >= stopped:
+	case w.reason != "", w.stage >= stopped && (w.complete() || !w.pending()): // not a pod that was deleted before it began
 		containersReady = condition(corev1.ContainersReady, false, "PodFailed", "")
 	case len(unready) > 0:
 		containersReady = condition(corev1.ContainersReady, false, "ContainersNotReady", fmt.Sprintf("containers with unready status: %s", unready))

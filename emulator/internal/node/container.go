@@ -44,6 +44,7 @@ type container struct {
 
 	run, previous *run
 	reaped        bool // the worker has taken note that run has ended
+	evicted       bool // run was cut short by an eviction
 	restartCount  int32
 	waiting       corev1.ContainerStateWaiting
 	backoff       time.Duration
@@ -121,7 +122,7 @@ func (w *worker) startContainers(ctx context.Context) (moved bool) {
 		if c.run == nil || (c.exited() && c.restarts(w.pod)) {
 			moved = w.startWhenDue(ctx, c) || moved
 		}
-		if !initialized && ((c.role == initializer && !c.succeeded()) || (c.role == sidecar && !c.running())) {
+		if !initialized && ((c.role == initializer && !c.succeeded()) || (c.role == sidecar && (moved || !c.running()))) {
 			break
 		}
 	}

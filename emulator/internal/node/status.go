@@ -16,11 +16,12 @@ import (
 
 // publish stores the pod's status if it has changed since we last did.
 func (w *worker) publish(ctx context.Context) error {
-	// A kubelet that is stopping a pod says nothing until all its containers have ended.
-	interrupted := w.stage == stopping && (w.pod.DeletionTimestamp != nil || w.reason != "")
+	// A kubelet that stops a pod says nothing more until the final phase. If that is its own decision, it first says so.
+	interrupted := w.stage >= stopping && w.stage < final && (w.pod.DeletionTimestamp != nil || w.reason != "" && w.failureTold)
 	if w.gone.Load() || (w.lost == nil && (interrupted || w.deletionHeld())) {
 		return nil
 	}
+	w.failureTold = w.reason != ""
 	status := w.status()
 	if equality.Semantic.DeepEqual(status, w.published) {
 		return nil
@@ -102,10 +103,14 @@ func (w *worker) phase() corev1.PodPhase {
 	if w.stage == final {
 		return w.outcome()
 	}
-	if slices.ContainsFunc(w.containers, func(c *container) bool { return c.role == regular && c.run == nil }) {
+	if w.pending() {
 		return corev1.PodPending
 	}
 	return corev1.PodRunning
+}
+
+func (w *worker) pending() bool {
+	return slices.ContainsFunc(w.containers, func(c *container) bool { return c.role == regular && c.run == nil })
 }
 
 // outcome is the final phase of a pod whose containers have all ended. Even a deleted pod can succeed.
@@ -123,10 +128,14 @@ func (w *worker) containerStatus(c *container) corev1.ContainerStatus {
 		return status
 	}
 	status.ContainerID, status.ImageID = c.run.id, "faketf"
-	if c.previous != nil {
+	if c.previous != nil && w.stage < final { // A kubelet keeps one dead container, and in the end that is the last.
 		status.LastTerminationState.Terminated = new(c.previous.exit)
 	}
 	switch {
+	case c.evicted && w.stage == final:
+		// A kubelet removes an evicted pod's containers before it has read how they ended, and takes that for a restart.
+		status.State, status.LastTerminationState = unknownEnd(), unknownEnd()
+		status.ContainerID, status.RestartCount = "", c.restartCount+1
 	case c.running():
 		status.State.Running = &corev1.ContainerStateRunning{StartedAt: c.run.started}
 		status.Ready = c.role != initializer && c.run.ready.Load()
@@ -146,9 +155,7 @@ func (w *worker) unstartedState(c *container) corev1.ContainerState {
 		turnCame = c.index == 0 || w.containers[c.index-1].succeeded()
 	}
 	if w.stage == final && turnCame {
-		return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
-			ExitCode: 137, Reason: "ContainerStatusUnknown", Message: "The container could not be located when the pod was terminated",
-		}}
+		return unknownEnd()
 	}
 	waiting := corev1.ContainerStateWaiting{Reason: "ContainerCreating", Message: w.volumes.problem}
 	if c.waiting.Reason != "" {
@@ -157,4 +164,10 @@ func (w *worker) unstartedState(c *container) corev1.ContainerState {
 		waiting.Reason = "PodInitializing"
 	}
 	return corev1.ContainerState{Waiting: &waiting}
+}
+
+func unknownEnd() corev1.ContainerState {
+	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+		ExitCode: 137, Reason: "ContainerStatusUnknown", Message: "The container could not be located when the pod was terminated",
+	}}
 }

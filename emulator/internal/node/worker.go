@@ -24,7 +24,7 @@ const (
 	creating       // volumes are being set up
 	running
 	stopping // containers are being signalled
-	stopped  // all have ended; like a kubelet, we report that before the final phase
+	stopped  // all have ended; like a kubelet, we report that before the final phase if they did so by themselves
 	final
 )
 
@@ -48,6 +48,7 @@ type worker struct {
 
 	killAt          time.Time
 	reason, message string            // why the node failed the pod
+	failureTold     bool              // the pod has been reported not ready for that reason
 	rejected        bool              // failed before any container was looked at
 	lost            *corev1.PodStatus // the last word on a lost pod
 	published       corev1.PodStatus

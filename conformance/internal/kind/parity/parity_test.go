@@ -3,9 +3,10 @@
 package parity
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -28,13 +29,40 @@ func TestTheEmulatedNodeReportsWhatAKubeletDoes(t *testing.T) {
 				}
 				p := s.start(t, pod)
 				story.tell(p)
-				time.Sleep(4 * time.Second) //DEBUG
 				t.Logf("on %s:\n%s", node, strings.Join(p.history(), "\n"))
 				return p
 			}
-			want, got := tell(onKind, cluster.Nodes[0]), tell(emulated, localNode)
-
-			NewWithT(t).Expect(strings.Join(got.rests, "\n")).To(Equal(strings.NewReplacer(story.unlike...).Replace(strings.Join(want.rests, "\n"))))
+			story.compare(NewWithT(t), tell(onKind, cluster.Nodes[0]), tell(emulated, localNode))
 		})
 	}
+}
+
+// A kubelet learns of these in goroutines of their own, so they are compared only at rest.
+var racing = regexp.MustCompile(` (PodReadyToStartContainers=|last:)\S+`)
+
+func (s story) compare(g Gomega, kubelet, emulated *play) {
+	alike := func(states []string) []string {
+		return strings.Split(strings.NewReplacer(s.unlike...).Replace(strings.Join(states, "\n")), "\n")
+	}
+	g.Expect(emulated.rests).To(Equal(alike(kubelet.rests)))
+
+	course := func(p *play) (states []string) {
+		for _, state := range p.history()[:p.seen] {
+			states = append(states, racing.ReplaceAllString(state, ""))
+		}
+		return slices.Compact(states)
+	}
+	want := alike(course(kubelet))
+	if s.fleeting != "" {
+		want = slices.DeleteFunc(want, regexp.MustCompile(s.fleeting).MatchString)
+	}
+	for _, state := range course(emulated) {
+		if len(want) > 0 && want[0] == state {
+			want = want[1:]
+			continue
+		}
+		// A busy kubelet stores only the latest of two states in quick succession. Of a deleted pod it has but one to store.
+		g.Expect(state).NotTo(ContainSubstring("deleting"), "only the emulated node shows this state")
+	}
+	g.Expect(want).To(BeEmpty(), "the emulated node does not show the first of these states, or not in its turn")
 }

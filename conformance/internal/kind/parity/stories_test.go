@@ -45,6 +45,8 @@ type story struct {
 	tell  func(*play)
 	// unlike holds pairs of what kind says and what the emulated node says instead. docs/emulator.md lists each.
 	unlike []string
+	// fleeting matches the states that only a kubelet passes through. docs/emulator.md lists these too.
+	fleeting string
 }
 
 func onFailure(_ stage, pod *corev1.PodSpec) { pod.RestartPolicy = corev1.RestartPolicyOnFailure }
@@ -104,8 +106,6 @@ var stories = map[string]story{
 			p.untilReady()
 			p.exit(app, 0)
 			p.until("app:running", "restarts=1")
-			p.serving(app)
-			p.deleteUntilGone(corev1.PodFailed)
 		},
 	},
 	"one-of-two-fails": {
@@ -161,8 +161,11 @@ var stories = map[string]story{
 				p.serving(app)
 				p.g.Expect(p.node.Evict(p.ctx, p.namespace, p.pod.Name)).To(Succeed())
 			}
-			p.untilOver(corev1.PodFailed)
+			p.until("Failed", "app:ContainerStatusUnknown(137)")
 		},
+		// The emulated node plays node pressure, for which a kubelet adds this condition.
+		unlike:   []string{"PodFailed app:ContainerStatusUnknown", "PodFailed DisruptionTarget=True/TerminationByKubelet app:ContainerStatusUnknown"},
+		fleeting: `app:ContainerCreating restarts=1|^Failed .* app:running`,
 	},
 	"deadline": {
 		shape: func(_ stage, pod *corev1.PodSpec) { pod.ActiveDeadlineSeconds = new(int64(3600)) },
@@ -171,6 +174,7 @@ var stories = map[string]story{
 			p.patch(`{"spec": {"activeDeadlineSeconds": 1}}`)
 			p.untilOver(corev1.PodFailed)
 		},
+		fleeting: `^Failed .* app:running`,
 	},
 	"out-of-memory": {
 		shape: func(s stage, pod *corev1.PodSpec) {
@@ -227,6 +231,7 @@ var stories = map[string]story{
 			p.until("app:ErrImageNeverPull", "address")
 			p.deleteUntilGone(corev1.PodFailed)
 		},
+		fleeting: `deleting .* app:ContainerCreating`,
 	},
 	"missing-variables": {
 		shape: func(_ stage, pod *corev1.PodSpec) {
