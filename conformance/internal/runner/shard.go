@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -39,6 +40,7 @@ const messagesFD = 3
 
 // RunShard is the main function of a shard. Ginkgo runs one spec at a time in a process, so a run has several.
 func RunShard() int {
+	debug.SetGCPercent(400) // The heap is small, and the time saved goes to the operator.
 	var work assignment
 	if err := json.NewDecoder(os.Stdin).Decode(&work); err != nil {
 		fmt.Fprintln(os.Stderr, "reading the assignment:", err)
