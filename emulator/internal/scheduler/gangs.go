@@ -89,10 +89,10 @@ func (s *Scheduler) released(group *unstructured.Unstructured) bool {
 func (s *Scheduler) nextPhase(group *unstructured.Unstructured, placed int, free room) string {
 	switch phase := phaseOf(group); {
 	case group.GetDeletionTimestamp() != nil:
+	case (phase == "" || phase == phasePending) && s.released(group) && free.lacks(minResources(group)) == "":
+		return phaseInqueue
 	case phase == "":
 		return phasePending
-	case phase == phasePending && s.released(group) && free.lacks(minResources(group)) == "":
-		return phaseInqueue
 	case phase == phaseInqueue && placed >= max(1, minMember(group)):
 		return phaseRunning
 	}
