@@ -8,12 +8,27 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
+const (
+	alone  = "trains alone"
+	serves = "serves"
+)
+
 func TestTFConfig(t *testing.T) {
-	const (
-		unset  = "unset"
-		alone  = "trains alone"
-		serves = "serves"
-	)
+	eachTFConfig(t, func(t *testing.T, strategy faketf.Strategy, env []string, want string) {
+		switch r := newJob(t, script(strategy)).start("x-0", env...); want {
+		case alone:
+			r.succeeds()
+		case serves:
+			r.in(faketf.Serving)
+		default:
+			r.exits(1, want)
+		}
+	})
+}
+
+// eachTFConfig runs the cases to which both faketf and TensorFlow are held.
+func eachTFConfig(t *testing.T, check func(t *testing.T, strategy faketf.Strategy, env []string, want string)) {
+	const unset = "unset"
 	config := func(cluster, role, index string) string {
 		return `{"cluster":{` + strings.ReplaceAll(cluster, "@", `"`+address("x-0")+`"`) + `},"task":{"type":"` + role + `","index":` + index + `}}`
 	}
@@ -44,6 +59,8 @@ func TestTFConfig(t *testing.T) {
 		{"D4 D7 D8 ps 0", config(`"worker":{},"ps":[@]`, "ps", "0"), serves, "no worker", "needs a chief"},
 		{"D4 ps 1", config(`"worker":{},"ps":[@]`, "ps", "1"), "task:1 is not in", "", ""},
 		{"D4 D7 D8 chief", config(`"worker":{},"ps":[]`, "chief", "0"), `"chief" is not in`, "no worker", "needs a chief"},
+		{"D9 chief", config(`"worker":{},"ps":[@],"chief":[@]`, "chief", "0"), "one worker", "", ""},
+		{"D9 ps", config(`"worker":{},"ps":[@],"chief":[@]`, "ps", "0"), serves, "", "lists no worker"},
 		{"D7 null", config(`"worker":{"0":@},"ps":null`, "worker", "0"), "", "null", ""},
 	} {
 		for strategy, want := range map[faketf.Strategy]string{
@@ -57,14 +74,7 @@ func TestTFConfig(t *testing.T) {
 				if c.config != unset {
 					env = append(env, "TF_CONFIG="+c.config)
 				}
-				switch r := newJob(t, script(strategy)).start("x-0", env...); want {
-				case alone:
-					r.succeeds()
-				case serves:
-					r.in(faketf.Serving)
-				default:
-					r.exits(1, want)
-				}
+				check(t, strategy, env, want)
 			})
 		}
 	}

@@ -31,9 +31,12 @@ func Estimator(h Host, o Options) error {
 		return err
 	}
 	chiefs := t.Cluster.Tasks(tfconfig.Chief, tfconfig.Master)
+	workers, listed := t.Cluster[tfconfig.Worker]
 	switch {
 	case len(chiefs) == 0:
 		return errors.New("an Estimator's cluster needs a chief or a master") // E24, D8
+	case t.Task.Type == tfconfig.PS && listed && len(workers) == 0:
+		return errors.New("the cluster has the task type worker, but lists no worker") // D9
 	case t.Task.Type == tfconfig.Evaluator && chiefs[0].Type == tfconfig.Master:
 		return errors.New("a cluster with a master cannot have an evaluator") // E21
 	case t.Task.Type == tfconfig.Evaluator && t.Task.Index != 0:
