@@ -43,7 +43,7 @@ func (r *rig) probe(ctx context.Context, b batch, wanted func() bool) (float64, 
 	return median(times), r.verifyPods(ctx, b.jobs[:len(times)])
 }
 
-// probeAtRest also gives the operator's peak memory. With a crowd, it restarts the operator to find it there.
+// probeAtRest also gives the operator's peak memory. With a crowd, it restarts the operator to find that and nothing else.
 func (r *rig) probeAtRest(ctx context.Context, fill crowd) (launch, peakMiB float64, err error) {
 	namespace, err := r.newNamespace(ctx)
 	if err != nil {
@@ -51,6 +51,9 @@ func (r *rig) probeAtRest(ctx context.Context, fill crowd) (launch, peakMiB floa
 	}
 	if fill != nil {
 		r.stopOperator()
+		if err := r.removeJobs(ctx); err != nil {
+			return 0, 0, err
+		}
 		if err := fill(ctx, r.writer, namespace); err != nil {
 			return 0, 0, err
 		}

@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 
@@ -127,8 +130,23 @@ func (r *rig) stopOperator() {
 
 func (r *rig) newNamespace(ctx context.Context) (string, error) {
 	r.namespaces++
-	name := "bench-" + strconv.Itoa(r.namespaces)
+	name := namespaceName(r.namespaces)
 	return name, r.createNamespace(ctx, name)
+}
+
+func namespaceName(n int) string { return "bench-" + strconv.Itoa(n) }
+
+// removeJobs deletes every job so far, with its children. The operator must be stopped.
+func (r *rig) removeJobs(ctx context.Context) error {
+	core := corev1.SchemeGroupVersion
+	for n := 1; n <= r.namespaces; n++ {
+		for _, resource := range []schema.GroupVersionResource{core.WithResource("pods"), core.WithResource("services"), tfJobs} {
+			if err := r.dynamic.Resource(resource).Namespace(namespaceName(n)).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
+				return fmt.Errorf("deleting the %s so far: %w", resource.Resource, err)
+			}
+		}
+	}
+	return nil
 }
 
 // batch is jobs yet to be submitted, with a census of their namespace.
