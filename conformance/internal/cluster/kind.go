@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
 	corev1 "k8s.io/api/core/v1"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/kubernetes"
@@ -56,6 +58,14 @@ func StartKind(ctx context.Context, options KindOptions) (_ *Cluster, err error)
 			err = errors.Join(err, c.Stop())
 		}
 	}()
+	// Two runs would restart each other's operator.
+	lock := flock.New(filepath.Join(filepath.Dir(k.Kubeconfig), "certify.lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		return nil, fmt.Errorf("another run is using the kind cluster %q; --name makes a second cluster", k.Name)
+	}
+	c.stops = append(c.stops, lock.Close)
 	afterwards := context.WithoutCancel(ctx)
 	stays := k.Reused || options.Keep
 	if !stays {
