@@ -16,11 +16,14 @@ type debt int
 
 const (
 	noDebt debt = iota
-	// backingOff can recur without end, as for a container that always restarts.
-	backingOff
+	// onTimer is a restart or a refresh of files. It can recur without end, as for a container that always restarts.
+	onTimer
 	// inTransit is starting, finishing or stopping.
 	inTransit
 )
+
+// refreshTime covers the sync period of the kubelets on kind, and its jitter.
+const refreshTime = 6 * time.Second
 
 // kubelets is what a scenario knows of the real ones. The world's lock guards it.
 type kubelets struct {
@@ -31,6 +34,8 @@ type kubelets struct {
 	lingering map[types.UID]bool
 	// since holds when each pod that is in transit came to be so.
 	since map[types.UID]time.Time
+	// refreshed is when the last change to a ConfigMap will have reached the pods that mount it.
+	refreshed time.Time
 }
 
 func (k *kubelets) note(change history.Change, pod *corev1.Pod, recorder *history.Recorder) {
@@ -60,7 +65,7 @@ func (k *kubelets) debtTo(pod *corev1.Pod) debt {
 	case phase == corev1.PodSucceeded || phase == corev1.PodFailed:
 		return noDebt
 	case slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), willRestart(pod)):
-		return backingOff
+		return onTimer
 	}
 	return due(pod.Status.Phase == corev1.PodPending || isFinishing(pod.Spec.RestartPolicy, observe.Pod(pod)))
 }
@@ -92,6 +97,9 @@ func (w *world) debt() (most debt) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if time.Now().Before(w.kubelets.refreshed) {
+		most = onTimer
+	}
 	for _, e := range w.streams[history.Pod].objects {
 		most = max(most, w.kubelets.debtTo(e.object.(*corev1.Pod)))
 	}

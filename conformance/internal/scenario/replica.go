@@ -177,6 +177,7 @@ func (r Replica) Reach(description string, reached func(faketf.State) bool) Matc
 	return Matcher{"have " + r.name + " " + description, func(s Snapshot) (bool, string) {
 		var state faketf.State
 		err := errors.New("it has no pod")
+		r.job.s.unreached = nil
 		if pod := s.Pod(r.name); pod != nil {
 			err = r.call(pod, func(ctx context.Context, c faketf.Control) (err error) {
 				// The address of a pod that has just gone swallows a call.
@@ -185,6 +186,9 @@ func (r Replica) Reach(description string, reached func(faketf.State) bool) Matc
 				state, err = c.State(ctx)
 				return err
 			})
+			if r.stateIn(observe.Pod(pod)).Running && isRunning(pod) {
+				r.job.s.unreached = err
+			}
 		}
 		if err != nil {
 			return false, fmt.Sprintf("%s does not answer: %v", r.name, err)

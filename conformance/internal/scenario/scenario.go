@@ -52,6 +52,9 @@ type Scenario struct {
 	stopwatch stopwatch
 	stops     []func()
 
+	// unreached is why the last look at a running process got no answer.
+	unreached error
+
 	// trouble is an error of the harness that came up in the background.
 	troubleMu sync.Mutex
 	trouble   error

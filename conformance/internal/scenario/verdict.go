@@ -24,6 +24,8 @@ func (s *Scenario) fail(failure report.Failure) {
 	s.checkHarness()
 	failure.Time = time.Now()
 	if s.real() && s.world != nil {
+		s.savePodLogs()
+		s.must(s.unreached, "reaching a running process through the API server's pod proxy")
 		s.checkKubelets()
 		s.checkServing()
 	}

@@ -69,7 +69,7 @@ func (s *Scenario) expect(look probe) {
 
 func (s *Scenario) eventually(timeout time.Duration, precondition bool, look probe) {
 	s.sync()
-	clock := s.operatorClock(backingOff, 2*s.Timeouts.Start)
+	clock := s.operatorClock(onTimer, 2*s.Timeouts.Start)
 	watch, dragBefore := clock.stopwatch, s.spec.pace.drag.sum()
 	for clock.elapsed() < timeout {
 		if look() == nil {

@@ -41,7 +41,12 @@ type groupAnswer struct {
 type groupPeer = wire.Peer[groupCall, groupAnswer]
 
 func (g *group) dial(other member) *groupPeer {
-	return &groupPeer{Network: g.Network, Address: other.Address, Timeout: silenceLimit}
+	peer := &groupPeer{Network: g.Network, Address: other.Address, Timeout: silenceLimit}
+	if g.file != nil {
+		// A deleted pod's address refuses nothing, and the leader reads its file only between calls.
+		peer.DialTimeout = time.Second
+	}
+	return peer
 }
 
 func (g *group) call(peer *groupPeer, other member, call groupCall) (groupAnswer, error) {

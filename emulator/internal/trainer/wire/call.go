@@ -94,6 +94,8 @@ type Peer[Q, A any] struct {
 	IP string
 	// Timeout bounds a call; zero waits for ever.
 	Timeout time.Duration
+	// DialTimeout bounds the lookup and the connection; zero is five seconds.
+	DialTimeout time.Duration
 
 	conn  net.Conn
 	lines *bufio.Scanner
@@ -147,7 +149,7 @@ func (p *Peer[Q, A]) dial() error {
 	if host, err = p.Network.resolve(cmp.Or(p.IP, host)); err != nil {
 		return err
 	}
-	conn, err := net.DialTimeout("tcp", net.JoinHostPort(host, port), dialTimeout)
+	conn, err := net.DialTimeout("tcp", net.JoinHostPort(host, port), cmp.Or(p.DialTimeout, dialTimeout))
 	if err != nil {
 		return err
 	}
