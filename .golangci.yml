@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 15m
-  build-tags: [engine]
+  build-tags: [engine, real]
 
 linters:
   default: standard

@@ -2,12 +2,15 @@ export CGO_ENABLED := 0
 
 LINT_VERSION := 2.12.2
 LINT := bin/tools/golangci-lint-$(LINT_VERSION)
+TENSORFLOW_VERSION ?= 2.19.1
+TENSORFLOW_PYTHON ?= bin/tools/tensorflow-$(TENSORFLOW_VERSION)/bin/python
 # Where the binaries that go into images are.
 LINUX_BIN := $(if $(filter Linux,$(shell uname -s)),bin,bin/linux)
 
 .DEFAULT_GOAL := help
 .PHONY: help build conformance test mutation harmless bench lint generate check-generated dist mutants
 .PHONY: linux images kind-up kind-reload kind-down conformance-kind test-engine test-kubelet
+.PHONY: test-tensorflow test-kueue test-volcano
 
 help: ## List the targets; ARGS='...' passes arguments to the suite
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -18,8 +21,25 @@ build: ## Build bin/tfjoblab, bin/tfjob-operator and bin/faketf
 conformance: build ## Certify the built-in operator and write out/
 	bin/tfjoblab certify $(ARGS)
 
-test: ## Run every test that needs no container engine
+test: ## Run every test that needs no container engine, TensorFlow, Kueue or Volcano
 	go test -vet=off -timeout 20m ./...
+
+# Tests run in their own folders, so the paths that they are given must be absolute.
+paths = $(foreach name,$(1),$(name)='$(abspath $($(name)))')
+REAL_TEST = go test -vet=off -tags real -count 1 -p 1 -timeout 30m -v
+
+test-tensorflow: $(TENSORFLOW_PYTHON) ## Hold the operator and faketf against TensorFlow
+	$(call paths,TENSORFLOW_PYTHON) $(REAL_TEST) -run TestRealTensorFlow ./operator ./emulator/faketf $(ARGS)
+
+test-kueue: ## Run the operator under Kueue; needs KUEUE=BINARY KUEUE_MANIFESTS=DIR
+	$(call paths,KUEUE KUEUE_MANIFESTS KUBEFLOW_BINARY KUBEFLOW_MANIFESTS) $(REAL_TEST) -run TestRealKueue ./operator $(ARGS)
+
+test-volcano: ## Play gangs under Volcano and its stand-in; needs VOLCANO=BINARY VOLCANO_MANIFEST=FILE
+	$(call paths,VOLCANO VOLCANO_MANIFEST) $(REAL_TEST) -run TestRealVolcano ./operator $(ARGS)
+
+bin/tools/tensorflow-%/bin/python:
+	@command -v micromamba >/dev/null || { echo 'Install micromamba, or set TENSORFLOW_PYTHON to a Python that has TensorFlow.'; exit 2; }
+	micromamba create -q -y -p $(CURDIR)/bin/tools/tensorflow-$* --override-channels -c conda-forge tensorflow-cpu=$*
 
 linux: build
 	[ $(LINUX_BIN) = bin ] || GOOS=linux go build -ldflags '-s -w' -o $(LINUX_BIN)/ ./cmd/faketf ./cmd/tfjob-operator
@@ -64,7 +84,7 @@ mutants:
 	go build -ldflags '-s -w' -o bin/tools/ ./operator/internal/mutants
 
 lint: $(LINT) ## Run go vet and golangci-lint
-	go vet -tags engine ./...
+	go vet -tags engine,real ./...
 	$(LINT) run
 
 generate: ## Refresh the CRD, the deep copies and the generated docs
