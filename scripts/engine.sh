@@ -24,10 +24,11 @@ engine_pid() {
 start() {
 	echo '{}' >"$state/daemon.json"
 	rm -f "$state/dockerd.pid"
+	cp "$here/engine/runc.sh" "$state/" # The engine may outlive this checkout.
 	setsid unshare --net sh -c 'ip link set lo up && exec "$@"' sh \
 		dockerd --config-file "$state/daemon.json" --host "$DOCKER_HOST" --pidfile "$state/dockerd.pid" \
-		--data-root "$state/data" --exec-root /run/tfjoblab-engine --dns 127.0.0.1 \
-		--add-runtime "tfjoblab=$here/engine/runc.sh" --default-runtime tfjoblab \
+		--data-root "$state/data" --exec-root "$state/run" --dns 127.0.0.1 \
+		--add-runtime "tfjoblab=$state/runc.sh" --default-runtime tfjoblab \
 		</dev/null >"$state/dockerd.log" 2>&1 &
 	for _ in $(seq 120); do
 		docker version >/dev/null 2>&1 && return

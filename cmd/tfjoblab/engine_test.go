@@ -52,6 +52,7 @@ func containersOf(g Gomega, image string, flags ...string) func() string {
 
 func TestEngineAnImageIsCertifiedThroughACrash(t *testing.T) {
 	g, image := patient(t), loaded(t, "tfjob-operator")
+	docker(g, "create", "--label=io.tfjoblab.dir.v1="+filepath.Join(t.TempDir(), "swept"), image) // as a power cut would leave it
 	cmd, output := tfjoblab(t, "certify", "--image", image, "--focus=ps-outlives-job,crash-during-success")
 
 	g.Expect(cmd.Run()).To(Succeed(), output.String)
