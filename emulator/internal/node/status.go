@@ -133,7 +133,8 @@ func (w *worker) containerStatus(c *container) corev1.ContainerStatus {
 	}
 	switch {
 	case c.evicted && w.stage == final:
-		// A kubelet removes an evicted pod's containers before it has read how they ended, and takes that for a restart.
+		// A kubelet may remove an evicted pod's containers before it has read how they ended, and takes that for a restart.
+		// Of its two outcomes, this is the one that can mislead an operator.
 		status.State, status.LastTerminationState = unknownEnd(), unknownEnd()
 		status.ContainerID, status.RestartCount = "", c.restartCount+1
 	case c.running():

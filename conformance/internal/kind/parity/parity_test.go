@@ -46,17 +46,17 @@ func (s story) compare(g Gomega, kubelet, emulated *play) {
 	}
 	g.Expect(emulated.rests).To(Equal(alike(kubelet.rests)))
 
-	course := func(p *play) (states []string) {
-		for _, state := range p.history()[:p.seen] {
+	course := func(all []string) (states []string) {
+		for _, state := range all {
 			states = append(states, racing.ReplaceAllString(state, ""))
 		}
 		return slices.Compact(states)
 	}
-	want := alike(course(kubelet))
+	want := course(alike(kubelet.history()[:kubelet.seen]))
 	if s.fleeting != "" {
 		want = slices.DeleteFunc(want, regexp.MustCompile(s.fleeting).MatchString)
 	}
-	for _, state := range course(emulated) {
+	for _, state := range course(emulated.history()[:emulated.seen]) {
 		if len(want) > 0 && want[0] == state {
 			want = want[1:]
 			continue

@@ -71,14 +71,23 @@ func (p *play) history() []string {
 func (p *play) until(words ...string) {
 	p.g.Eventually(func() bool {
 		states := p.history()
-		i := slices.IndexFunc(states[p.seen:], func(state string) bool {
-			return !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(strings.Fields(state), word) })
-		})
+		i := slices.IndexFunc(states[p.seen:], func(state string) bool { return hasAll(state, words) })
 		if i >= 0 {
 			p.rests, p.seen = append(p.rests, states[p.seen+i]), p.seen+i+1
 		}
 		return i >= 0
 	}).Should(BeTrue(), func() string { return fmt.Sprintf("no state has %v:\n%s", words, strings.Join(p.history(), "\n")) })
+}
+
+// hasAll takes a word such as "a|b" for either.
+func hasAll(state string, words []string) bool {
+	present := func(word string) bool { return slices.Contains(strings.Fields(state), word) }
+	for _, word := range words {
+		if !slices.ContainsFunc(strings.Split(word, "|"), present) {
+			return false
+		}
+	}
+	return true
 }
 
 // serving returns once a container's faketf has set up its signals.

@@ -19,7 +19,10 @@ const (
 	other = "other"
 )
 
-const localNode = "local"
+const (
+	localNode = "local"
+	disrupted = "DisruptionTarget=True/TerminationByKubelet"
+)
 
 var (
 	ports       = map[string]int{app: faketf.DefaultControlPort, other: faketf.DefaultControlPort + 1}
@@ -161,10 +164,13 @@ var stories = map[string]story{
 				p.serving(app)
 				p.g.Expect(p.node.Evict(p.ctx, p.namespace, p.pod.Name)).To(Succeed())
 			}
-			p.until("Failed", "app:ContainerStatusUnknown(137)")
+			p.until("Failed", "app:ContainerStatusUnknown(137)|app:Error(143)")
 		},
-		// The emulated node plays node pressure, for which a kubelet adds this condition.
-		unlike:   []string{"PodFailed app:ContainerStatusUnknown", "PodFailed DisruptionTarget=True/TerminationByKubelet app:ContainerStatusUnknown"},
+		// A kubelet ends in either of two ways, by a race. The emulated node plays node pressure, which adds a condition.
+		unlike: []string{
+			"PodFailed app:ContainerStatusUnknown(137) restarts=1", "PodFailed " + disrupted + " app:ContainerStatusUnknown(137) restarts=1",
+			"PodFailed app:Error(143)", "PodFailed " + disrupted + " app:ContainerStatusUnknown(137) restarts=1 last:ContainerStatusUnknown(137)",
+		},
 		fleeting: `app:ContainerCreating restarts=1|^Failed .* app:running`,
 	},
 	"deadline": {
