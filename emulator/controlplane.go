@@ -13,9 +13,6 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator/internal/controlplane"
 )
 
-// DefaultKubernetesVersion is used when neither the caller nor KUBEBUILDER_ASSETS chooses one.
-const DefaultKubernetesVersion = binaries.DefaultVersion
-
 // ControlPlaneOptions configures StartControlPlane. Only Etcd is required.
 type ControlPlaneOptions struct {
 	// KubernetesVersion is "1.30.3", or "1.30" for the newest patch release at hand.
