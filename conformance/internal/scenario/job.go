@@ -95,6 +95,8 @@ func (s *Scenario) try(step string, write func(context.Context) error) (refusal 
 			s.need(noAdmission)
 		}
 	case apierrors.IsNotFound(err), strings.Contains(err.Error(), "failed calling webhook"):
+		// A crash drops the webhook's connection before the process is seen to end, and the crash is the failure to report.
+		time.Sleep(time.Second / 2)
 		s.checkHealth()
 		s.fail(report.Failure{Expected: "to be able to " + step, Seen: err.Error(), Precondition: true})
 	default:
