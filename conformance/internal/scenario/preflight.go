@@ -20,11 +20,15 @@ func Preflight(ctx context.Context, config Config) error {
 		if !s.has(noAdmission) {
 			s.Use(Admission()) // So that a refusal by the site's own policy is shown.
 		}
+		patience := s.Timeouts.Act
+		if !s.has(restarts) {
+			patience = s.Timeouts.Start // Nobody has waited for it yet, and a new pod may be waiting out its predecessor's lease.
+		}
 		job := s.Submit(TFJob().Chief().Workers(1))
 		for watch := s.spec.pace.stopwatch(); len(job.peek().Pods) == 0; s.pause(watch) {
-			if watch.elapsed() > s.Timeouts.Act {
+			if watch.elapsed() > patience {
 				s.errorf("the operator never acted: it made no pod for a plain job in %s%s\n%s",
-					s.Timeouts.Act.Round(time.Second), s.forbidden(), s.operatorLog())
+					patience.Round(time.Second), s.forbidden(), s.operatorLog())
 			}
 		}
 		if s.real() {

@@ -52,12 +52,12 @@ func (s *Scenario) joinCluster(ctx context.Context) {
 }
 
 // vacate ends the scenario's jobs, so that they cost the cluster and the operator's other users nothing more.
-func (s *Scenario) vacate() {
+func (s *Scenario) vacate(namespace string) {
 	ctx, cancel := s.bounded()
 	defer cancel()
 	// The run removes its namespaces in any case, and reports what it cannot.
-	if cluster.Empty(ctx, s.api, s.Namespace) == nil && !s.has(disruption) {
-		_ = cluster.RemoveNamespace(ctx, s.api, s.Namespace)
+	if cluster.Empty(ctx, s.api, namespace) == nil && !s.has(disruption) {
+		_ = cluster.RemoveNamespace(ctx, s.api, namespace)
 	}
 }
 

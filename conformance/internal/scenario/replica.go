@@ -160,6 +160,16 @@ func (r Replica) Linger() (release func()) {
 		return c.Inject(ctx, faketf.Fault{Action: faketf.GateSIGTERM, Gate: gate})
 	})
 	s.world.linger(pod.UID, true)
+	if s.real() {
+		// A kubelet does not cut short a grace period that has begun, so a pod left at the gate would outlast the run.
+		s.stops = append(s.stops, func() {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(s.spec.ctx), s.Timeouts.Quiet)
+			defer cancel()
+			if control, err := s.controlOf(pod, r.container); err == nil {
+				_ = control.Open(ctx, gate) // Most often the process is gone.
+			}
+		})
+	}
 	return func() {
 		s.Step("%s may stop", r.name)
 		s.world.linger(pod.UID, false)

@@ -52,6 +52,9 @@ type Scenario struct {
 	stopwatch stopwatch
 	stops     []func()
 
+	// markers is the namespace of the jobs that mark a place in a shared operator's queue.
+	markers string
+
 	// unreached is why the last look at a running process got no answer.
 	unreached error
 
@@ -230,7 +233,7 @@ func (s *Scenario) begin() {
 	// The local cluster is thrown away whole, and emptying a namespace costs the API server more than most specs do.
 	s.must(config.Tenancy.MakeNamespace(ctx, s.api, s.Namespace, s.setup.admission), "creating the namespace")
 	if s.real() {
-		s.stops = append(s.stops, s.vacate)
+		s.stops = append(s.stops, func() { s.vacate(s.Namespace) })
 	}
 	s.world, err = s.watchWorld()
 	s.must(err, "watching the namespace")

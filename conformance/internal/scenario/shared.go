@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/installed"
@@ -127,31 +126,4 @@ func (s *Scenario) awaitInstalledWebhook() {
 		}
 		time.Sleep(time.Second / 2)
 	}
-}
-
-// checkServing comes before any failure under an operator that serves others too. They may have wedged it or
-// swamped it, so the failure stands only if it promptly takes up a plain job now.
-func (s *Scenario) checkServing() {
-	if crash, _ := s.shared.trouble(); crash != "" || s.spec.config.Alone || s.shared != nil && s.shared.down {
-		return
-	}
-	probe, err := s.build(TFJob().GenerateName("probe-").Workers(1).Template(EveryRole, func(t *corev1.PodTemplateSpec) {
-		t.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "tfjoblab.io/probe"}}
-	}))
-	s.must(err, "building a job")
-	s.Step("see whether the operator still serves jobs")
-	ctx, cancel := s.bounded()
-	defer cancel()
-	if s.api.Create(ctx, probe) == nil {
-		job := &Job{Name: probe.GetName(), UID: probe.GetUID(), s: s}
-		for watch := s.spec.pace.stopwatch(); watch.elapsed() < s.Timeouts.Act/2 && ctx.Err() == nil; time.Sleep(pollInterval) {
-			if now := job.peek(); len(now.Pods)+len(now.PodGroups)+len(now.Status.Conditions) > 0 {
-				return
-			}
-		}
-	}
-	if s.shared != nil {
-		s.must(s.shared.stay.Stalled(s.spec.ctx), "reporting a stalled operator")
-	}
-	s.errorf("the operator did not take up a plain job either, and it serves others, so the cause may lie outside this spec")
 }

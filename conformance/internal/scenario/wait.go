@@ -90,12 +90,16 @@ func (s *Scenario) eventually(timeout time.Duration, precondition bool, look pro
 
 func (s *Scenario) consistently(window time.Duration, look probe) {
 	s.sync()
-	for clock := s.operatorClock(inTransit, s.Timeouts.Act); clock.elapsed() < window; s.pause(clock.stopwatch) {
+	hold := func() {
 		if failure := look(); failure != nil {
 			failure.Expected += " for " + window.String()
 			s.fail(*failure)
 		}
 	}
+	for clock := s.operatorClock(inTransit, s.Timeouts.Act); clock.elapsed() < window; s.pause(clock.stopwatch) {
+		hold()
+	}
+	s.awaitQueue(hold)
 	s.expect(look)
 }
 
@@ -145,8 +149,28 @@ func (s *Scenario) Settle() {
 	}
 }
 
+// awaitQuiet counts a shared operator's silence only if nothing of ours was waiting in its queue.
 func (s *Scenario) awaitQuiet(precondition bool) {
+	const rounds = 8 // A chain of reconciles that ends is shorter.
 	s.begin()
+	first := len(s.recorder.History().Requests())
+	for range rounds {
+		heard := s.awaitSilence(precondition)
+		if !s.queuesBehindOthers() {
+			return
+		}
+		s.awaitQueue(func() {})
+		if len(s.History().Requests()) == heard {
+			return
+		}
+	}
+	s.fail(report.Failure{
+		Object: "the operator", Expected: "to fall silent", Seen: Tally(s.recorder.History().Requests()[first:]), Precondition: precondition,
+	})
+}
+
+// awaitSilence waits for a quiet window with no request, and returns how many came before it.
+func (s *Scenario) awaitSilence(precondition bool) int {
 	first := len(s.recorder.History().Requests())
 	last, silence := first, s.spec.pace.stopwatch()
 	s.eventually(s.Timeouts.Act, precondition, func() *report.Failure {
@@ -159,6 +183,7 @@ func (s *Scenario) awaitQuiet(precondition bool) {
 		}
 		return &report.Failure{Object: "the operator", Expected: "to fall silent", Seen: Tally(requests[first:])}
 	})
+	return last
 }
 
 // RequestsAfter runs action, waits out a quiet window, and returns the operator's requests in that time.

@@ -65,11 +65,15 @@ func listOf(kind schema.GroupVersionKind) client.ObjectList {
 	return list
 }
 
-func (s *Scenario) watchWorld() (*world, error) {
-	podGroups := VolcanoPodGroupKind
+func (s *Scenario) podGroupKind() schema.GroupVersionKind {
 	if slices.Contains(s.setup.modes, requirement.Coscheduling) {
-		podGroups = CoschedulingPodGroupKind
+		return CoschedulingPodGroupKind
 	}
+	return VolcanoPodGroupKind
+}
+
+func (s *Scenario) watchWorld() (*world, error) {
+	podGroups := s.podGroupKind()
 	w := &world{api: s.api, namespace: s.Namespace, recorder: s.recorder, streams: map[history.Kind]*stream{
 		history.TFJob: {empty: listOf(TFJobKind)}, history.PodGroup: {empty: listOf(podGroups)},
 		history.Pod: {empty: &corev1.PodList{}}, history.Service: {empty: &corev1.ServiceList{}},
