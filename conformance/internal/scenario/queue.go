@@ -81,9 +81,8 @@ func (s *Scenario) takenUp(ctx context.Context, job *unstructured.Unstructured) 
 		}
 	}
 	return slices.ContainsFunc([]schema.GroupVersionKind{corev1.SchemeGroupVersion.WithKind("Pod"), s.podGroupKind()}, func(kind schema.GroupVersionKind) bool {
-		var list metav1.PartialObjectMetadataList
-		list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-		return s.api.List(ctx, &list, client.InNamespace(job.GetNamespace())) == nil &&
-			slices.ContainsFunc(list.Items, func(child metav1.PartialObjectMetadata) bool { return metav1.IsControlledBy(&child, job) })
+		list := listOf(kind)
+		return s.api.List(ctx, list, client.InNamespace(job.GetNamespace())) == nil &&
+			slices.ContainsFunc(list.Items, func(child unstructured.Unstructured) bool { return metav1.IsControlledBy(&child, job) })
 	})
 }

@@ -59,7 +59,7 @@ type entry struct {
 	summary history.Object
 }
 
-func listOf(kind schema.GroupVersionKind) client.ObjectList {
+func listOf(kind schema.GroupVersionKind) *unstructured.UnstructuredList {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	return list
