@@ -26,6 +26,9 @@ type ControlPlaneOptions struct {
 	// CRDs are installed before the garbage collector starts, so that it knows them at once.
 	// The PodGroup CRDs of Volcano and scheduler-plugins are added unless they are among them.
 	CRDs []*unstructured.Unstructured
+	// EnforceOwnerPermissions turns on the admission plugin OwnerReferencesPermissionEnforcement, as OpenShift does.
+	// A client may then set blockOwnerDeletion only if it may update the owner's finalizers.
+	EnforceOwnerPermissions bool
 }
 
 // ControlPlane is etcd, an API server with RBAC, and the controllers for garbage collection,
@@ -56,7 +59,9 @@ func StartControlPlane(ctx context.Context, opts ControlPlaneOptions) (*ControlP
 		return nil, err
 	}
 	fmt.Fprintf(opts.Progress, "Starting Kubernetes %s\n", set.Version)
-	plane, err := controlplane.Start(ctx, controlplane.Options{Binaries: set, Etcd: opts.Etcd, LogDir: opts.LogDir, CRDs: opts.CRDs})
+	plane, err := controlplane.Start(ctx, controlplane.Options{
+		Binaries: set, Etcd: opts.Etcd, LogDir: opts.LogDir, CRDs: opts.CRDs, EnforceOwnerPermissions: opts.EnforceOwnerPermissions,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("start the control plane: %w", err)
 	}

@@ -90,21 +90,30 @@ func TestTokensGetOnlyWhatRBACGives(t *testing.T) {
 	g.Eventually(list).Should(Succeed())
 }
 
-func TestBlockingAnOwnersDeletionTakesARight(t *testing.T) {
+func TestBlockingAnOwnersDeletionTakesARightOnlyIfAsked(t *testing.T) {
 	t.Parallel()
-	g, ns := gomega(t), newNamespace(t)
-	g.Expect(client.RbacV1().RoleBindings(ns).Create(t.Context(), &rbacv1.RoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: "edit"},
-		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "edit"},
-		Subjects:   []rbacv1.Subject{{Kind: "User", Name: "editor"}},
-	}, metav1.CreateOptions{})).NotTo(BeNil())
-	config, pod := plane.Config(), newPod("p")
-	config.Impersonate.UserName = "editor"
-	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: "owner", UID: "1", BlockOwnerDeletion: new(true)}}
-	g.Eventually(func() error {
-		_, err := kubernetes.NewForConfigOrDie(config).CoreV1().Pods(ns).Create(t.Context(), pod, metav1.CreateOptions{})
-		return err
-	}).Should(MatchError(ContainSubstring("cannot set blockOwnerDeletion")))
+	g := gomega(t)
+	strict, err := emulator.StartControlPlane(t.Context(), emulator.ControlPlaneOptions{Etcd: emulatortest.Etcd(), EnforceOwnerPermissions: true})
+	g.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { g.Expect(strict.Stop()).To(Succeed()) })
+
+	asEditor := func(on *emulator.ControlPlane, ns string) func() error {
+		config := on.Config()
+		g.Expect(kubernetes.NewForConfigOrDie(config).RbacV1().RoleBindings(ns).Create(t.Context(), &rbacv1.RoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Name: "edit"},
+			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "edit"},
+			Subjects:   []rbacv1.Subject{{Kind: "User", Name: "editor"}},
+		}, metav1.CreateOptions{})).NotTo(BeNil())
+		config.Impersonate.UserName = "editor"
+		pod := newPod("p")
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: "owner", UID: "1", BlockOwnerDeletion: new(true)}}
+		return func() error {
+			_, err := kubernetes.NewForConfigOrDie(config).CoreV1().Pods(ns).Create(t.Context(), pod, metav1.CreateOptions{})
+			return err
+		}
+	}
+	g.Eventually(asEditor(plane, newNamespace(t))).Should(Succeed())
+	g.Eventually(asEditor(strict, metav1.NamespaceDefault)).Should(MatchError(ContainSubstring("cannot set blockOwnerDeletion")))
 }
 
 func TestACancelledStartEndsWhatItStarted(t *testing.T) {

@@ -79,7 +79,7 @@ func (c *cluster) start(manifests fs.FS, dir string, crds ...*unstructured.Unstr
 		}
 	}
 	ctx := context.Background()
-	if c.plane, err = emulator.StartControlPlane(ctx, emulator.ControlPlaneOptions{Etcd: emulatortest.Etcd(), CRDs: crds}); err != nil {
+	if c.plane, err = emulator.StartControlPlane(ctx, emulator.ControlPlaneOptions{Etcd: emulatortest.Etcd(), CRDs: crds, EnforceOwnerPermissions: true}); err != nil {
 		return err
 	}
 	scheme := runtime.NewScheme()

@@ -33,8 +33,6 @@ var apiServerFlags = map[string]string{
 	"service-account-issuer":          "https://kubernetes.default.svc",
 	"service-cluster-ip-range":        "10.96.0.0/16",
 	"kubelet-preferred-address-types": "InternalIP",
-	// As on OpenShift, blockOwnerDeletion takes the right to update the owner's finalizers.
-	"enable-admission-plugins": "OwnerReferencesPermissionEnforcement",
 	// These add a taint and a finalizer that no controller here would remove.
 	"disable-admission-plugins": "TaintNodesByCondition,StorageObjectInUseProtection",
 	// Throttling that nobody planned would look like a slow operator.

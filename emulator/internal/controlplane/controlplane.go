@@ -30,6 +30,8 @@ type Options struct {
 	Etcd     []string
 	LogDir   string
 	CRDs     []*unstructured.Unstructured
+
+	EnforceOwnerPermissions bool
 }
 
 // ControlPlane is a running control plane.
@@ -77,6 +79,9 @@ func (c *ControlPlane) start(ctx context.Context, opts Options) error {
 	c.etcd = named("etcd", opts.Etcd...)
 	c.apiServer = named("kube-apiserver", opts.Binaries.APIServer)
 	c.controllers = named("kube-controller-manager", opts.Binaries.ControllerManager)
+	if opts.EnforceOwnerPermissions {
+		c.plane.GetAPIServer().Configure().Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
+	}
 	if err := c.serve(ctx, c.startServers); err != nil {
 		return err
 	}

@@ -109,6 +109,8 @@ func Start(ctx context.Context, options Options) (_ *Site, err error) {
 	s.plane, err = emulator.StartControlPlane(ctx, emulator.ControlPlaneOptions{
 		KubernetesVersion: cmp.Or(options.KubernetesVersion, t.KubernetesVersion), Etcd: options.Etcd, LogDir: options.LogDir, Progress: options.Progress,
 		CRDs: slices.DeleteFunc(slices.Clone(plan.Objects), func(o *unstructured.Unstructured) bool { return o.GetKind() != site.CRDKind }),
+
+		EnforceOwnerPermissions: true,
 	})
 	if err != nil {
 		return nil, err
