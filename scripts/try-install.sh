@@ -9,6 +9,12 @@ trap 'chmod -R u+w "$work" && rm -rf "$work"' EXIT
 mkdir "$work"/{archive,installed,home}
 [ $# -gt 0 ] || set -- --focus ps-outlives-job,suspend-with-ttl
 
+die() {
+	echo "try-install.sh: $*" >&2
+	exit 1
+}
+
+[ -f "$checkout/dist/checksums.txt" ] || die 'there is no archive to try; run: make dist'
 (cd "$checkout/dist" && shasum -a 256 --check --quiet checksums.txt)
 archive=$(echo "$checkout"/dist/tfjoblab_*_"$(go env GOOS)_$(go env GOARCH)".tar.gz)
 tar -xzf "$archive" -C "$work/archive" --strip-components 1
@@ -22,16 +28,21 @@ export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="url.file://$checkout.insteadOf" GIT_
 unset CGO_ENABLED
 GOBIN=$work/installed go install "$module/cmd/tfjoblab@$(git -C "$checkout" rev-parse HEAD)"
 "$work/installed/tfjoblab" --version
+go version -m "$work/installed/tfjoblab" | grep -F CGO_ENABLED=1 ||
+	die 'go install gave a static binary, and most users get a dynamic one; install a C compiler, and run: go env -u CGO_ENABLED'
 
-# With a C compiler at hand that binary is dynamic, and kind needs static ones. The doctor is given no engine, and so exits with 1.
+# Kind needs static programs, so the installed tfjoblab must build its own. The doctor is given no engine, and so exits with 1.
 go_cache=$(go env GOCACHE)
 for way in archive installed; do
 	DOCKER_HOST=unix://$work/no-engine XDG_CACHE_HOME=$work/cache GOCACHE=$go_cache "$work/$way/tfjoblab" doctor --cluster kind >"$work/checks" || true
 	if [ "$(grep -cE '^ok +(faketf|target) ' "$work/checks")" != 2 ]; then
 		cat "$work/checks"
-		echo "The $way tfjoblab has no programs to make images of." >&2
-		exit 1
+		die "the $way tfjoblab has no programs to make images of"
 	fi
+done
+built=$(echo "$work"/cache/tfjoblab/linux-v1/*)
+for program in tfjob-operator faketf; do
+	"$built/$program" --version | grep -F "${built##*/}"
 done
 
 as_user=()
