@@ -56,7 +56,7 @@ func stops(who string) faketf.Script {
 	return script(faketf.Elastic, gate(who, 4, "a"), gate(who, 8, "b"), gate(who, 12, "c"))
 }
 
-func TestElastic_K9_K10_K15_ResizesAtGatesWhileFilesLag(t *testing.T) {
+func TestElastic_ResizesAtGatesWhileFilesLag(t *testing.T) {
 	j := newJob(t, stops(""))
 	leader := j.member("founder", one, 0)
 	leader.at("a")
@@ -89,7 +89,7 @@ func TestElastic_K9_K10_K15_ResizesAtGatesWhileFilesLag(t *testing.T) {
 	joiner.exits(0)
 }
 
-func TestElastic_K11_K12_JoinersThatStartAsFoundersClash(t *testing.T) {
+func TestElastic_JoinersThatStartAsFoundersClash(t *testing.T) {
 	for _, leaderKnowsFirst := range []bool{false, true} {
 		j := newJob(t, stops("worker-0"))
 		leader := j.member("founder", one, 0)
@@ -110,7 +110,7 @@ func TestElastic_K11_K12_JoinersThatStartAsFoundersClash(t *testing.T) {
 	}
 }
 
-func TestElastic_K10_JoinersAloneStartNothing(t *testing.T) {
+func TestElastic_JoinersAloneStartNothing(t *testing.T) {
 	s := newJob(t, stops("")).member("joiner", one, 0).waitsFor("worker-0")
 	equal(t, "readiness", s.Ready, false)
 }
@@ -132,7 +132,7 @@ func TestElastic_LeaderSkipsAShrinkAndTheLeaverIsDeleted(t *testing.T) {
 	leader.succeeds()
 }
 
-func TestElastic_K8_ADeathBlocksTheRestUntilANewEpoch(t *testing.T) {
+func TestElastic_ADeathBlocksTheRestUntilANewEpoch(t *testing.T) {
 	j := newJob(t, script(faketf.Elastic, gate("worker-0", 7, "a")))
 	leader, other := j.member("founder", founders, 0), j.member("founder", founders, 1)
 	leader.at("a")
@@ -167,7 +167,7 @@ func TestElastic_ALeaverCanBeSlowOrHung(t *testing.T) {
 	slow.exits(0)
 }
 
-func TestElastic_K14_TheLeadPassesToASurvivor(t *testing.T) {
+func TestElastic_TheLeadPassesToASurvivor(t *testing.T) {
 	j := newJob(t, script(faketf.Elastic, gate("worker-0", 7, "a")))
 	leader, heir := j.member("founder", founders, 0), j.member("founder", founders, 1)
 	leader.at("a")

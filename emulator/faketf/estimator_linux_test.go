@@ -13,7 +13,7 @@ func unfiltered(faults ...faketf.Fault) faketf.Script {
 	return s
 }
 
-func TestEstimator_E1_E22_S1_S2_S4_OnlyTheServersStay(t *testing.T) {
+func TestEstimator_OnlyTheServersStay(t *testing.T) {
 	names := []string{"chief-0", "worker-0", "evaluator-0", "ps-0", "ps-1", "ps-2"}
 	all := newJob(t, script(faketf.Estimator), names...).startAll(names...)
 	all[0].succeeds()
@@ -28,7 +28,7 @@ func TestEstimator_E1_E22_S1_S2_S4_OnlyTheServersStay(t *testing.T) {
 	}
 }
 
-func TestEstimator_E8_WorkersTrainAndMayGoFirst(t *testing.T) {
+func TestEstimator_WorkersTrainAndMayGoFirst(t *testing.T) {
 	names := []string{"chief-0", "worker-0", "ps-0"}
 	all := newJob(t, script(faketf.Estimator, gate("chief", 0, "idle")), names...).startAll(names...)
 	all[1].exits(0)
@@ -37,7 +37,7 @@ func TestEstimator_E8_WorkersTrainAndMayGoFirst(t *testing.T) {
 	all[0].succeeds()
 }
 
-func TestEstimator_E6_E7_E18_ChiefHangsWithoutDeviceFilters(t *testing.T) {
+func TestEstimator_ChiefHangsWithoutDeviceFilters(t *testing.T) {
 	names := []string{"chief-0", "worker-0", "worker-1", "evaluator-0", "ps-0"}
 	j := newJob(t, unfiltered(gate("chief", faketf.AtEnd, "end")), names...)
 	all := j.startAll(names...)
@@ -65,7 +65,7 @@ func TestEstimator_E6_E7_E18_ChiefHangsWithoutDeviceFilters(t *testing.T) {
 	again.exits(0, "skipping training")
 }
 
-func TestEstimator_E4_E10_E12_ChiefWaitsForEveryWorkerWithoutFilters(t *testing.T) {
+func TestEstimator_ChiefWaitsForEveryWorkerWithoutFilters(t *testing.T) {
 	j := newJob(t, unfiltered(gate("worker", faketf.AtEnd, "end")), "chief-0", "worker-0", "ps-0")
 	chief := j.startAll("chief-0", "ps-0")[0]
 	equal(t, "the step", chief.waitsFor("/job:worker/task:0").Step, 0)
@@ -73,7 +73,7 @@ func TestEstimator_E4_E10_E12_ChiefWaitsForEveryWorkerWithoutFilters(t *testing.
 	chief.succeeds()
 }
 
-func TestEstimator_E11_E13_ChiefTrainsAloneWithFilters(t *testing.T) {
+func TestEstimator_ChiefTrainsAloneWithFilters(t *testing.T) {
 	j := newJob(t, script(faketf.Estimator), "chief-0", "worker-0", "ps-0")
 	all := j.startAll("chief-0", "ps-0")
 	all[0].succeeds()
@@ -81,7 +81,7 @@ func TestEstimator_E11_E13_ChiefTrainsAloneWithFilters(t *testing.T) {
 	j.start("worker-0").exits(0)
 }
 
-func TestEstimator_E14_S7_NothingMovesWithoutTheChief(t *testing.T) {
+func TestEstimator_NothingMovesWithoutTheChief(t *testing.T) {
 	j := newJob(t, script(faketf.Estimator), "chief-0", "worker-0", "ps-0")
 	all := j.startAll("worker-0", "evaluator-0", "ps-0")
 	all[0].waitsFor("the chief to initialise")
@@ -89,7 +89,7 @@ func TestEstimator_E14_S7_NothingMovesWithoutTheChief(t *testing.T) {
 	all[2].in(faketf.Serving)
 }
 
-func TestEstimator_E16_LostServerIsRefilledFromTheCheckpoint(t *testing.T) {
+func TestEstimator_LostServerIsRefilledFromTheCheckpoint(t *testing.T) {
 	j := newJob(t, script(faketf.Estimator, gate("chief", 12, "mid")), "chief-0", "ps-0", "ps-1")
 	all := j.startAll("chief-0", "ps-0", "ps-1")
 	all[0].at("mid")
@@ -100,14 +100,14 @@ func TestEstimator_E16_LostServerIsRefilledFromTheCheckpoint(t *testing.T) {
 	equal(t, "the resumed step", all[0].succeeds().ResumedFrom, 10)
 }
 
-func TestEstimator_E17_EvaluatorOutlivesAShortRun(t *testing.T) {
+func TestEstimator_EvaluatorOutlivesAShortRun(t *testing.T) {
 	j := newJob(t, script(faketf.Estimator), "chief-0", "ps-0")
 	j.startAll("chief-0", "ps-0")[0].succeeds()
 	j.script.Steps = faketf.DefaultSteps + 1
 	j.start("evaluator-0").waitsFor("a checkpoint after step 20")
 }
 
-func TestEstimator_E19_E20_MasterAlsoEvaluates(t *testing.T) {
+func TestEstimator_MasterAlsoEvaluates(t *testing.T) {
 	names := []string{"master-0", "worker-0", "ps-0"}
 	all := newJob(t, script(faketf.Estimator), names...).startAll(names...)
 	all[0].succeeds()

@@ -41,7 +41,7 @@ func TestSIGTERM(t *testing.T) {
 		r.signal(syscall.SIGTERM)
 		r.exits(143)
 	})
-	t.Run("S3 ignored", func(t *testing.T) {
+	t.Run("ignored", func(t *testing.T) {
 		r := idle(t, faketf.Fault{Action: faketf.IgnoreSIGTERM})
 		r.signal(syscall.SIGTERM)
 		r.until("SIGTERM", noted)

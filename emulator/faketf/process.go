@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/emulator/internal/trainer"
+	"github.com/tfjoblab/tfjoblab/emulator/internal/trainer/tfconfig"
 )
 
 // Moments before the first step and after the last, on the scale of steps.
@@ -49,8 +50,8 @@ func newProcess(id identity, script Script, root root, log *log.Logger) *process
 		opened:  map[string]bool{},
 		changed: make(chan struct{}),
 	}
-	if script.Strategy == MultiWorker && id.role != "ps" && id.role != "evaluator" {
-		p.onSIGTERM = Fault{Action: IgnoreSIGTERM} // M6
+	if script.Strategy == MultiWorker && id.role != tfconfig.PS && id.role != tfconfig.Evaluator {
+		p.onSIGTERM = Fault{Action: IgnoreSIGTERM} // The strategy catches it, and trains on.
 	}
 	for _, f := range script.Faults {
 		switch {

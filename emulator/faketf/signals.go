@@ -23,7 +23,7 @@ func (p *process) handleSignals() {
 				p.terminating = true
 				p.dieIfTerminated()
 				p.log.Print("caught SIGTERM; going on")
-			case p.status.Phase != trainer.Serving || p.script.Strategy == Idle: // S4
+			case p.status.Phase != trainer.Serving || p.script.Strategy == Idle: // A TensorFlow server ignores SIGINT.
 				os.Exit(signalled(syscall.SIGINT))
 			}
 			p.mu.Unlock()
@@ -37,7 +37,7 @@ func (p *process) dieIfTerminated() {
 		return
 	}
 	if f.Action != SaveOnSIGTERM {
-		os.Exit(signalled(syscall.SIGTERM)) // silently (S2)
+		os.Exit(signalled(syscall.SIGTERM)) // silently, as TensorFlow does
 	}
 	if p.save != nil {
 		step, err := p.save()

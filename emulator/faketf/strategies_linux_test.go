@@ -7,7 +7,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
-func TestParameterServer_P1_P8_P9_OnlyTheChiefExits(t *testing.T) {
+func TestParameterServer_OnlyTheChiefExits(t *testing.T) {
 	j := newJob(t, script(faketf.ParameterServer), "chief-0", "worker-0", "worker-1", "ps-0")
 	chief, first, ps := j.start("chief-0"), j.start("worker-0"), j.startNameless("ps-0")
 	chief.waitsFor("no such host")
@@ -28,7 +28,7 @@ func halfway(t *testing.T, names ...string) (*job, []*replica) {
 	return j, all
 }
 
-func TestParameterServer_P2_P4_ChiefFinishesThenHangsOnALostWorker(t *testing.T) {
+func TestParameterServer_ChiefFinishesThenHangsOnALostWorker(t *testing.T) {
 	j, all := halfway(t, "chief-0", "worker-0", "worker-1", "ps-0")
 	all[2].kill()
 	all[0].open("mid")
@@ -37,7 +37,7 @@ func TestParameterServer_P2_P4_ChiefFinishesThenHangsOnALostWorker(t *testing.T)
 	all[0].succeeds()
 }
 
-func TestParameterServer_P3_TrainingPausesWithoutWorkers(t *testing.T) {
+func TestParameterServer_TrainingPausesWithoutWorkers(t *testing.T) {
 	j, all := halfway(t, "chief-0", "worker-0", "ps-0")
 	all[1].kill()
 	all[0].open("mid")
@@ -46,7 +46,7 @@ func TestParameterServer_P3_TrainingPausesWithoutWorkers(t *testing.T) {
 	all[0].succeeds()
 }
 
-func TestParameterServer_P5_P6_ChiefDiesWithAServer(t *testing.T) {
+func TestParameterServer_ChiefDiesWithAServer(t *testing.T) {
 	j, all := halfway(t, "chief-0", "worker-0", "ps-0")
 	all[2].kill()
 	j.start("ps-0")
@@ -55,7 +55,7 @@ func TestParameterServer_P5_P6_ChiefDiesWithAServer(t *testing.T) {
 	equal(t, "the resumed step", j.start("chief-0").succeeds().ResumedFrom, 10)
 }
 
-func TestParameterServer_P10_ANewChiefReusesTheServers(t *testing.T) {
+func TestParameterServer_ANewChiefReusesTheServers(t *testing.T) {
 	j, all := halfway(t, "chief-0", "worker-0", "ps-0")
 	all[0].signal(syscall.SIGTERM)
 	all[0].exits(143)
@@ -64,7 +64,7 @@ func TestParameterServer_P10_ANewChiefReusesTheServers(t *testing.T) {
 
 var pair = []string{"worker-0", "worker-1"}
 
-func TestMultiWorker_M1_M2_M7_M9_AllAreNeededButNotAtTheEnd(t *testing.T) {
+func TestMultiWorker_AllAreNeededButNotAtTheEnd(t *testing.T) {
 	for late := range pair {
 		j := newJob(t, script(faketf.MultiWorker, gate(pair[late], faketf.AtEnd, "end")), pair...)
 		all := make([]*replica, 2)
@@ -79,7 +79,7 @@ func TestMultiWorker_M1_M2_M7_M9_AllAreNeededButNotAtTheEnd(t *testing.T) {
 	}
 }
 
-func TestMultiWorker_M3_M4_M5_OneDeathRestartsAll(t *testing.T) {
+func TestMultiWorker_OneDeathRestartsAll(t *testing.T) {
 	for victim := range pair {
 		j := newJob(t, script(faketf.MultiWorker, gate("", 7, "mid")), pair...)
 		all := j.startAll(pair...)
@@ -96,7 +96,7 @@ func TestMultiWorker_M3_M4_M5_OneDeathRestartsAll(t *testing.T) {
 	}
 }
 
-func TestMultiWorker_M6_TrainingSurvivesSIGTERM(t *testing.T) {
+func TestMultiWorker_TrainingSurvivesSIGTERM(t *testing.T) {
 	all := newJob(t, script(faketf.MultiWorker, gate("", 7, "mid")), pair...).startAll(pair...)
 	for _, r := range all {
 		r.at("mid")
@@ -109,19 +109,19 @@ func TestMultiWorker_M6_TrainingSurvivesSIGTERM(t *testing.T) {
 
 func TestMultiWorker_WorkersDisagreeOnTheCluster(t *testing.T) {
 	three := map[string][]string{"worker": {address("worker-0"), address("worker-1"), address("worker-2")}}
-	t.Run("M10", func(t *testing.T) {
+	t.Run("a worker lists more than the leader", func(t *testing.T) {
 		j := newJob(t, script(faketf.MultiWorker), pair...)
 		leader, other := j.start("worker-0"), j.start("worker-1", tfConfig(three, "worker-1"))
 		leader.exits(1, "the groups differ")
 		other.exits(1)
 	})
-	t.Run("M11", func(t *testing.T) {
+	t.Run("the leader lists an absent worker", func(t *testing.T) {
 		j := newJob(t, script(faketf.MultiWorker), pair...)
 		leader, other := j.start("worker-0", tfConfig(three, "worker-0")), j.start("worker-1")
 		leader.waitsFor("1 of 3")
 		other.until("an unfinished start", func(s faketf.State) bool { return s.Ready && s.Members == nil })
 	})
-	t.Run("M12", func(t *testing.T) {
+	t.Run("the leader does not list a worker", func(t *testing.T) {
 		j := newJob(t, script(faketf.MultiWorker, gate("worker-0", 7, "mid")), pair...)
 		all := j.startAll(pair...)
 		all[0].at("mid")
@@ -129,14 +129,14 @@ func TestMultiWorker_WorkersDisagreeOnTheCluster(t *testing.T) {
 		all[0].open("mid")
 		all[0].succeeds()
 	})
-	t.Run("M13", func(t *testing.T) {
+	t.Run("two have index 0", func(t *testing.T) {
 		j := newJob(t, script(faketf.MultiWorker), pair...)
 		reversed := map[string][]string{"worker": {address("worker-1"), address("worker-0")}}
 		for _, r := range []*replica{j.start("worker-0"), j.start("worker-1", tfConfig(reversed, "worker-0"))} {
 			r.waitsFor("another process")
 		}
 	})
-	t.Run("M14", func(t *testing.T) {
+	t.Run("a listed ps is absent", func(t *testing.T) {
 		newJob(t, script(faketf.MultiWorker), "worker-0", "ps-0").start("worker-0").waitsFor("/job:ps/task:0")
 	})
 }
@@ -167,7 +167,7 @@ func TestAuto_TrainsAnySensibleClusterWithNoScriptOrVolume(t *testing.T) {
 	}
 }
 
-func TestAuto_D2_TrainsOnTheSparseForm(t *testing.T) {
+func TestAuto_TrainsOnTheSparseForm(t *testing.T) {
 	for _, key := range []string{"cluster", "sparseCluster"} {
 		j := newJob(t, faketf.Script{})
 		start := func(name, cluster, task string) *replica {

@@ -18,7 +18,7 @@ func Auto(h Host, o Options) error {
 	if len(t.Cluster) == 0 {
 		t.Cluster = t.SparseCluster
 	}
-	// In the sparse form only a worker sees a worker, and a ps sees only itself (D2).
+	// In the sparse form only a worker sees a worker, and a ps sees only itself.
 	workers, listed := t.Cluster[tfconfig.Worker]
 	sparse := listed && len(workers) == 0
 	servers := t.Cluster[tfconfig.PS]

@@ -16,7 +16,7 @@ func ParameterServer(h Host, o Options) error {
 	case err != nil:
 		return err
 	case len(t.Cluster) == 0:
-		return errors.New("ParameterServerStrategy needs a cluster in TF_CONFIG") // C1, D3
+		return errors.New("ParameterServerStrategy needs a cluster in TF_CONFIG")
 	case t.Task.Type == tfconfig.Evaluator:
 		return t.evaluate()
 	case t.Task.Type != tfconfig.Chief && t.Task.Type != tfconfig.Master:
@@ -29,10 +29,10 @@ func ParameterServer(h Host, o Options) error {
 		return err
 	}
 	if len(t.Cluster[tfconfig.PS]) == 0 || len(t.Cluster[tfconfig.Worker]) == 0 {
-		return errors.New("ParameterServerStrategy needs at least one ps and one worker") // C9
+		return errors.New("ParameterServerStrategy needs at least one ps and one worker")
 	}
 	t.ready()
-	t.awaitAll(Waiting, tfconfig.PS, tfconfig.Worker) // P8
+	t.awaitAll(Waiting, tfconfig.PS, tfconfig.Worker)
 	m, err := t.coordinate()
 	if err != nil {
 		return err
@@ -40,7 +40,7 @@ func ParameterServer(h Host, o Options) error {
 	if err := t.finish(m, true); err != nil {
 		return err
 	}
-	t.awaitAll(Hung, tfconfig.Worker) // P4
+	t.awaitAll(Hung, tfconfig.Worker)
 	return nil
 }
 
@@ -50,8 +50,7 @@ func (t *task) awaitAll(phase Phase, types ...string) {
 	}
 }
 
-// coordinate hands the steps to the workers in turn. It outlives any worker
-// (P2, P3) but no parameter server (P5).
+// coordinate hands the steps to the workers in turn. It outlives any worker, but no parameter server.
 func (t *task) coordinate() (model.Model, error) {
 	m, err := t.restore()
 	if err != nil {
@@ -90,7 +89,7 @@ func (t *task) coordinate() (model.Model, error) {
 }
 
 // runStep is a worker's part. Its connections are new each time, as a
-// parameter server may have been replaced since the last coordinator (P6).
+// parameter server may have been replaced since the last coordinator.
 func (s *server) runStep() error {
 	vars := s.variables()
 	defer vars.close()

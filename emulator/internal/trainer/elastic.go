@@ -67,7 +67,7 @@ func (g *group) seekGroup() error {
 		return err
 	}
 	// A founder takes those that were added with it for the whole job. If the
-	// job is in fact running already, that makes it a rival at version 0 (K10).
+	// job is in fact running already, that makes it a rival at version 0.
 	founders := slices.DeleteFunc(slices.Clone(published.Members), func(m member) bool { return m.Since != g.self.Since })
 	switch {
 	case !slices.Contains(published.Members, g.self):
@@ -87,11 +87,11 @@ func (g *group) seekGroup() error {
 }
 
 // resized returns the view that follows from the leader's copy of the file.
-// The version counts adopted changes, so it is not the generation (K9).
+// The version counts adopted changes, so it is not the generation.
 func (g *group) resized(current view) view {
 	published, err := g.file.read()
 	if err != nil || published.Generation < current.Generation {
-		return current // K7
+		return current // KungFu ignores an unreadable or older file too
 	}
 	next := view{Version: current.Version, Generation: published.Generation, Members: published.Members}
 	if !slices.Equal(next.Members, current.Members) {
@@ -100,7 +100,7 @@ func (g *group) resized(current view) view {
 	return next
 }
 
-// remember is the check that fails when two groups count versions apart (K11). It expects mu to be held.
+// remember is the check that fails when two groups count versions apart. It expects mu to be held.
 func (g *group) remember(v view) error {
 	if known, seen := g.seen[v.Version]; seen && !slices.Equal(known, v.Members) {
 		return fmt.Errorf("inconsistent update detected: version %d was %v and is now announced as %v", v.Version, known, v.Members)
@@ -110,7 +110,7 @@ func (g *group) remember(v view) error {
 }
 
 func (t *task) leave() error {
-	t.Logf("leaving: no longer a member") // K15
+	t.Logf("leaving: no longer a member")
 	t.Leave()
 	Pass(t)
 	return nil

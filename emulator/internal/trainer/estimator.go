@@ -3,13 +3,14 @@ package trainer
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/emulator/internal/trainer/model"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/trainer/tfconfig"
 )
 
-// Workers start in turn (E2, E3), a thousand times faster than real ones.
+// Workers start in turn, a thousand times faster than real ones.
 const (
 	startGap     = 5 * time.Millisecond
 	longestStart = 60 * time.Millisecond
@@ -23,7 +24,7 @@ func Estimator(h Host, o Options) error {
 	}
 	if len(t.Cluster) == 0 {
 		if t.Task.Index != 0 {
-			return fmt.Errorf("there is no cluster, so the task index must be 0, not %d", t.Task.Index) // D3
+			return fmt.Errorf("there is no cluster, so the task index must be 0, not %d", t.Task.Index)
 		}
 		return t.trainAlone()
 	}
@@ -34,13 +35,13 @@ func Estimator(h Host, o Options) error {
 	workers, listed := t.Cluster[tfconfig.Worker]
 	switch {
 	case len(chiefs) == 0:
-		return errors.New("an Estimator's cluster needs a chief or a master") // E24, D8
+		return errors.New("an Estimator's cluster needs a chief or a master")
 	case t.Task.Type == tfconfig.PS && listed && len(workers) == 0:
-		return errors.New("the cluster has the task type worker, but lists no worker") // D9
+		return errors.New("the cluster has the task type worker, but lists no worker")
 	case t.Task.Type == tfconfig.Evaluator && chiefs[0].Type == tfconfig.Master:
-		return errors.New("a cluster with a master cannot have an evaluator") // E21
+		return errors.New("a cluster with a master cannot have an evaluator")
 	case t.Task.Type == tfconfig.Evaluator && t.Task.Index != 0:
-		return fmt.Errorf("only one evaluator is allowed, and this is number %d", t.Task.Index) // E23
+		return fmt.Errorf("only one evaluator is allowed, and this is number %d", t.Task.Index)
 	}
 	return t.estimate(chiefs[0])
 }
@@ -74,12 +75,12 @@ func (s *server) leadEstimator() error {
 		return err
 	}
 	if m.Step >= s.Steps {
-		s.Logf("skipping training: the checkpoint is already at step %d", m.Step) // E18
+		s.Logf("skipping training: the checkpoint is already at step %d", m.Step)
 		return s.finish(m, true)
 	}
-	// Waiting for the workers' sessions settles the race of E12 in their favour.
+	// Waiting for the workers' sessions lets a late one in, which in TensorFlow is a race.
 	for _, worker := range s.dependencies() {
-		s.awaitTask(Waiting, worker, func(a serverAnswer) bool { return a.HasSession }) // E10
+		s.awaitTask(Waiting, worker, func(a serverAnswer) bool { return a.HasSession })
 	}
 	if m, err = s.train(true); err != nil {
 		return err
@@ -88,7 +89,7 @@ func (s *server) leadEstimator() error {
 		return err
 	}
 	if s.Task.Type == tfconfig.Master {
-		s.logEvaluation(m) // E19
+		s.logEvaluation(m)
 	}
 	s.closeSession()
 	return nil
@@ -98,7 +99,7 @@ func (s *server) followEstimator(chief tfconfig.Task) error {
 	time.Sleep(min(startGap*time.Duration(s.Task.Index+1), longestStart))
 	if s.NoDeviceFilters {
 		if m, finished := s.finishedEarlier(); finished {
-			// A real chief sees this server during the 5 s sleep. Ours is too short to rely on (E7).
+			// A real chief sees this server during the 5 s sleep. Ours is too short to rely on.
 			_, _ = s.peer(chief).Call(serverCall{Op: opGreet, From: s.Task}) // the chief may have gone
 			return s.finish(m, false)
 		}
@@ -126,18 +127,13 @@ func (s *server) finishedEarlier() (model.Model, bool) {
 	return m, err == nil && m.Step >= s.Steps
 }
 
-// dependencies are the tasks that a session needs besides the parameter servers (E4).
+// dependencies are the tasks that a session needs besides the parameter servers.
 func (s *server) dependencies() []tfconfig.Task {
 	if !s.NoDeviceFilters {
 		return nil
 	}
-	var others []tfconfig.Task
-	for _, other := range s.Cluster.Tasks(tfconfig.Chief, tfconfig.Master, tfconfig.Worker) {
-		if other != s.Task {
-			others = append(others, other)
-		}
-	}
-	return others
+	trainers := s.Cluster.Tasks(tfconfig.Chief, tfconfig.Master, tfconfig.Worker)
+	return slices.DeleteFunc(trainers, func(other tfconfig.Task) bool { return other == s.Task })
 }
 
 func (t *task) awaitTask(phase Phase, other tfconfig.Task, accept func(serverAnswer) bool) {
@@ -159,7 +155,7 @@ func naming(other tfconfig.Task, err error) error {
 	return fmt.Errorf("%s: %w", other, err)
 }
 
-// closeSession needs every task that the session was made with (E6).
+// closeSession needs every task that the session was made with.
 func (s *server) closeSession() {
 	s.mu.Lock()
 	s.greeted = map[tfconfig.Task]bool{}
@@ -179,7 +175,7 @@ func (s *server) closeSession() {
 }
 
 // train steps until the model is complete. Nobody gives up on a lost
-// parameter server: the chief refills its successor from the checkpoint (E16).
+// parameter server: the chief refills its successor from the checkpoint.
 func (s *server) train(leads bool) (model.Model, error) {
 	vars := s.variables()
 	fills := leads || len(vars.peers) == 0
@@ -196,7 +192,7 @@ func (s *server) train(leads bool) (model.Model, error) {
 			case readErr != nil:
 				return m, readErr
 			case last.Step >= s.Steps:
-				return last, nil // E13
+				return last, nil
 			case fills && errors.Is(err, errUninitialised):
 				if err = vars.initialise(last); err == nil {
 					stale = false
@@ -204,7 +200,7 @@ func (s *server) train(leads bool) (model.Model, error) {
 					continue
 				}
 			}
-			s.blockedBy(Waiting, err) // E14
+			s.blockedBy(Waiting, err)
 			time.Sleep(delay)
 			delay = longer(delay)
 			continue

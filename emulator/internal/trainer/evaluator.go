@@ -7,7 +7,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator/internal/trainer/tfconfig"
 )
 
-// evaluate follows the checkpoints until it has seen the last (E1, E17, E18).
+// evaluate follows the checkpoints until it has seen the last.
 func (t *task) evaluate() error {
 	t.ready()
 	read := t.latest

@@ -97,7 +97,7 @@ func (g *group) bothFail(caller *wire.Caller, cause error) groupAnswer {
 func (g *group) announced(caller *wire.Caller, call groupCall) (groupAnswer, error) {
 	if g.fixed != nil {
 		if g.view != nil {
-			return groupAnswer{}, errors.New("it belongs to another group") // M5, M13
+			return groupAnswer{}, errors.New("it belongs to another group")
 		}
 		g.view = &call.View
 		go g.failWithout(caller)
@@ -106,7 +106,7 @@ func (g *group) announced(caller *wire.Caller, call groupCall) (groupAnswer, err
 	if err := g.remember(call.View); err != nil {
 		return g.bothFail(caller, err), nil
 	}
-	// A process that already runs in another group is not moved by the news (K12).
+	// A process that already runs in another group is not moved by the news.
 	invited := g.view == nil && (g.joiner || call.From.Since == g.self.Since)
 	if invited || g.view != nil && g.view.ledBy(call.From) && call.View.Version > g.view.Version {
 		g.view, g.model = &call.View, call.Model
@@ -118,7 +118,7 @@ func (g *group) failWithout(leader *wire.Caller) {
 	<-leader.Gone
 	g.change(func() {
 		if !g.finished && g.failure == nil {
-			g.failure = errors.New("collective aborted: the leader has gone") // M4
+			g.failure = errors.New("collective aborted: the leader has gone")
 		}
 	})
 }
@@ -131,10 +131,10 @@ func (g *group) reduce(caller *wire.Caller, call groupCall) (groupAnswer, error)
 	g.mu.Unlock()
 	switch {
 	case v == nil || v.Version != now.version:
-		return groupAnswer{}, fmt.Errorf("it is not at version %d", now.version) // K13
+		return groupAnswer{}, fmt.Errorf("it is not at version %d", now.version)
 	case g.fixed != nil && !slices.Equal(v.Members, g.fixed):
 		return g.bothFail(caller, fmt.Errorf("the groups differ: the leader lists %d tasks and rank %d lists %d",
-			len(v.Members), g.self.Index, len(g.fixed))), nil // M10
+			len(v.Members), g.self.Index, len(g.fixed))), nil
 	case !repeated:
 		g.change(func() { g.asked, g.model = &now, call.Model })
 	}

@@ -1,5 +1,5 @@
 // Package trainer behaves as the processes of a distributed TensorFlow job do.
-// Names such as E6 refer to the rows of docs/faketf.md.
+// Where it hangs or refuses a cluster for no plain reason, so does TensorFlow, or KungFu for an elastic job.
 package trainer
 
 // Phase is what a process is busy with.
@@ -62,7 +62,7 @@ func Pass(h Host) {
 	}
 }
 
-// Stay plays faults as they arrive and never returns (S1).
+// Stay plays faults as they arrive and never returns.
 func Stay(h Host) {
 	h.Update(func(s *Status) { s.Phase, s.WaitingFor, s.Ready = Serving, "", true })
 	for {

@@ -69,7 +69,7 @@ func (g *group) lead(v view, m model.Model) (done bool, err error) {
 }
 
 // complete lets an elastic group go on resizing while a gate holds it at the end.
-// In a fixed group nobody waits for anyone after the last step (M2).
+// In a fixed group nobody waits for anyone after the last step.
 func (l *leader) complete() bool {
 	if l.trained.Step < l.Steps {
 		return false
@@ -120,7 +120,7 @@ func (l *leader) resize() error {
 	return nil
 }
 
-// announce tells the current view to those who have not heard it (M7, K9).
+// announce tells the current view to those who have not heard it.
 func (l *leader) announce() error {
 	untold := slices.DeleteFunc(l.others(), func(m member) bool { return l.told[m] })
 	answers, err := l.ask(untold, groupCall{Op: opAnnounce, View: l.current, Model: l.trained})
@@ -151,10 +151,10 @@ func (l *leader) step() (moved bool, err error) {
 	own.Wait()
 	l.stuck = err != nil
 	if err != nil && l.fixed != nil {
-		return false, fatalError{fmt.Errorf("collective aborted: %w", err)} // M3
+		return false, fatalError{fmt.Errorf("collective aborted: %w", err)}
 	}
 	if err != nil || held {
-		return false, err // a dead member blocks an elastic group (K8)
+		return false, err // a dead member blocks an elastic group
 	}
 	sum := *l.own
 	for _, answer := range answers {

@@ -15,7 +15,7 @@ func MultiWorker(h Host, o Options) error {
 		return err
 	}
 	if len(t.Cluster) == 0 {
-		return t.trainAlone() // C1, D3
+		return t.trainAlone()
 	}
 	if err := t.allowOnly(tfconfig.Chief, tfconfig.Worker, tfconfig.PS, tfconfig.Evaluator); err != nil {
 		return err
@@ -25,7 +25,7 @@ func MultiWorker(h Host, o Options) error {
 	}
 	trainers := t.Cluster.Tasks(tfconfig.Chief, tfconfig.Worker)
 	servers, listed := t.Cluster[tfconfig.PS]
-	switch job, known := t.Cluster[t.Task.Type]; { // D7
+	switch job, known := t.Cluster[t.Task.Type]; {
 	case len(trainers) == 0:
 		return errors.New("the cluster has no chief and no worker")
 	case listed && servers == nil:
@@ -36,7 +36,7 @@ func MultiWorker(h Host, o Options) error {
 		return t.join()
 	}
 	t.ready()
-	t.awaitAll(Waiting, tfconfig.PS) // M14
+	t.awaitAll(Waiting, tfconfig.PS)
 	return t.allReduce(trainers)
 }
 
@@ -59,14 +59,14 @@ func (t *task) allReduce(trainers []tfconfig.Task) error {
 	return g.run()
 }
 
-// register lets the leader turn away a task that it does not expect (M12).
+// register lets the leader turn away a task that it does not expect.
 func (g *group) register() error {
 	answer, err := g.knock(g.fixed[0])
 	if answer.Fatal != "" {
 		return errors.New(answer.Fatal)
 	}
 	if err == nil {
-		err = errors.New("the leader to start the group") // for ever, if it already has (M5)
+		err = errors.New("the leader to start the group") // for ever, if it already has
 	}
 	g.blockedBy(Waiting, err)
 	return nil

@@ -60,7 +60,7 @@ type server struct {
 func (t *task) startServer() (*server, error) {
 	address, err := t.Cluster.Address(t.Task)
 	if err != nil {
-		return nil, err // C3, C4, C7
+		return nil, err
 	}
 	s := &server{task: t}
 	if err := listen(t, address, s.handle); err != nil {

@@ -3,6 +3,7 @@ package trainer
 import (
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/emulator/internal/trainer/model"
@@ -10,7 +11,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator/internal/trainer/wire"
 )
 
-// Retries back off as gRPC's lookups do (P9), a hundred times faster and with a low cap.
+// Retries back off as gRPC's lookups do, a hundred times faster and with a low cap.
 const (
 	firstRetry   = 10 * time.Millisecond
 	longestRetry = 250 * time.Millisecond
@@ -49,7 +50,7 @@ func newTask(h Host, o Options) (*task, error) {
 	return t, err
 }
 
-// listen serves this task's address, whether or not its peers exist (S7, S8).
+// listen serves this task's address, whether or not its peers exist.
 func listen[Q, A any](t *task, address string, handle func(*wire.Caller, Q) (A, error)) error {
 	if err := wire.Serve(t.Network, address, handle); err != nil {
 		return fmt.Errorf("could not start the server: %w", err)
@@ -58,22 +59,18 @@ func listen[Q, A any](t *task, address string, handle func(*wire.Caller, Q) (A, 
 	return nil
 }
 
-// allowOnly refuses a cluster or a task of a type that the strategy does not know (C5, C8).
+// allowOnly refuses a cluster or a task of a type that the strategy does not know.
 func (t *task) allowOnly(types ...string) error {
-	allowed := map[string]bool{}
-	for _, name := range types {
-		allowed[name] = true
-	}
 	for name := range t.Cluster {
-		if !allowed[name] {
+		if !slices.Contains(types, name) {
 			return fmt.Errorf("the cluster has the task type %q; allowed are %q", name, types)
 		}
 	}
-	if !allowed[t.Task.Type] {
+	if !slices.Contains(types, t.Task.Type) {
 		return fmt.Errorf("this task has the type %q; allowed are %q", t.Task.Type, types)
 	}
 	if n := len(t.Cluster.Tasks(tfconfig.Chief, tfconfig.Master)); n > 1 {
-		return fmt.Errorf("the cluster has %d chiefs and masters; at most one is allowed", n) // C6, E21
+		return fmt.Errorf("the cluster has %d chiefs and masters; at most one is allowed", n)
 	}
 	return nil
 }
@@ -100,7 +97,7 @@ func (t *task) blockedBy(phase Phase, cause error) {
 		changed = s.WaitingFor != cause.Error()
 		s.Phase, s.WaitingFor = phase, cause.Error()
 	})
-	if changed && phase == Waiting { // the hang at the end is silent (E6, P4)
+	if changed && phase == Waiting { // the hang at the end is silent
 		t.Logf("waiting for %v", cause)
 	}
 	t.Held()

@@ -18,7 +18,7 @@ type variables struct {
 	session string // of the last pull
 }
 
-// variables are kept in this process if the cluster has no parameter server (C9).
+// variables are kept in this process if the cluster has no parameter server.
 func (t *task) variables() *variables {
 	v := &variables{}
 	for _, ps := range t.Cluster.Tasks(tfconfig.PS) {

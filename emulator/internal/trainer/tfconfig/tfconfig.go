@@ -10,7 +10,7 @@ import (
 	"strconv"
 )
 
-// The task types that TensorFlow knows. Letter case counts (C7).
+// The task types that TensorFlow knows. Letter case counts.
 const (
 	Chief     = "chief"
 	Master    = "master"
@@ -23,7 +23,7 @@ const (
 type Config struct {
 	Cluster Cluster `json:"cluster"`
 	// SparseCluster is what Kubeflow wrote for dynamic workers up to v1.6.
-	// TensorFlow ignores it (D3).
+	// TensorFlow ignores it.
 	SparseCluster Cluster `json:"sparseCluster"`
 	Task          Task    `json:"task"`
 }
