@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 	coreinformers "k8s.io/client-go/informers/core/v1"
@@ -74,7 +73,7 @@ func StartScheduler(ctx context.Context, config *rest.Config, opts SchedulerOpti
 }
 
 func (s *Scheduler) report(err error) {
-	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
+	if scheduler.RefusedForGood(err) {
 		s.err.CompareAndSwap(nil, &err)
 	}
 }

@@ -42,7 +42,6 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	emulatortest.Dispatch()
 	if len(os.Args) > 1 && os.Args[1] == operatorArg {
 		os.Exit(runObservedOperator(os.Args[2:]))
 	}

@@ -13,9 +13,6 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
@@ -47,13 +44,7 @@ func TestRealPrometheus(t *testing.T) {
 	l.Eventually(query).WithArguments("tfjoblab_restarts_total > 0").ShouldNot(BeEmpty())
 	l.finish("fails-chief-0", 1)
 	l.await("fails", v1.Failed)
-	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: l.namespace, Name: "q"}}
-	quota.Spec.Hard = corev1.ResourceList{"pods": resource.MustParse("0")}
-	l.create(quota)
-	l.Eventually(func() (corev1.ResourceList, error) {
-		err := l.admin.Get(t.Context(), l.key("q"), quota)
-		return quota.Status.Hard, err
-	}).ShouldNot(BeEmpty())
+	quota := l.forbidPods()
 	l.create(l.newJob("blocked"))
 
 	alert := func(name string) OmegaMatcher {

@@ -20,15 +20,21 @@ func (l *lab) expectSeries(address, format string, args ...any) {
 	l.Eventually(get).WithArguments(address + "/metrics").Should(ContainSubstring("\n" + fmt.Sprintf(format, args...) + "\n"))
 }
 
-func TestMetricsFollowAJobFromQuotaToRestart(t *testing.T) {
-	l := newLab(t)
+// forbidPods returns a quota of no pods, once it is in force.
+func (l *lab) forbidPods() *corev1.ResourceQuota {
 	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: l.namespace, Name: "q"}}
 	quota.Spec.Hard = corev1.ResourceList{"pods": resource.MustParse("0")}
 	l.create(quota)
 	l.Eventually(func() (corev1.ResourceList, error) {
-		err := l.admin.Get(t.Context(), l.key("q"), quota)
+		err := l.admin.Get(l.t.Context(), l.key("q"), quota)
 		return quota.Status.Hard, err
 	}).ShouldNot(BeEmpty())
+	return quota
+}
+
+func TestMetricsFollowAJobFromQuotaToRestart(t *testing.T) {
+	l := newLab(t)
+	quota := l.forbidPods()
 	metrics := l.freeAddress()
 	l.startOperator("--metrics-bind-address=" + metrics)
 

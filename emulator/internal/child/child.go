@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"syscall"
@@ -24,6 +25,15 @@ func Command(ctx context.Context, path string, args ...string) *exec.Cmd {
 		return err
 	}
 	return cmd
+}
+
+// Find is exec.LookPath for a child with a working folder of its own, where a relative path would mean something else.
+func Find(program string) (string, error) {
+	path, err := exec.LookPath(program)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
 }
 
 // Start is cmd.Start on a thread that never ends. The kernel sends the parent-death

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"slices"
@@ -90,11 +89,7 @@ func (c component) execute(ctx context.Context, flags, env []string) error {
 		return err
 	}
 	defer log.Close()
-	// The child's working folder is not ours, so a relative path would change its meaning.
-	path, err := exec.LookPath(c.Args[0])
-	if err == nil {
-		path, err = filepath.Abs(path)
-	}
+	path, err := child.Find(c.Args[0])
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,8 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/tfjoblab/tfjoblab/emulator/internal/podlog"
 )
 
 // command runs on a worker's goroutine. It is answered once the pod's status is stored.
@@ -107,76 +104,4 @@ func (n *Node) pretendExit(ctx context.Context, verb, namespace, pod string, cod
 			return apply(w)
 		})
 	})
-}
-
-// Logs returns the output of a container's latest run.
-func (n *Node) Logs(namespace, pod, container string) ([]byte, error) {
-	log, err := n.log(namespace, pod, container, false)
-	if err != nil {
-		return nil, err
-	}
-	var text bytes.Buffer
-	err = log.Copy(context.Background(), &text, podlog.Query{})
-	return text.Bytes(), err
-}
-
-func (n *Node) log(namespace, pod, container string, previous bool) (*podlog.Log, error) {
-	view, err := n.view(namespace, pod, container)
-	switch {
-	case err != nil:
-		return nil, err
-	case !previous:
-		return view.log, nil
-	case view.previousLog == nil:
-		return nil, fmt.Errorf("previous terminated container %q in pod %q not found", container, pod)
-	}
-	return view.previousLog, nil
-}
-
-// ControlURL returns where a container's faketf takes orders.
-func (n *Node) ControlURL(namespace, pod, container string) (string, error) {
-	if n.opts.NoProcesses {
-		return "", errors.New("a node with NoProcesses has no control ports")
-	}
-	view, err := n.view(namespace, pod, container)
-	if err == nil && view.controlURL == "" {
-		err = fmt.Errorf("pod %s/%s runs a program that has no control port", namespace, pod)
-	}
-	return view.controlURL, err
-}
-
-// view finds a started container in the latest pod of that name. An empty name means the one that trains.
-func (n *Node) view(namespace, pod, name string) (containerView, error) {
-	w := n.latestWorker(namespace, pod)
-	if w == nil {
-		return containerView{}, fmt.Errorf("pod %s/%s is not on node %s", namespace, pod, n.opts.Name)
-	}
-	for _, c := range w.containers {
-		if c.name != name && (name != "" || !c.trains) {
-			continue
-		}
-		if view := c.view.Load(); view != nil {
-			return *view, nil
-		}
-		return containerView{}, fmt.Errorf("container %q in pod %q is waiting to start", c.name, pod)
-	}
-	return containerView{}, fmt.Errorf("pod %s/%s has no container %q", namespace, pod, name)
-}
-
-func (n *Node) latestWorker(namespace, name string) *worker {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	var found *worker
-	consider := func(w *worker) {
-		if pod := w.latest.Load(); pod.Namespace == namespace && pod.Name == name && (found == nil || w.arrived.After(found.arrived)) {
-			found = w
-		}
-	}
-	for _, w := range n.workers {
-		consider(w)
-	}
-	for _, w := range n.departed {
-		consider(w)
-	}
-	return found
 }

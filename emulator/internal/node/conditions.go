@@ -86,9 +86,7 @@ func markNotReady(status *corev1.PodStatus) {
 
 func shutGate(pod *corev1.Pod) corev1.PodConditionType {
 	for _, gate := range pod.Spec.ReadinessGates {
-		if !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == gate.ConditionType && c.Status == corev1.ConditionTrue
-		}) {
+		if c := findCondition(&pod.Status, gate.ConditionType); c == nil || c.Status != corev1.ConditionTrue {
 			return gate.ConditionType
 		}
 	}

@@ -10,8 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
-
-	"github.com/tfjoblab/tfjoblab/emulator/internal/podlog"
 )
 
 // A kubelet's back-off starts at 10 s, stops at 5 min, and is forgotten after a run of 10 min.
@@ -49,12 +47,6 @@ type container struct {
 	waiting       corev1.ContainerStateWaiting
 	backoff       time.Duration
 	notBefore     time.Time
-}
-
-// containerView is what other goroutines may know of a container.
-type containerView struct {
-	controlURL       string
-	log, previousLog *podlog.Log
 }
 
 func containersOf(pod *corev1.Pod) (all []*container) {

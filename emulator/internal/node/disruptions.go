@@ -86,6 +86,10 @@ func (n *Node) DeleteMachine(ctx context.Context, pod *corev1.Pod) error {
 	if err != nil {
 		return err
 	}
+	return n.deleteByForce(ctx, pod)
+}
+
+func (n *Node) deleteByForce(ctx context.Context, pod *corev1.Pod) error {
 	return n.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
 		GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
 	})

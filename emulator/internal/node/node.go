@@ -12,7 +12,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -192,9 +191,8 @@ func (n *Node) report(err error) {
 	}
 }
 
-// reportRequest reports a request that was refused for good. An API server that is away is waited for.
 func (n *Node) reportRequest(err error) {
-	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
+	if scheduler.RefusedForGood(err) {
 		n.report(err)
 	}
 }

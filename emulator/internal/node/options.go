@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -12,6 +11,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tfjoblab/tfjoblab/emulator/internal/child"
 )
 
 // Options mirrors emulator.NodeOptions, which documents the fields.
@@ -52,11 +53,7 @@ func (o Options) complete() (Options, error) {
 	if len(o.Faketf) == 0 {
 		return o, errors.New("the option Faketf is empty: it must name a program that calls faketf.Main")
 	}
-	// Processes start in folders of their own, where a relative path would mean something else.
-	path, err := exec.LookPath(o.Faketf[0])
-	if err == nil {
-		path, err = filepath.Abs(path)
-	}
+	path, err := child.Find(o.Faketf[0])
 	if err != nil {
 		return o, fmt.Errorf("find faketf: %w", err)
 	}

@@ -1,11 +1,17 @@
 package node
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
 	"errors"
 	"fmt"
 	"io"
 	"log"
+	"math"
 	"net"
 	"net/http"
 	"net/url"
@@ -16,7 +22,6 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator/internal/podenv"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/podlog"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/podnet"
-	"github.com/tfjoblab/tfjoblab/emulator/internal/selfsigned"
 )
 
 // serve answers on a free loopback port until the node stops.
@@ -54,11 +59,7 @@ func (n *Node) serveNames() error {
 
 // serveLogs is the one part of the kubelet's API that we have.
 func (n *Node) serveLogs() (port int, err error) {
-	cert, key, err := selfsigned.Loopback("kubelet")
-	if err != nil {
-		return 0, err
-	}
-	pair, err := tls.X509KeyPair(cert, key)
+	pair, err := certificate()
 	if err != nil {
 		return 0, err
 	}
@@ -72,6 +73,17 @@ func (n *Node) serveLogs() (port int, err error) {
 		return 0, err
 	}
 	return address.Port, nil
+}
+
+// certificate is one that nobody verifies. It is ECDSA, because client-go's RSA ones take a noticeable part of a second each.
+func certificate() (tls.Certificate, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: "kubelet"}, NotAfter: time.Now().AddDate(1, 0, 0)}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }
 
 func (n *Node) containerLogs(w http.ResponseWriter, r *http.Request) {
@@ -110,7 +122,7 @@ func parseLogQuery(params url.Values) (query podlog.Query, limit int, err error)
 	}
 	limit, ok := number("limitBytes")
 	if !ok || limit < 0 {
-		limit = 1<<31 - 1
+		limit = math.MaxInt32
 	}
 	return query, limit, err
 }

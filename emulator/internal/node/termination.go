@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 )
 
@@ -128,11 +127,7 @@ func (w *worker) confirmDeletion(ctx context.Context) error {
 	if !w.due(w.removable.Add(ask(w.node, &w.node.confirmDelay, w.pod))) {
 		return nil
 	}
-	err := w.node.client.CoreV1().Pods(w.pod.Namespace).Delete(ctx, w.pod.Name, metav1.DeleteOptions{
-		GracePeriodSeconds: new(int64(0)),
-		Preconditions:      metav1.NewUIDPreconditions(string(w.uid)),
-	})
-	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+	if err := w.node.deleteByForce(ctx, w.pod); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 		return fmt.Errorf("confirm its deletion: %w", err)
 	}
 	w.confirmed = true

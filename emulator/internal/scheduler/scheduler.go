@@ -239,6 +239,11 @@ func scheduledCondition(pod *corev1.Pod) corev1.PodCondition {
 	return corev1.PodCondition{Type: corev1.PodScheduled}
 }
 
+// RefusedForGood reports a request that no later try would help. An API server that is away is worth waiting for.
+func RefusedForGood(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)
+}
+
 // overtaken reports that the object has changed or is going, which a feed will tell us of.
 func overtaken(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)

@@ -2,6 +2,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -37,12 +38,10 @@ import (
 var version string
 
 func currentVersion() string {
-	if info, ok := debug.ReadBuildInfo(); version == "" && ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
-	} else if version == "" {
-		return "devel"
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" {
+		return cmp.Or(version, info.Main.Version, "devel")
 	}
-	return version
+	return cmp.Or(version, "devel")
 }
 
 // Hooks wrap parts of the operator. The zero value runs it as shipped.

@@ -55,8 +55,8 @@ func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 	if err != nil {
 		return held, raw, err
 	}
-	// The first release has no mark in its identity, but its pod has that name.
 	live := time.Since(held.RenewTime.Time) < time.Duration(held.LeaseDurationSeconds)*time.Second
+	// The first release has no mark in its identity, but its pod has that name.
 	if !live || held.HolderIdentity == "" || strings.Contains(held.HolderIdentity, controller.FieldManager) {
 		foreignLease.Set(0)
 		return held, raw, nil

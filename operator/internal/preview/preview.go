@@ -11,8 +11,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/operator/internal/api/podgroup"
@@ -22,7 +23,6 @@ import (
 )
 
 const (
-	pageSize = 500
 	// horizon is how far ahead timers are played. It covers every default grace period.
 	horizon   = time.Hour
 	maxPasses = 100
@@ -96,20 +96,16 @@ func listChildren(ctx context.Context, reader client.Reader, namespace string, c
 }
 
 func list(ctx context.Context, reader client.Reader, empty client.ObjectList, options ...client.ListOption) ([]client.Object, error) {
-	var objects []client.Object
-	for next := ""; ; {
+	pages := pager.New(func(ctx context.Context, at metav1.ListOptions) (runtime.Object, error) {
 		page := empty.DeepCopyObject().(client.ObjectList)
-		if err := reader.List(ctx, page, append(options, client.Limit(pageSize), client.Continue(next))...); err != nil {
-			return nil, err
-		}
-		err := meta.EachListItem(page, func(o runtime.Object) error {
-			objects = append(objects, o.(client.Object))
-			return nil
-		})
-		if next = page.GetContinue(); next == "" || err != nil {
-			return objects, err
-		}
-	}
+		return page, reader.List(ctx, page, append(options, client.Limit(at.Limit), client.Continue(at.Continue))...)
+	})
+	var objects []client.Object
+	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(o runtime.Object) error {
+		objects = append(objects, o.(client.Object))
+		return nil
+	})
+	return objects, err
 }
 
 // foresee plays the planner forward, as if no pod changed except by its hand.
