@@ -45,7 +45,7 @@ func pathFrom(t *testing.T, variable string) string {
 	t.Helper()
 	path := os.Getenv(variable)
 	if _, err := os.Stat(path); err != nil {
-		t.Fatalf("%s must name a path (see docs/real-systems.md): %v", variable, err)
+		t.Fatalf("%s must name a path (see CONTRIBUTING.md): %v", variable, err)
 	}
 	return path
 }

@@ -20,7 +20,7 @@ import (
 
 const kubeflowCerts = "/tmp/k8s-webhook-server/serving-certs"
 
-// TestSwitchAndBack performs docs/switching.md with a build of Kubeflow's v1.8 or v1.9. That listens
+// TestSwitchAndBack performs the switch of docs/install.md with a build of Kubeflow's v1.8 or v1.9. That listens
 // for webhooks on every interface, so run this in a network namespace of its own.
 func TestSwitchAndBack(t *testing.T) {
 	binary, manifests := os.Getenv("KUBEFLOW_BINARY"), os.Getenv("KUBEFLOW_MANIFESTS")

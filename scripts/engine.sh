@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A Docker engine and a kind node image for a Debian 12 machine that can reach no image registry. See docs/kind.md.
+# A Docker engine and a kind node image for a Debian 12 machine that can reach no image registry. See docs/clusters.md.
 # The engine has a network namespace of its own with no route out, so the host's network stays as it is.
 set -euo pipefail
 

@@ -1,4 +1,4 @@
-// Command faketf stands in for a TensorFlow training program. See docs/faketf.md.
+// Command faketf stands in for a TensorFlow training program. See docs/emulator.md.
 package main
 
 import (

@@ -55,7 +55,7 @@ func TestMistakesInABaseline(t *testing.T) {
 }
 
 func TestTheExamplesInTheDocsOpen(t *testing.T) {
-	for _, page := range []string{"ci.md", "reports.md"} {
+	for _, page := range []string{"certify.md"} {
 		data, err := os.ReadFile("../../docs/" + page)
 		if err != nil {
 			t.Fatal(err)

@@ -11,7 +11,7 @@ import (
 	"slices"
 )
 
-// Limits, which docs/input.md states.
+// Limits, which docs/formats.md states.
 const (
 	MaxBytes    = 8 << 20
 	maxDepth    = 100

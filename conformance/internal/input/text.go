@@ -15,7 +15,7 @@ import (
 
 const bom = "\uFEFF"
 
-// UTF8 reads text in any of the encodings that docs/input.md promises. Line ends and byte order marks are left as they are.
+// UTF8 reads text in any of the encodings that docs/formats.md promises. Line ends and byte order marks are left as they are.
 func UTF8(r io.Reader) io.Reader {
 	buffered := bufio.NewReader(r)
 	start, _ := buffered.Peek(4) // Reading on gives the error again.

@@ -111,7 +111,7 @@ func TestTheTargetsInTheDocsAreValid(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, page := range []string{"ci.md", "targets.md"} {
+	for _, page := range []string{"formats.md"} {
 		data, err := os.ReadFile(docs + page)
 		if err != nil {
 			t.Fatal(err)

@@ -15,7 +15,7 @@ func testCatalogue() []requirement.Requirement {
 	var catalogue []requirement.Requirement
 	for _, id := range []string{"mended", "regressed", "blocked", "fine"} {
 		catalogue = append(catalogue, requirement.Requirement{
-			ID: id, Level: requirement.Core, Profile: requirement.Base, Area: "life", Rule: "a | b", Harm: "<job> hangs",
+			ID: id, Level: requirement.Core, Profile: requirement.Base, Area: "life", Rule: "a | b", Harm: "<job> hangs in `a_b` now",
 			Sources: []string{"https://github.com/kubeflow/trainer/issues/774"},
 		})
 	}
@@ -72,7 +72,7 @@ func TestPagesFollowFromRuns(t *testing.T) {
 	}
 	for file, c := range map[string]struct{ has, lacks []string }{
 		"README.md": {
-			[]string{"top\n<!-- track-record:begin -->\nOf the 4 requirements, **2** fail on some real build. Kubeflow fails **1** of", "|\n<!-- track-record:end -->\nbottom\n"},
+			[]string{"top\n<!-- track-record:begin -->\nOf the 4 requirements, **2** fail on at least one real build. Kubeflow fails **1** of", "|\n<!-- track-record:end -->\nbottom\n"},
 			[]string{"stale"},
 		},
 		"docs/track-record.md": {
@@ -83,7 +83,7 @@ func TestPagesFollowFromRuns(t *testing.T) {
 			},
 			[]string{"#fine"},
 		},
-		"docs/requirements.md":                       {[]string{"## Life", `<a id="fine"></a>`, `| a \| b | \<job\> hangs |`, "issues/774)"}, nil},
+		"docs/requirements.md":                       {[]string{"## Life", `<a id="fine"></a>`, "| a \\| b | \\<job\\> hangs in `a_b` now |", "issues/774)"}, nil},
 		"fixtures/track-record/kubeflow-v1.9.0.json": {[]string{`"version": 1`, `"mended": "failed"`}, []string{"/home/me"}},
 	} {
 		text := read(t, root, file)

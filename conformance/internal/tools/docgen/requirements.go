@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -9,23 +10,22 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
-var levelMeanings = map[requirement.Level][]string{
-	requirement.Core:        {"Kubeflow's API documentation, a bug that it acknowledged, or what Kubernetes' documents ask of every controller", "denies the certificate"},
-	requirement.Feature:     {"The same, for something optional that the target claims", "denies that profile"},
-	requirement.Recommended: {"Harm that Kubeflow calls intended or never ruled on, or that has no public report", "is shown, and denies nothing"},
-	requirement.Extension:   {"What only tfjoblab's operator offers", "counts only for a target that claims it"},
-}
+const requirementsIntroduction = `# Requirements
+
+A requirement is one rule that the suite checks. There are %d of them: %s.
+Under each ID stand its [level and profile](certify.md#levels-and-profiles), which say what the rule is based on and what failing it costs.
+` + "`tfjoblab explain ID` shows one requirement, and `tfjoblab certify --focus ID` tests it." + `
+The [glossary](concepts.md#glossary) explains the other terms.
+`
 
 func requirementsPage(catalogue []requirement.Requirement) string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "# Requirements\n\nThe suite has %d requirements. `tfjoblab explain ID` shows one, and `tfjoblab certify --focus ID` runs it.\n\n", len(catalogue))
-
-	levels := [][]string{{"Level", "Count", "Rests on", "A failure"}}
+	var levels []string
 	for _, level := range requirement.Levels {
 		n := count(catalogue, func(r requirement.Requirement) bool { return r.Level == level })
-		levels = append(levels, append([]string{"`" + string(level) + "`", fmt.Sprint(n)}, levelMeanings[level]...))
+		levels = append(levels, fmt.Sprintf("%d `%s`", n, level))
 	}
-	b.WriteString(table(levels))
+	var b strings.Builder
+	fmt.Fprintf(&b, requirementsIntroduction, len(catalogue), strings.Join(levels, ", "))
 
 	var areas, contents []string
 	for _, r := range catalogue {
@@ -33,7 +33,7 @@ func requirementsPage(catalogue []requirement.Requirement) string {
 			areas, contents = append(areas, r.Area), append(contents, fmt.Sprintf("[%s](#%[1]s)", r.Area))
 		}
 	}
-	fmt.Fprintf(&b, "\nAreas: %s.\n", strings.Join(contents, ", "))
+	fmt.Fprintf(&b, "\nThey are grouped by area: %s.\n", strings.Join(contents, ", "))
 	for _, area := range areas {
 		rows := [][]string{{"Requirement", "Rule", "Harm when it is broken", "Sources"}}
 		for _, r := range catalogue {
@@ -54,19 +54,30 @@ func requirementRow(r requirement.Requirement) []string {
 	for _, id := range r.Formerly {
 		name += fmt.Sprintf("<br><a id=%q></a>includes `%[1]s`", id)
 	}
-	rule := printable.Markdown(r.Rule)
+	rule := prose(r.Rule)
 	if r.NoSpec != "" {
-		rule += " **No spec:** " + printable.Markdown(r.NoSpec)
+		rule += " **It has no test:** " + prose(r.NoSpec)
 	}
 	var links []string
 	for _, source := range r.Sources {
 		links = append(links, printable.MarkdownLink(source))
 	}
-	harm := printable.Markdown(r.Harm)
+	harm := prose(r.Harm)
 	if r.Workaround != "" {
-		harm += " **Workaround:** " + printable.Markdown(r.Workaround)
+		harm += " **Workaround:** " + prose(r.Workaround)
 	}
 	return []string{name, rule, harm, strings.Join(links, "<br>")}
+}
+
+var (
+	escapedSpan = regexp.MustCompile("\\\\`.*?\\\\`")
+	// A table needs its bars escaped even in a code span.
+	escape = regexp.MustCompile(`\\([^|])`)
+)
+
+// prose escapes the catalogue's text for a table, and keeps its code spans.
+func prose(text string) string {
+	return escapedSpan.ReplaceAllStringFunc(printable.Markdown(text), func(span string) string { return escape.ReplaceAllString(span, "$1") })
 }
 
 func count(catalogue []requirement.Requirement, match func(requirement.Requirement) bool) int {

@@ -16,27 +16,33 @@ type trackRecord struct {
 	records   trackrecord.Records
 }
 
-const method = `Each row is one whole run of ` + "`tfjoblab certify`" + ` on a local cluster, against that build's own binary, CRD and RBAC,
-with its [preset](targets.md#presets). The outcomes are kept in [fixtures/track-record](../fixtures/track-record), with the
-version of the suite that gave them, and ` + "`tfjoblab compare`" + ` takes a release's name in place of a run.
+const method = `Each row is one complete run of ` + "`tfjoblab certify`" + ` on a local cluster, with that build's own binary, CRD and RBAC, and the
+[preset](formats.md#presets) that says how to start it. The outcomes are stored in [fixtures/track-record](../fixtures/track-record)
+with the version of the suite that produced them, so ` + "`tfjoblab compare`" + ` accepts a build's name in place of a run.
 
-- The failures count causes. A spec that another failure kept from reaching its rule is blocked, and is counted apart.
-- A spec that never reached its rule, for no known cause, has failed a precondition. The table counts it as a failure, but the two
-  figures above it do not. They also leave out tfjoblab's own operator.
-- A run has no verdict on a requirement that was added after it. Its failures are counted at today's levels, and requirements that
-  have since been merged count once.
-- A verdict is on a build together with its Kubernetes: ` + "`legacy-top-level-policy-ignored`" + ` fails on v1.2.1 only because
-  Kubernetes 1.21 has no strict field validation, and was mended by no operator.
+- **Failed** counts causes, by today's [levels](certify.md#levels-and-profiles). Requirements that have since been merged count once.
+- **Blocked** counts requirements that could not be tested because of another failure.
+- **Not applicable** counts those that need a feature or a field that the build lacks.
+- **No verdict** counts those that were skipped, ended in an error, or were added after the run.
 
-To add a run, with ` + "`-commit`" + ` for a fork:
+If a test never reached the state that it starts from, and no other failure explains why, it has *failed a precondition*. The table
+counts that as a failure, but the two totals above the table do not. Those totals also leave out tfjoblab's own operator.
 
-` + "```sh\ngo run ./conformance/internal/tools/docgen -record out -release kubeflow-v1.8.0\n```\n"
+A result belongs to a build together with its version of Kubernetes. For example, ` + "`legacy-top-level-policy-ignored`" + ` fails on
+v1.2.1 only because Kubernetes 1.21 has no strict field validation. No later operator fixed it.
 
-const legend = "**fail** broke the rule, (fail) failed a precondition, blocked was stopped by another failure, n/a is a feature that the build lacks, and an empty cell was not run."
+To add a run, use this command. For a fork, also pass ` + "`-commit`" + `.
+
+` + "```sh\n# Needs a complete run of that build in out.\ngo run ./conformance/internal/tools/docgen -record out -release kubeflow-v1.8.0\n```\n"
+
+const legend = `A bold **fail** means that the build broke the rule, and (fail) that it failed a precondition. "blocked" means that another
+failure prevented the test, and "n/a" that the build lacks the feature. An empty cell was not run.`
+
+const introduction = "This page shows which [requirements](requirements.md) each tested build of a TFJob operator fails."
 
 func (t trackRecord) page() string {
-	return fmt.Sprintf("# Track record\n\n%s%s\n## Method\n\n%s\n## Every requirement that some build fails\n\n%s\n\n%s",
-		t.headline(), t.forks(), method, legend, t.matrix())
+	return fmt.Sprintf("# Track record\n\n%s\n\n%s%s\n## Method\n\n%s\n## Every requirement that some build fails\n\n%s\n\n%s",
+		introduction, t.headline(), t.forks(), method, legend, t.matrix())
 }
 
 // headline also goes in the README, so it has no relative link.
@@ -67,12 +73,12 @@ func (t trackRecord) headline() string {
 		}
 		rows = append(rows, row)
 	}
-	return fmt.Sprintf("Of the %d requirements, **%d** fail on some real build. Kubeflow fails **%d** of them in one release and passes them in a later one.\n\n%s",
+	return fmt.Sprintf("Of the %d requirements, **%d** fail on at least one real build. Kubeflow fails **%d** of them in one release and passes them in a later one.\n\n%s",
 		len(t.catalogue), count(t.catalogue, t.caught), count(t.catalogue, t.mended), table(rows))
 }
 
 func (t trackRecord) forks() string {
-	rows := [][]string{{"Build", "Commit", "API", "Run policy under", "Its CRD lacks"}}
+	rows := [][]string{{"Build", "Commit", "API", "The run policy is under", "Fields that its CRD lacks"}}
 	for _, rec := range t.records {
 		if d := rec.Dialect; rec.IsFork() {
 			rows = append(rows, []string{rec.Release, "`" + rec.Commit + "`", "`" + d.APIVersion + "`", printable.Markdown(d.RunPolicy), strings.Join(d.Lacks, ", ")})
@@ -81,7 +87,7 @@ func (t trackRecord) forks() string {
 	if len(rows) == 1 {
 		return ""
 	}
-	return "\n## Forks\n\n" + table(rows)
+	return "\n## Forks\n\nEach fork is tested with jobs in the form that its own CRD accepts, which is called its [dialect](formats.md#dialects).\n\n" + table(rows)
 }
 
 func (t trackRecord) caught(r requirement.Requirement) bool {

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// Limits, which docs/input.md states.
+// Limits, which docs/formats.md states.
 const (
 	maxFileBytes   = 4 << 30
 	maxObjectBytes = 8 << 20
