@@ -13,7 +13,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 )
 
-var _ = register(func(Program) *cobra.Command {
+func compareCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "compare RUN RUN...",
@@ -38,7 +38,7 @@ its report.json, or the name of a release in the track record that tfjoblab carr
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "list every requirement, not only differences and failures")
 	return cmd
-})
+}
 
 // readRun prefers a saved run to a release of the same name.
 func readRun(name string) (*report.Report, error) {

@@ -15,7 +15,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/diagnose/dump"
 )
 
-var _ = register(func(Program) *cobra.Command {
+func diagnoseCommand() *cobra.Command {
 	var from dumpFlags
 	var out string
 	var asJSON bool
@@ -63,7 +63,7 @@ Exits with 1 if a job is in trouble, and with 2 if the input cannot be read.`,
 	flags.StringVar(&out, "out", "", "write a scenario for each fault that can be replayed into this `folder`, or all into one file that ends in .yaml")
 	flags.BoolVar(&asJSON, "json", false, "print the findings as a JSON array")
 	return cmd
-})
+}
 
 type dumpFlags struct{ kubeconfig, context, namespace, at string }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 )
 
-var _ = register(func(program Program) *cobra.Command {
+func doctorCommand(program Program) *cobra.Command {
 	var subject targetFlags
 	var isKind kindFlag
 	cmd := &cobra.Command{
@@ -72,4 +72,4 @@ var _ = register(func(program Program) *cobra.Command {
 	subject.bind(cmd)
 	isKind.bind(cmd)
 	return cmd
-})
+}

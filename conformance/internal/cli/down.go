@@ -8,7 +8,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/lab"
 )
 
-var _ = register(func(Program) *cobra.Command {
+func downCommand() *cobra.Command {
 	var name string
 	var isKind kindFlag
 	cmd := &cobra.Command{
@@ -34,4 +34,4 @@ var _ = register(func(Program) *cobra.Command {
 		return lab.Names(), cobra.ShellCompDirectiveNoFileComp
 	}))
 	return cmd
-})
+}

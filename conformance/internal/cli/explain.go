@@ -10,7 +10,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
-var _ = register(func(Program) *cobra.Command {
+func explainCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "explain ID",
 		Short:             "Show a requirement's rule, and the reports behind it",
@@ -53,4 +53,4 @@ var _ = register(func(Program) *cobra.Command {
 			return nil
 		},
 	}
-})
+}

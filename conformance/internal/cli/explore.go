@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,8 +15,8 @@ import (
 
 const defaultExploration = 2 * time.Minute
 
-var _ = register(func(program Program) *cobra.Command {
-	var flags scenarioFlags
+func exploreCommand(program Program) *cobra.Command {
+	var flags suiteFlags
 	var bounds explore.Options
 	var shard string
 	cmd := &cobra.Command{
@@ -45,9 +44,6 @@ A finding of any level gives exit code 1, unless the baseline lists it. Ctrl-C k
 			case !given("duration") && !given("count"):
 				bounds.Duration = defaultExploration
 			}
-			if !given("seed") {
-				flags.options.Seed = rand.Int64N(1_000_000)
-			}
 			if err := flags.check(cmd); err != nil {
 				return err
 			}
@@ -55,7 +51,7 @@ A finding of any level gives exit code 1, unless the baseline lists it. Ctrl-C k
 			if err != nil {
 				return err
 			}
-			bounds.Repeat = replayCommand(cmd)
+			bounds.Repeat = repeatOneFile(cmd)
 			finished, err := explore.Explore(cmd.Context(), options, bounds)
 			switch {
 			case finished != nil && cmd.Context().Err() != nil && slices.ContainsFunc(finished.Results, finished.FailsRun):
@@ -73,7 +69,7 @@ A finding of any level gives exit code 1, unless the baseline lists it. Ctrl-C k
 	set.Int64Var(&flags.options.Seed, "seed", 0, "generate the scenarios of an earlier run (default: random)")
 	set.StringVar(&shard, "shard", "1/1", "play part `I/N` of the scenarios; give every machine the same --seed")
 	return cmd
-})
+}
 
 func parseShard(text string) (shard, shards int, err error) {
 	first, second, _ := strings.Cut(text, "/")

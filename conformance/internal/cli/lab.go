@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/lab"
@@ -64,45 +61,3 @@ func (f *labFlags) onKind(cmd *cobra.Command, program Program, cluster kind.Opti
 	k.Selection.BuiltIn, k.Faketf, err = self.forImages(cmd)
 	return k, err
 }
-
-// kindFlag is --cluster: false for local, true for kind.
-type kindFlag bool
-
-func (k *kindFlag) bind(cmd *cobra.Command) {
-	cmd.Flags().Var(k, "cluster", "`type` of cluster: local or kind")
-	complete(cmd, "cluster", "local", "kind")
-}
-
-func (k *kindFlag) Type() string { return "string" }
-
-func (k *kindFlag) String() string {
-	if *k {
-		return "kind"
-	}
-	return "local"
-}
-
-func (k *kindFlag) Set(value string) error {
-	if value != "local" && value != "kind" {
-		return errors.New("it is neither local nor kind")
-	}
-	*k = value == "kind"
-	return nil
-}
-
-// refuse names the first of the flags that was given, and why it cannot be.
-func refuse(cmd *cobra.Command, why string, flags ...string) error {
-	for _, name := range flags {
-		if cmd.Flags().Changed(name) {
-			return fmt.Errorf("--%s %s", name, why)
-		}
-	}
-	return nil
-}
-
-// complete lets a shell offer a flag's values.
-func complete(cmd *cobra.Command, flag string, values ...string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
-}
-
-var completeManifests = cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt)

@@ -15,7 +15,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 )
 
-var _ = register(func(program Program) *cobra.Command {
+func lintCommand(program Program) *cobra.Command {
 	var strict, sift bool
 	var selection target.Selection
 	cmd := &cobra.Command{
@@ -76,7 +76,7 @@ Exits with 1 if a job or its pods would be refused, and with 2 if a file cannot 
 	cmd.Flags().StringArrayVar(&selection.Manifests, "manifests", nil, "`path` of the target's CRD, to check jobs in its spelling (repeatable)")
 	complete(cmd, "target", target.Presets()...)
 	return cmd
-})
+}
 
 // lintTally prints and counts the results of files.
 type lintTally struct {
@@ -102,16 +102,6 @@ func (t *lintTally) add(findings []lint.Located, checked int, err error) {
 		} else {
 			t.warnings++
 		}
-	}
-}
-
-// needFile words the commonest mistake better than cobra does, and leaves the rest to next.
-func needFile(next cobra.PositionalArgs) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return fmt.Errorf("%s needs a manifest: name a file, or - for standard input", cmd.Name())
-		}
-		return next(cmd, args)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
-var _ = register(func(Program) *cobra.Command {
+func listCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "list",
@@ -32,12 +32,4 @@ var _ = register(func(Program) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print an array of {id, level, profile, sources, ...}")
 	return cmd
-})
-
-func completeIDs(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	var ids []cobra.Completion
-	for _, r := range requirement.All() {
-		ids = append(ids, r.ID)
-	}
-	return ids, cobra.ShellCompDirectiveNoFileComp
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/kind"
 )
 
-var _ = register(func(program Program) *cobra.Command {
+func reloadCommand(program Program) *cobra.Command {
 	var options kind.Options
 	cmd := &cobra.Command{
 		Use:   "reload",
@@ -30,4 +30,4 @@ and returns once the new operator is ready and the old one has gone. Jobs keep r
 	cmd.Flags().StringVar(&options.Name, "name", lab.DefaultName, "`name` of the cluster")
 	complete(cmd, "name")
 	return cmd
-})
+}

@@ -4,9 +4,6 @@ package cli
 import (
 	"fmt"
 	"io/fs"
-	"os"
-	"os/exec"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -35,14 +32,6 @@ func exit(code int) error {
 	return ExitCode(code)
 }
 
-// commands holds the constructors that each command's file registers.
-var commands []func(Program) *cobra.Command
-
-func register(command func(Program) *cobra.Command) bool {
-	commands = append(commands, command)
-	return true
-}
-
 // New returns the root command.
 func New(program Program) *cobra.Command {
 	root := &cobra.Command{
@@ -58,37 +47,11 @@ func New(program Program) *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	for _, command := range commands {
-		root.AddCommand(command(program))
-	}
+	root.AddCommand(
+		certifyCommand(program), replayCommand(program), exploreCommand(program),
+		runCommand(program), upCommand(program), reloadCommand(program), downCommand(),
+		lintCommand(program), diagnoseCommand(), doctorCommand(program),
+		listCommand(), explainCommand(), verifyCommand(), compareCommand(),
+	)
 	return root
-}
-
-// The arguments with which tfjoblab starts copies of itself. They are not for users.
-const (
-	Internal = "internal"
-	Etcd     = "etcd"
-	Faketf   = "faketf"
-	Operator = "operator"
-	Shard    = "shard"
-)
-
-// self is the path of this binary.
-type self string
-
-func findSelf() (self, error) {
-	path, err := os.Executable()
-	return self(path), err
-}
-
-func (s self) as(role string) []string { return []string{string(s), Internal, role} }
-
-// faketf prefers the small binary beside this one, since every container is a process.
-func (s self) faketf() []string { return s.besideOrAs(Faketf, Faketf) }
-
-func (s self) besideOrAs(name, role string) []string {
-	if beside, err := exec.LookPath(filepath.Join(filepath.Dir(string(s)), name)); err == nil {
-		return []string{beside}
-	}
-	return s.as(role)
 }

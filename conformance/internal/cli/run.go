@@ -17,7 +17,7 @@ import (
 
 var strategies = []string{string(faketf.Estimator), string(faketf.ParameterServer), string(faketf.MultiWorker), string(faketf.Elastic), string(faketf.Idle)}
 
-var _ = register(func(program Program) *cobra.Command {
+func runCommand(program Program) *cobra.Command {
 	var where labFlags
 	var faults []string
 	var strategy, expect string
@@ -55,10 +55,11 @@ Without step, after or line, a fault comes at the start.`,
 		}),
 		ValidArgsFunction: completeManifests,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if err := where.checkStdin(args[0]); err != nil {
+				return err
+			}
 			known := slices.IndexFunc(strategies, func(s string) bool { return strings.EqualFold(s, strategy) })
 			switch changed := cmd.Flags().Changed; {
-			case args[0] == "-" && where.target == "-":
-				return errors.New("the manifest and --target cannot both read standard input")
 			case changed("timeout") && options.Timeout <= 0, changed("steps") && training.Steps <= 0, changed("step-time") && training.StepTime <= 0:
 				return errors.New("--timeout, --steps and --step-time must be above 0")
 			case known >= 0:
@@ -111,7 +112,7 @@ Without step, after or line, a fault comes at the start.`,
 	complete(cmd, "strategy", strategies...)
 	complete(cmd, "fault", "worker-0:exit=1", "worker-0:oom", "worker-0:hang", "worker-0:slow=3s", "worker-0:ignore-sigterm", "worker-0:drain", "worker-0:shutdown", "worker-0:lose-node")
 	return cmd
-})
+}
 
 // readManifest finds the target too, since the jobs may be in its spelling.
 func readManifest(cmd *cobra.Command, path string, where *labFlags, program Program, options *play.Options) error {

@@ -15,6 +15,44 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 )
 
+// kindFlag is --cluster: false for local, true for kind.
+type kindFlag bool
+
+func (k *kindFlag) bind(cmd *cobra.Command) {
+	cmd.Flags().Var(k, "cluster", "`type` of cluster: local or kind")
+	complete(cmd, "cluster", "local", "kind")
+}
+
+func (k *kindFlag) Type() string { return "string" }
+
+func (k *kindFlag) String() string {
+	if *k {
+		return "kind"
+	}
+	return "local"
+}
+
+func (k *kindFlag) Set(value string) error {
+	if value != "local" && value != "kind" {
+		return errors.New("it is neither local nor kind")
+	}
+	*k = value == "kind"
+	return nil
+}
+
+// bindNodes adds the flags that shape a new kind cluster.
+func bindNodes(cmd *cobra.Command, cluster *kind.Options) {
+	cmd.Flags().IntVar(&cluster.Nodes, "nodes", 0, "`count` of nodes in a new kind cluster (default 1)")
+	cmd.Flags().StringVar(&cluster.NodeImage, "node-image", "", "`image` of a new kind cluster, which sets its Kubernetes version (default: $"+kind.NodeImageVariable+", or kind's own)")
+}
+
+func checkNodes(cmd *cobra.Command, cluster kind.Options) error {
+	if cmd.Flags().Changed("nodes") && cluster.Nodes < 1 {
+		return errors.New("--nodes must be above 0")
+	}
+	return nil
+}
+
 // siteFlags say which cluster certify runs on.
 type siteFlags struct {
 	isKind                                  kindFlag
@@ -29,10 +67,9 @@ var (
 
 func (f *siteFlags) bind(cmd *cobra.Command, options *runner.Options) {
 	f.isKind.bind(cmd)
+	bindNodes(cmd, &options.Kind)
 	flags := cmd.Flags()
 	flags.StringVar(&options.Kind.Name, "name", kind.DefaultName, "`name` of the kind cluster to reuse or create")
-	flags.IntVar(&options.Kind.Nodes, "nodes", 0, "`count` of nodes in a new kind cluster (default 1)")
-	flags.StringVar(&options.Kind.NodeImage, "node-image", "", "`image` of a new kind cluster, which sets its Kubernetes version (default: $"+kind.NodeImageVariable+", or kind's own)")
 	flags.BoolVar(&options.Keep, "keep", false, "leave a new kind cluster for the next run")
 	flags.StringVar(&options.Existing.Kubeconfig, "kubeconfig", "", "test the operator that is installed in the cluster of this `file`")
 	flags.StringVar(&options.Existing.Context, "context", "", "`name` of the context in --kubeconfig (default: its current one)")
@@ -51,10 +88,7 @@ func (f *siteFlags) settle(cmd *cobra.Command, options *runner.Options) error {
 		return cmp.Or(refuse(cmd, why, "cluster", "binary", "image", "manifests", "kubernetes-version"), notKind, f.settleExisting(options))
 	case bool(f.isKind):
 		options.Cluster = report.KindCluster
-		if cmd.Flags().Changed("nodes") && options.Kind.Nodes < 1 {
-			return errors.New("--nodes must be above 0")
-		}
-		return cmp.Or(refuse(cmd, "is for the local cluster; on kind, --node-image sets the version", "kubernetes-version"), notExisting)
+		return cmp.Or(checkNodes(cmd, options.Kind), refuse(cmd, "is for the local cluster; on kind, --node-image sets the version", "kubernetes-version"), notExisting)
 	}
 	options.Cluster = report.LocalCluster
 	return cmp.Or(notKind, notExisting)

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,4 +29,13 @@ func (f *targetFlags) bind(cmd *cobra.Command) {
 
 func (f *targetFlags) selection(cmd *cobra.Command, program self) target.Selection {
 	return target.Selection{Target: f.target, Binary: f.binary, Image: f.image, Manifests: f.manifests, Stdin: cmd.InOrStdin(), BuiltIn: program.as(Operator)}
+}
+
+// checkStdin refuses a second "-" among the target's paths and the command's others, since the first to read would leave it nothing.
+func (f *targetFlags) checkStdin(others ...string) error {
+	paths := slices.Concat(others, f.manifests, []string{f.target})
+	if first := slices.Index(paths, "-"); first >= 0 && slices.Contains(paths[first+1:], "-") {
+		return errors.New("only one argument can read standard input; name a file in place of each other -")
+	}
+	return nil
 }

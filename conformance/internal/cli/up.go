@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"errors"
+	"cmp"
 
 	"github.com/spf13/cobra"
 
@@ -9,7 +9,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/kind"
 )
 
-var _ = register(func(program Program) *cobra.Command {
+func upCommand(program Program) *cobra.Command {
 	var where labFlags
 	var isKind kindFlag
 	var cluster kind.Options
@@ -33,11 +33,8 @@ var _ = register(func(program Program) *cobra.Command {
 				}
 				return lab.Up(cmd.Context(), cluster.Name, options, cmd.OutOrStdout())
 			}
-			if err := refuse(cmd, "is for the local cluster, not for kind", "no-operator", "log-dir", "kubernetes-version"); err != nil {
+			if err := cmp.Or(refuse(cmd, "is for the local cluster, not for kind", "no-operator", "log-dir", "kubernetes-version"), checkNodes(cmd, cluster)); err != nil {
 				return err
-			}
-			if cmd.Flags().Changed("nodes") && cluster.Nodes < 1 {
-				return errors.New("--nodes must be above 0")
 			}
 			onKind, err := where.onKind(cmd, program, cluster)
 			if err != nil {
@@ -48,12 +45,11 @@ var _ = register(func(program Program) *cobra.Command {
 	}
 	where.bind(cmd)
 	isKind.bind(cmd)
+	bindNodes(cmd, &cluster)
 	flags := cmd.Flags()
 	flags.StringVar(&cluster.Name, "name", lab.DefaultName, "`name` of the cluster, so that several can be up at once")
-	flags.IntVar(&cluster.Nodes, "nodes", 0, "`count` of nodes in a new kind cluster (default 1)")
-	flags.StringVar(&cluster.NodeImage, "node-image", "", "`image` of a new kind cluster, which sets its Kubernetes version (default: $"+kind.NodeImageVariable+", or kind's own)")
 	flags.BoolVar(&where.noOperator, "no-operator", false, "install the target's manifests and print how to start it, as from a debugger")
 	cmd.MarkFlagsMutuallyExclusive("no-operator", "binary", "image")
 	complete(cmd, "name")
 	return cmd
-})
+}

@@ -14,7 +14,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 )
 
-var _ = register(func(Program) *cobra.Command {
+func verifyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "verify DIR",
 		Short: "Check a saved run against its evidence, with no cluster",
@@ -35,7 +35,7 @@ The exit code is 1 if not. It says whether the report is sound, not whether the 
 			return exit(min(1, len(findings.Problems)))
 		},
 	}
-})
+}
 
 func showFindings(out io.Writer, f report.Verification) {
 	const maxShown = 30
