@@ -57,7 +57,7 @@ Exits with 1 if a job or its pods would be refused, and with 2 if a file cannot 
 				}
 			}
 			if t.checked+t.warnings > 0 {
-				fmt.Fprintf(t.out, "%s checked: %s, %s\n", count(t.checked, "TFJob"), count(t.invalid, "error"), count(t.warnings, "warning"))
+				fmt.Fprintf(t.out, "%s checked: %s, %s\n", printable.Count(t.checked, "TFJob"), printable.Count(t.invalid, "error"), printable.Count(t.warnings, "warning"))
 			}
 			switch {
 			case t.checked+t.warnings+t.named == 0 && !sift:
@@ -103,11 +103,4 @@ func (t *lintTally) add(findings []lint.Located, checked int, err error) {
 			t.warnings++
 		}
 	}
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -70,11 +70,6 @@ func (d Dialect) Kind() schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: d.Group, Version: d.Version, Kind: kind}
 }
 
-// Resource identifies the TFJobs in a request.
-func (d Dialect) Resource() schema.GroupVersionResource {
-	return d.Kind().GroupVersion().WithResource(d.Plural)
-}
-
 // APIVersion is what a job's apiVersion must say.
 func (d Dialect) APIVersion() string { return d.Kind().GroupVersion().String() }
 

@@ -68,3 +68,11 @@ func Clip(s string, limit int) string {
 	}
 	return s
 }
+
+// Count is a number with its noun, as in "1 pod" and "2 pods".
+func Count[N int | float64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%v %ss", n, noun)
+}

@@ -101,7 +101,7 @@ func (b brief) isCause(result report.Result) bool {
 func (b brief) describe(result report.Result) cause {
 	c := cause{Result: result, Blocks: b.ids(func(other report.Result) bool { return other.BlockedBy == result.ID })}
 	if result.Outcome != report.Unsupported {
-		c.Repeat = Repeat(b.Report, result)
+		c.Repeat = repeat(b.Report, result)
 	}
 	var remarks []string
 	if result.Profile != requirement.Base {
@@ -185,8 +185,8 @@ func (b brief) ids(match func(report.Result) bool) []string {
 	return ids
 }
 
-// Repeat returns the command that shows a result again, quoted for a shell, or "" if there is none.
-func Repeat(r *report.Report, result report.Result) string {
+// repeat returns the command that shows a result again, quoted for a shell, or "" if there is none.
+func repeat(r *report.Report, result report.Result) string {
 	if len(result.Command) > 0 || result.External || len(r.Command) == 0 {
 		return printable.Command(result.Command)
 	}

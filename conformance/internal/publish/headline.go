@@ -44,12 +44,12 @@ func (b brief) Lead() string {
 		sentences = append(sentences, fmt.Sprintf("%s %s.", counted(len(faults), "failure denies", "failures deny"), listed(denied)))
 	}
 	if blocked := b.Count(report.Blocked); blocked > 0 {
-		sentences = append(sentences, counted(blocked, "requirement", "requirements")+" could not be tested because of another's failure.")
+		sentences = append(sentences, printable.Count(blocked, "requirement")+" could not be tested because of another's failure.")
 	}
 	if certified := with(report.Certified); len(certified) > 0 {
 		sentences = append(sentences, "It is certified for "+listed(certified)+".")
 	}
-	return strings.Join(append(sentences, counted(b.Count(report.Passed), "requirement", "requirements")+" passed."), " ")
+	return strings.Join(append(sentences, printable.Count(b.Count(report.Passed), "requirement")+" passed."), " ")
 }
 
 func counted(n int, one, many string) string {
@@ -87,7 +87,7 @@ func (b brief) Caveats() []string {
 	}
 	if skipped := b.Count(report.Skipped); skipped > 0 && !b.Partial {
 		where := map[report.ClusterKind]string{report.KindCluster: "kind", report.ExistingCluster: "an existing cluster"}[b.Cluster]
-		add("%d requirements cannot be checked on %s. A profile that rests on one is incomplete, and takes a local run to certify.", skipped, cmp.Or(where, "the local cluster"))
+		add("%s cannot be checked on %s. A profile that rests on one is incomplete, and takes a local run to certify.", printable.Count(skipped, "requirement"), cmp.Or(where, "the local cluster"))
 	}
 	if pruned := b.ids(func(r report.Result) bool { return len(r.Dropped) > 0 }); len(pruned) > 0 {
 		add("%s not tested, because the CRD drops a field that the spec sets.", counted(len(pruned), "requirement was", "requirements were"))

@@ -90,7 +90,7 @@ func (b brief) junitCase(result report.Result) junitCase {
 	for _, source := range result.Sources {
 		details = append(details, "source: "+source)
 	}
-	if command := Repeat(b.Report, result); command != "" {
+	if command := repeat(b.Report, result); command != "" {
 		details = append(details, "repeat: "+command)
 	}
 	body := strings.Join(details, "\n")

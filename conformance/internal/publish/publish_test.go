@@ -80,7 +80,7 @@ func TestRepeatAddsTheSpecThatBrokeAnInvariant(t *testing.T) {
 	invariant, other := result("invariant", requirement.Core, report.Failed), result("other", requirement.Core, report.Passed)
 	invariant.Failure.History, other.Histories = "specs/other/history.jsonl", []string{"specs/other/history.jsonl"}
 	want := "tfjoblab certify '--binary=my operator' --focus=invariant,other"
-	if got := Repeat(judged(invariant, other), invariant); got != want {
+	if got := repeat(judged(invariant, other), invariant); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -79,4 +80,13 @@ func (a *accounts) add(namespace, name string) {
 	if account := (types.NamespacedName{Namespace: namespace, Name: name}); !slices.Contains(*a, account) {
 		*a = append(*a, account)
 	}
+}
+
+// AllGrants lists the cluster-wide permissions that the operator is given beyond its manifests.
+func (f File) AllGrants() []rbacv1.PolicyRule {
+	grants := slices.Clone(f.Grants)
+	for _, name := range slices.Sorted(maps.Keys(f.Modes)) {
+		grants = append(grants, f.Modes[name].Grants...)
+	}
+	return grants
 }

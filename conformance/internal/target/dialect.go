@@ -3,10 +3,8 @@ package target
 import (
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 
-	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/dialect"
@@ -25,13 +23,4 @@ func (t Target) Dialect(builtIn fs.FS) (dialect.Dialect, error) {
 		return d, fmt.Errorf("the manifests of %s: %w", t.Name, err)
 	}
 	return d, nil
-}
-
-// AllGrants lists the cluster-wide permissions that the operator is given beyond its manifests.
-func (f File) AllGrants() []rbacv1.PolicyRule {
-	grants := slices.Clone(f.Grants)
-	for _, name := range slices.Sorted(maps.Keys(f.Modes)) {
-		grants = append(grants, f.Modes[name].Grants...)
-	}
-	return grants
 }

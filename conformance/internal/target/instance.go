@@ -96,4 +96,8 @@ func (i *Instance) Address(name string) string {
 }
 
 // Release gives up the ports.
-func (i *Instance) Release() { i.expander.release() }
+func (i *Instance) Release() {
+	for _, claim := range i.expander.claims {
+		_ = claim.Close()
+	}
+}

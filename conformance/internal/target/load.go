@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,11 +28,10 @@ func Presets() []string {
 	return files
 }
 
-func load(name string, stdin io.Reader) (Target, error) {
-	if name == "" {
-		name = BuiltInName
-	}
-	documents, err := read(name, stdin)
+// Load reads the selected target's file alone, which is enough for an operator that somebody else has installed.
+func Load(selection Selection) (Target, error) {
+	name := cmp.Or(selection.Target, builtInName)
+	documents, err := read(name, selection.Stdin)
 	if err != nil {
 		return Target{}, err
 	}
@@ -39,7 +39,7 @@ func load(name string, stdin io.Reader) (Target, error) {
 	if err != nil {
 		return Target{}, err
 	}
-	t := Target{BuiltIn: name == BuiltInName}
+	t := Target{BuiltIn: name == builtInName}
 	if err := document.Decode(&t.File); err != nil {
 		return Target{}, err
 	}

@@ -1,15 +1,13 @@
 package target
 
 import (
-	"errors"
 	"io"
 	"maps"
-	"math/rand/v2"
-	"net"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/port"
 )
 
 // The ports that the suite itself calls.
@@ -51,37 +49,13 @@ func (e *expander) expand(text string) string {
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
 		name := found[2 : len(found)-1]
 		if _, ok := e.values[name]; !ok && strings.HasPrefix(name, "port:") {
-			port, claim, err := reservePort()
+			number, claim, err := port.Reserve()
 			if err != nil {
 				e.err = err
 				return ""
 			}
-			e.values[name], e.claims = port, append(e.claims, claim)
+			e.values[name], e.claims = number, append(e.claims, claim)
 		}
 		return e.values[name]
 	})
-}
-
-func (e *expander) release() {
-	for _, claim := range e.claims {
-		_ = claim.Close()
-	}
-}
-
-// reservePort finds a TCP port that stays free until the operator binds it. It lies below the range
-// that the kernel hands out, and holding its UDP twin keeps other copies of tfjoblab off it.
-func reservePort() (string, io.Closer, error) {
-	const first, count = 20000, 10000
-	for range 200 {
-		port := strconv.Itoa(first + rand.IntN(count))
-		claim, err := net.ListenPacket("udp", "127.0.0.1:"+port)
-		if err != nil {
-			continue
-		}
-		if probe, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil && probe.Close() == nil {
-			return port, claim, nil
-		}
-		_ = claim.Close()
-	}
-	return "", nil, errors.New("no loopback port between 20000 and 29999 is free")
 }

@@ -21,8 +21,8 @@ import (
 // Version is the format of a target file.
 const Version = 1
 
-// BuiltInName is the preset of the operator that tfjoblab carries.
-const BuiltInName = "tfjoblab"
+// builtInName is the preset of the operator that tfjoblab carries.
+const builtInName = "tfjoblab"
 
 // File is a target file.
 type File struct {
@@ -89,15 +89,12 @@ type Selection struct {
 	BuiltIn []string
 }
 
-// Load reads the selected target's file alone, for an operator that somebody else has installed.
-func Load(selection Selection) (Target, error) { return load(selection.Target, selection.Stdin) }
-
 // Describe reads the selected target's file and finds its manifests, if it has any. It needs no operator.
 func Describe(selection Selection) (Target, error) {
 	if selection.Target == stdin && slices.Contains(selection.Manifests, stdin) {
 		return Target{}, errors.New("--target and --manifests cannot both read standard input")
 	}
-	t, err := load(selection.Target, selection.Stdin)
+	t, err := Load(selection)
 	if err == nil {
 		err = t.settleSources(selection)
 	}

@@ -17,7 +17,7 @@ func TestEveryPresetLoads(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(Presets()).To(HaveLen(13))
 	for _, name := range Presets() {
-		g.Expect(load(name, nil)).To(HaveField("Name", name))
+		g.Expect(Load(Selection{Target: name})).To(HaveField("Name", name))
 	}
 }
 
@@ -33,7 +33,7 @@ func TestAFaultyFileNamesTheLineAndTheCause(t *testing.T) {
 		head + "secrets:\n- {name: a, folder: relative}": `:4.*absolute`,
 		"name: mine\nversion: 2":                         `:2.*version: 1`,
 	} {
-		NewWithT(t).Expect(load("-", strings.NewReader(text))).Error().To(MatchError(MatchRegexp(want)), text)
+		NewWithT(t).Expect(Load(Selection{Target: "-", Stdin: strings.NewReader(text)})).Error().To(MatchError(MatchRegexp(want)), text)
 	}
 }
 

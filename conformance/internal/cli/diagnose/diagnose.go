@@ -2,6 +2,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -173,12 +174,7 @@ func (e *exam) report(c cause, since time.Time, idle []*dump.Pod, f Finding) {
 	about := e.about(c)
 	f.Version, f.Namespace, f.Job, f.Cause, f.OperatorFault = 1, e.Metadata.Namespace, e.Metadata.Name, c.name, c.fault
 	f.Requirement, f.Reports, f.FreeOf, f.Affected = about.Requirement, about.Reports, about.FreeOf, about.Affected
-	if f.Workaround == "" {
-		f.Workaround = about.Workaround
-	}
-	if f.Certainty == "" {
-		f.Certainty = Confirmed
-	}
+	f.Workaround, f.Certainty = cmp.Or(f.Workaround, about.Workaround), cmp.Or(f.Certainty, Confirmed)
 	f.Waste = waste(idle)
 	f.Waste.Since, f.Waste.Seconds = since.UTC(), int64(e.age(since).Seconds())
 	e.result.Findings, e.found = append(e.result.Findings, f), true

@@ -17,8 +17,6 @@ var (
 	stopSucceeds     = fault("stopped-pod-decided", "stopped-pod-taken-as-success")
 	stopFails        = fault("stopped-pod-decided", "stopped-pod-fails-job")
 	evicted          = situation("evicted", "evicted-without-exit-code-retried")
-	volcanoShort     = fault("gang-short", "gang-short-after-finish")
-	pluginsShort     = fault("gang-short", "coscheduling-short-after-finish")
 )
 
 // stoppedVerdict finds a verdict that rests on a pod which the cluster stopped before it. A pod that was also deleted leaves no trace.
@@ -55,13 +53,4 @@ func (e *exam) stoppedVerdict() {
 		}
 		return
 	}
-}
-
-func (e *exam) shortGang(api string, since time.Time, f Finding) {
-	c := pluginsShort
-	if api == volcano {
-		c = volcanoShort
-	}
-	f.Evidence = append(f.Evidence, fmt.Sprintf("The scheduler counts %s.", count(e.members(api), "member")))
-	e.report(c, since, e.Pods, f)
 }

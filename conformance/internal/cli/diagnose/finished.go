@@ -36,12 +36,12 @@ func (e *exam) leftovers() {
 	// Where nothing is cleaned up, a worker or an evaluator may still end by itself. A server never does.
 	asked := policy != "" && policy != "None" || policy == "" && e.ours()
 	endless := e.is("Failed") != nil || slices.ContainsFunc(left, func(p *dump.Pod) bool { return roleOf(p) == model.PS || e.policyOf(p) == model.Always })
-	state := "has ended, and still has " + count(len(left), "live pod")
+	state := "has ended, and still has " + printable.Count(len(left), "live pod")
 	if asked && !e.lasted(ended, prompt, state) || !asked && !endless && !e.lasted(ended, 15*time.Minute, state) {
 		return
 	}
 	f := Finding{
-		Summary: fmt.Sprintf("The job is %s, but still has %s.", e.verdict().Type, count(len(left), "live pod")),
+		Summary: fmt.Sprintf("The job is %s, but still has %s.", e.verdict().Type, printable.Count(len(left), "live pod")),
 		Evidence: append([]string{fmt.Sprintf("The job ended %s.", e.ago(ended))},
 			each(left, func(p *dump.Pod) string { return fmt.Sprintf("is %s, and is not being deleted.", p.Status.Phase) })...),
 		Next: e.deletePods(left),

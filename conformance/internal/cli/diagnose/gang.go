@@ -10,12 +10,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/diagnose/dump"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 )
 
 var (
 	gangTooLarge  = situation("gang-too-large", "scheduling-policy-not-propagated")
 	gangWaits     = situation("gang-waits", "pods-created-before-gang-admitted")
 	gangUnnoticed = fault("gang-admission-unnoticed", "podgroup-admission-not-noticed")
+	volcanoShort  = fault("gang-short", "gang-short-after-finish")
+	pluginsShort  = fault("gang-short", "coscheduling-short-after-finish")
 	gangRefused   = situation("admission", "podgroup-api-missing-silent")
 )
 
@@ -49,7 +52,7 @@ func (e *exam) gang() {
 	switch waiting := group.Status.Phase == "" || group.Status.Phase == "Pending"; {
 	case group.Spec.MinMember > e.total() && name == e.Metadata.Name:
 		f.Summary, f.Workaround = "The gang can never form.", "Lower schedulingPolicy.minAvailable, or leave it out."
-		f.Evidence = append(f.Evidence, fmt.Sprintf("The job has only %s.", count(e.total(), "replica")))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("The job has only %s.", printable.Count(e.total(), "replica")))
 		e.report(gangTooLarge, since, e.Pods, f)
 	case succeeded > 0 && len(unbound) > 0 && e.members(api) < group.Spec.MinMember && e.missing() <= 0:
 		if e.lasted(since, prompt, "has a pod that waits for its gang") {
@@ -68,7 +71,7 @@ func (e *exam) gang() {
 	case refusal != nil || slices.ContainsFunc(unbound, refusedByScheduler) && e.missing() <= 0 || e.lasted(since, prompt, "waits for its gang"):
 		f.Summary = "The gang waits for room for all of its members at once."
 		if refusal == nil && !slices.ContainsFunc(unbound, refusedByScheduler) {
-			f.Certainty, f.Settle = Suspected, e.kubectl("get", "podgroups,events", "-o", "yaml")+"  # again in a few minutes"
+			f.Certainty, f.Settle = Suspected, e.kubectl("get", "podgroups,events", "-o", "yaml")+later
 			f.Evidence = append(f.Evidence, "The scheduler has given no reason, so it may also be down.")
 		}
 		if group.Spec.Queue != "" {
@@ -76,6 +79,15 @@ func (e *exam) gang() {
 		}
 		e.report(gangWaits, since, e.Pods, f)
 	}
+}
+
+func (e *exam) shortGang(api string, since time.Time, f Finding) {
+	c := pluginsShort
+	if api == volcano {
+		c = volcanoShort
+	}
+	f.Evidence = append(f.Evidence, fmt.Sprintf("The scheduler counts %s.", printable.Count(e.members(api), "member")))
+	e.report(c, since, e.Pods, f)
 }
 
 const volcano = "scheduling.volcano.sh"

@@ -11,10 +11,10 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/diagnose/dump"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 )
 
-// What follows finds steps that the operator should have taken.
-
+// These causes are steps that the operator should have taken.
 var (
 	neverSeen       = situation("absent-operator", "created-condition-missing")
 	notFollowed     = situation("absent-operator", "status-follows-pods")
@@ -26,8 +26,6 @@ var (
 	stuckRestarting = fault("failure-masked", "permanent-exit-stuck-restarting")
 	jobHeld         = situation("stuck-deleting", "missing-child-wedges-deletion")
 )
-
-const findOperator = "kubectl get pods -A | grep -E 'training-operator|tf-?job-operator|kubedl'"
 
 // describeOperators says what the dump shows to be wrong with the operators themselves.
 func describeOperators(d *dump.Dump, at time.Time) (evidence []string) {
@@ -56,11 +54,6 @@ func describeOperators(d *dump.Dump, at time.Time) (evidence []string) {
 	return evidence[:min(len(evidence), mostNamed)]
 }
 
-// wake is a harmless edit, on which an operator looks at the job again.
-func (e *exam) wake() string {
-	return e.kubectl("annotate", "--overwrite", "tfjob", e.Metadata.Name, "example.com/woken="+e.result.At.UTC().Format("20060102T150405Z"))
-}
-
 // absent reports a state that any working operator would have ended.
 func (e *exam) absent(c cause, since time.Time, idle []*dump.Pod, state string) {
 	if !e.lasted(since, prompt, state) {
@@ -75,8 +68,8 @@ func (e *exam) absent(c cause, since time.Time, idle []*dump.Pod, state string) 
 		f.Summary, f.Certainty, f.Settle = "No operator serves the job.", Confirmed, ""
 	}
 	if len(e.dump.Operators) > 0 {
-		operator := &exam{Job: &dump.Job{Metadata: e.dump.Operators[0].Metadata}}
-		if f.Next = operator.kubectl("logs", operator.Metadata.Name, "--tail=50"); f.Certainty == Suspected {
+		operator := e.dump.Operators[0].Metadata
+		if f.Next = kubectl(operator.Namespace, "logs", operator.Name, "--tail=50"); f.Certainty == Suspected {
 			f.Settle = e.again()
 		}
 	}
@@ -97,7 +90,7 @@ func (e *exam) unattended() {
 	case !e.podsKnown() && active == 0 && e.age(e.lastChange()) >= time.Minute:
 		e.note("counts no active replica, and the dump has no pods to tell why. Take it with `%s`.", dump.Command)
 	case e.podsKnown() && !slices.ContainsFunc(e.Pods, deleted):
-		e.absent(notFollowed, e.lastChange(), e.Pods, fmt.Sprintf("lacks %d of %s, and no event says that one was refused", e.missing(), count(e.total(), "pod")))
+		e.absent(notFollowed, e.lastChange(), e.Pods, fmt.Sprintf("lacks %d of %s, and no event says that one was refused", e.missing(), printable.Count(e.total(), "pod")))
 	}
 }
 
@@ -175,7 +168,7 @@ func (e *exam) suspension() {
 		f := Finding{
 			Summary: "The job is to be suspended, but its status still counts active replicas, so a queue keeps its quota.",
 			Evidence: []string{
-				fmt.Sprintf("suspend is true and ttlSecondsAfterFinished is set. The status has %s and no Suspended condition.", count(active, "active replica")),
+				fmt.Sprintf("suspend is true and ttlSecondsAfterFinished is set. The status has %s and no Suspended condition.", printable.Count(active, "active replica")),
 			},
 			Next:   e.kubectl("patch", "tfjob", e.Metadata.Name, "--type=merge", "-p", `{"spec":{"runPolicy":{"ttlSecondsAfterFinished":null}}}`),
 			replay: e.suspendScenario(),
@@ -212,6 +205,8 @@ func (e *exam) heldJob() {
 		Summary: "The job has been deleted, but a finalizer holds it.", Certainty: e.byAge(since), Next: e.kubectl("edit", "tfjob", e.Metadata.Name),
 		Evidence: []string{fmt.Sprintf("It was deleted %s, and waits for the controller of %s.", e.ago(since), strings.Join(others, ", "))},
 	}
-	f.Settle = map[Certainty]string{Suspected: e.again()}[f.Certainty]
+	if f.Certainty == Suspected {
+		f.Settle = e.again()
+	}
 	e.report(jobHeld, since, e.Pods, f)
 }

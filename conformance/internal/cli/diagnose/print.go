@@ -25,7 +25,7 @@ func (r *Result) Print(out io.Writer) {
 		f.print(out)
 	}
 	r.PrintNotes(out)
-	fmt.Fprintf(out, "%s read, %d in trouble: %s, %d suspected.\n", count(r.Jobs, "TFJob"), len(troubled), fmt.Sprint(len(r.Findings)-suspected, " confirmed"), suspected)
+	fmt.Fprintf(out, "%s read, %d in trouble: %d confirmed, %d suspected.\n", printable.Count(r.Jobs, "TFJob"), len(troubled), len(r.Findings)-suspected, suspected)
 	if !r.Dated && len(r.Findings) > 0 {
 		fmt.Fprintf(out, "Times count to %s, the latest in the dump. If it was taken later, say when with --at.\n", r.At.UTC().Format(time.RFC3339))
 	}
@@ -75,7 +75,7 @@ func (w Waste) String() string {
 	if w.Pods == 0 {
 		return ""
 	}
-	text := fmt.Sprintf("%s, %s and %s", count(w.Pods, "pod"), count(w.CPUs, "CPU"), count(w.GPUs, "GPU"))
+	text := fmt.Sprintf("%s, %s and %s", printable.Count(w.Pods, "pod"), printable.Count(w.CPUs, "CPU"), printable.Count(w.GPUs, "GPU"))
 	if w.Since.IsZero() {
 		return text + ", since a time that the dump does not show"
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/diagnose/dump"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 )
 
 var (
@@ -50,7 +51,7 @@ func (e *exam) loops() {
 		last := trainer(done[0])
 		e.report(restartsWhenDone, time.Time{}, e.Pods, Finding{
 			Summary:    "The program has finished, but it is started again each time, so the job never succeeds.",
-			Evidence:   []string{fmt.Sprintf("%s exited 0, and has been restarted %s under restartPolicy %s.", done[0].Metadata.Name, count(last.RestartCount, "time"), e.policyOf(done[0]))},
+			Evidence:   []string{fmt.Sprintf("%s exited 0, and has been restarted %s under restartPolicy %s.", done[0].Metadata.Name, printable.Count(last.RestartCount, "time"), e.policyOf(done[0]))},
 			Workaround: "Set restartPolicy to OnFailure.", Next: e.kubectl("logs", done[0].Metadata.Name, "--previous"),
 		})
 	}
@@ -65,7 +66,7 @@ func (e *exam) loops() {
 		Summary: "A container crashes again and again.", Next: e.kubectl("logs", first.Metadata.Name, "-c", container.Name, "--previous"),
 		Evidence: each(crashing, func(p *dump.Pod) string {
 			c, _ := e.looping(p)
-			return fmt.Sprintf("has restarted the container %s %s, which last %s.", c.Name, count(c.RestartCount, "time"), describeExit(c.LastExit()))
+			return fmt.Sprintf("has restarted the container %s %s, which last %s.", c.Name, printable.Count(c.RestartCount, "time"), describeExit(c.LastExit()))
 		}),
 	}
 	f.Evidence = append(f.Evidence, e.lastLine(first, container.Name)...)
@@ -102,7 +103,7 @@ func (e *exam) replacements() {
 	}
 	c, f := retryLoop, Finding{
 		Summary:  "A replica's pod fails and is replaced again and again.",
-		Evidence: []string{fmt.Sprintf("%s has been created %s.", pod, count(made[pod], "time")), e.describeEvent(exit)},
+		Evidence: []string{fmt.Sprintf("%s has been created %s.", pod, printable.Count(made[pod], "time")), e.describeEvent(exit)},
 		Next:     e.kubectl("logs", "-f", pod),
 	}
 	if escapes {
@@ -174,7 +175,7 @@ func (e *exam) hungChief() {
 	signs := len(f.Evidence)
 	for _, p := range e.pods(func(p *dump.Pod) bool { return roleOf(p) == model.Evaluator && ranAgain(p) }) {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s exits 0, as it does once it has seen the last checkpoint, and has been restarted %s.",
-			p.Metadata.Name, count(trainer(p).RestartCount, "time")))
+			p.Metadata.Name, printable.Count(trainer(p).RestartCount, "time")))
 	}
 	if note := e.operatorNote("Stalled"); note != "" {
 		f.Evidence = append(f.Evidence, "The operator says: "+clip(note))
@@ -193,7 +194,7 @@ func (e *exam) hungChief() {
 		if f.Certainty = certainIf(signed && silence >= overdue); f.Certainty == Confirmed {
 			f.Settle = ""
 		} else {
-			f.Settle += "  # again in a few minutes"
+			f.Settle += later
 		}
 	}
 	if signed || e.lasted(cmp.Or(since, e.LastChange()), 2*time.Minute, "has a chief that runs on after all its workers") {

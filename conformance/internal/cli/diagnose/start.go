@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/diagnose/dump"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 )
 
 const startErrors = "pod-start-errors-invisible"
@@ -50,7 +51,7 @@ func (e *exam) invalid() {
 func (e *exam) reportInvalid(why string) {
 	e.report(invalidJob, e.Metadata.CreationTimestamp.Time, nil, Finding{
 		Summary: "The job's spec is not valid.", Evidence: []string{clip(why)},
-		Next: e.kubectl("get", "tfjob", e.Metadata.Name, "-o", "yaml") + " | tfjoblab lint -",
+		Next: e.lint(),
 	})
 }
 
@@ -79,7 +80,7 @@ func (e *exam) refusal(kind string) string {
 func (e *exam) refusals() {
 	since, name := e.Metadata.CreationTimestamp.Time, e.Metadata.Name
 	if why := e.refusal("Pod"); why != "" && e.missing() > 0 {
-		evidence := []string{fmt.Sprintf("The job lacks %d of its %s.", e.missing(), count(e.total(), "pod")), why}
+		evidence := []string{fmt.Sprintf("The job lacks %d of its %s.", e.missing(), printable.Count(e.total(), "pod")), why}
 		e.refused("pod", why, since, evidence)
 		return
 	}
@@ -89,7 +90,7 @@ func (e *exam) refusals() {
 	}
 	f := Finding{
 		Summary: "The API server refuses the job's Services, so its replicas cannot find each other.", Evidence: []string{why},
-		Next: e.kubectl("get", "tfjob", name, "-o", "yaml") + " | tfjoblab lint -",
+		Next: e.lint(),
 	}
 	switch {
 	case strings.Contains(why, "no more than 63"):
@@ -113,7 +114,7 @@ func (e *exam) refused(kind, why string, since time.Time, evidence []string) {
 	}
 	next := e.kubectl("get", "events", "--field-selector", "type=Warning,involvedObject.name="+e.Metadata.Name)
 	if strings.Contains(why, "is invalid") {
-		next = e.kubectl("get", "tfjob", e.Metadata.Name, "-o", "yaml") + " | tfjoblab lint -"
+		next = e.lint()
 	}
 	e.report(podRefused, since, e.Pods, Finding{Summary: fmt.Sprintf("The API server refuses the job's %ss.", kind), Evidence: evidence, Next: next})
 }

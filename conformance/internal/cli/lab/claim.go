@@ -47,7 +47,7 @@ func claim(name string) (dir string, lock *os.File, err error) {
 	err = syscall.FcntlFlock(lock.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK})
 	if errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) {
 		err = fmt.Errorf("the cluster %q is already up, with the kubeconfig %s; end it with `%s`, or start another with --name",
-			name, filepath.Join(dir, kubeconfigName), downCommand(name))
+			name, filepath.Join(dir, kubeconfigName), command("down", name))
 	}
 	if err != nil {
 		return "", nil, errors.Join(err, lock.Close())
@@ -129,9 +129,10 @@ func Down(ctx context.Context, name string) (string, error) {
 	return fmt.Sprintf("The cluster %q is down.", name), nil
 }
 
-func downCommand(name string) string {
+// command is the command line that does verb to the cluster of that name.
+func command(verb, name string) string {
 	if name == DefaultName {
-		return "tfjoblab down"
+		return "tfjoblab " + verb
 	}
-	return "tfjoblab down --name " + name
+	return "tfjoblab " + verb + " --name " + name
 }

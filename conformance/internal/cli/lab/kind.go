@@ -71,7 +71,7 @@ func (k OnKind) Up(ctx context.Context, out io.Writer) error {
 	if err := k.rollOut(ctx, c, install); err != nil {
 		return err
 	}
-	k.say("`%s` rolls out a new build, and `%s` deletes the cluster. To use it:", reloadCommand(c.Name), kind.Command("down", c.Name))
+	k.say("`%s` rolls out a new build, and `%s` deletes the cluster. To use it:", command("reload", c.Name), kind.Command("down", c.Name))
 	fmt.Fprintln(out, "export KUBECONFIG="+printable.Command([]string{c.Kubeconfig}))
 	return nil
 }
@@ -197,13 +197,6 @@ func (k *OnKind) restore() error {
 	s.Target, s.Binary, s.Image, k.GangScheduler = r.Target, r.Binary, r.Image, r.GangScheduler
 	s.Manifests = append([]string{r.Manifests}, r.MoreManifests...)
 	return nil
-}
-
-func reloadCommand(name string) string {
-	if name == DefaultName {
-		return "tfjoblab reload"
-	}
-	return "tfjoblab reload --name " + name
 }
 
 // GangSchedulers are the values of --gang-scheduler.

@@ -17,12 +17,13 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/site/kind"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/emulator"
 )
 
 // DefaultName is the name of a cluster that was given none.
-const DefaultName = "default"
+const DefaultName = kind.DefaultName
 
 const kubeconfigName = "kubeconfig"
 
@@ -107,7 +108,7 @@ func (l *Lab) welcome(ctx context.Context, name string, options Options) {
 			say("kubectl is not on PATH; there is one at %s.", found.Kubectl)
 		}
 	}
-	say("Ctrl-C or `%s` ends the cluster. To use it from another shell:", downCommand(name))
+	say("Ctrl-C or `%s` ends the cluster. To use it from another shell:", command("down", name))
 }
 
 // serve starts an operator again when it ends, as a Deployment would, so that a new build can be tried by ending the old.

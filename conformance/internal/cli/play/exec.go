@@ -2,20 +2,19 @@ package play
 
 import (
 	"fmt"
+	"io"
 	"maps"
-	"math/rand/v2"
-	"net"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/play/launch"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/port"
 	"github.com/tfjoblab/tfjoblab/emulator"
 )
 
@@ -82,26 +81,13 @@ func (p *player) onLoopback(namespace, config string) (string, error) {
 	var err error
 	config = quotedAddress.ReplaceAllStringFunc(config, func(address string) string {
 		key := namespace + address
-		if p.ports[key] == 0 && err == nil {
-			p.ports[key], err = p.freePort()
+		if p.ports[key] == "" && err == nil {
+			var claim io.Closer
+			if p.ports[key], claim, err = port.Reserve(); err == nil {
+				p.claims.Defer(claim.Close)
+			}
 		}
-		return fmt.Sprintf(`"127.0.0.1:%d"`, p.ports[key])
+		return `"127.0.0.1:` + p.ports[key] + `"`
 	})
 	return config, err
-}
-
-// freePort stays below the ports that Linux gives to outgoing connections, one of which could take it before the program does.
-func (p *player) freePort() (port int, err error) {
-	const first, last = 20000, 32767
-	for range 100 {
-		port = first + rand.IntN(last-first)
-		if slices.Contains(slices.Collect(maps.Values(p.ports)), port) {
-			continue
-		}
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
-			return port, listener.Close()
-		}
-	}
-	return 0, fmt.Errorf("no port from %d to %d is free: %w", first, last, err)
 }

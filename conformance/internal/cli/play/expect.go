@@ -39,7 +39,7 @@ func (p *player) judge() (good bool) {
 	good = true
 	for _, f := range p.director.unplayed() {
 		fmt.Fprintf(p.Out, "The fault %q was never played: no replica that it names got that far.\n", f.text)
-		// That a job survives what never happened proves nothing. A plain run of faketf's own faults has always passed all the same.
+		// That a job survives what never happened proves nothing. Only faketf's own faults, with no --expect, may go unplayed.
 		good = good && p.Expect == "" && !p.director.directs(f)
 	}
 	for _, j := range p.jobs {

@@ -36,8 +36,8 @@ type Fault struct {
 	line  string
 }
 
-// Actions lists all that a fault can do.
-const Actions = "exit=CODE, oom, hang, slow=DURATION, ignore-sigterm, save-on-sigterm, " +
+// actions lists all that a fault can do.
+const actions = "exit=CODE, oom, hang, slow=DURATION, ignore-sigterm, save-on-sigterm, " +
 	"drain, delete, preempt, taint, node-pressure, shutdown, lose-node and delete-node"
 
 var lineKey = regexp.MustCompile(`(?i),\s*line=`)
@@ -119,7 +119,7 @@ func (f *Fault) setAction(name, value string) error {
 		}
 		f.script.Action, f.script.Delay = faketf.SlowStart, faketf.Duration(delay)
 	default:
-		return fmt.Errorf("%q is not one of the actions %s", name, Actions)
+		return fmt.Errorf("%q is not one of the actions %s", name, actions)
 	}
 	return nil
 }
@@ -128,7 +128,7 @@ func (f *Fault) setOption(name, value string) error {
 	n, err := strconv.Atoi(value)
 	switch {
 	case name == "step" && value == "end":
-		f.script.Step = ptr.To(faketf.AtEnd)
+		f.script.Step = new(faketf.AtEnd)
 	case name == "step" && err == nil && n >= 0:
 		f.script.Step = &n
 	case name == "step":

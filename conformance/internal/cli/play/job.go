@@ -70,15 +70,13 @@ func newJob(source input.Document, spelling dialect.Dialect) (job, error) {
 	return j, nil
 }
 
-const trainerName = "tensorflow"
-
 // trainer is the index of the container in which the node trains, or -1 if there is none at all.
 func (r role) trainer() int {
 	containers := r.template.Spec.Containers
 	if len(containers) == 0 {
 		return -1
 	}
-	return max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == trainerName }))
+	return max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == model.MainContainer }))
 }
 
 func (r role) grace() time.Duration {

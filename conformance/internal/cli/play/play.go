@@ -21,6 +21,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/publish"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/record"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/emulator"
 )
 
@@ -56,15 +57,17 @@ type player struct {
 	lab      *lab.Lab
 	stage    *stage
 	director *director
-	// ports holds the one that stands for each address in a TF_CONFIG.
-	ports map[string]int
+	// ports holds the one that stands for each address in a TF_CONFIG, and claims keeps other runs off them.
+	ports  map[string]string
+	claims site.Cleanup
 	// steps holds the highest step seen of each job, by UID.
 	steps map[string]int
 }
 
 // Run reports whether every job did as expected. An error is bad input or a fault of the harness.
 func Run(ctx context.Context, options Options) (succeeded bool, err error) {
-	p := &player{Options: options, steps: map[string]int{}, ports: map[string]int{}}
+	p := &player{Options: options, steps: map[string]int{}, ports: map[string]string{}}
+	defer func() { err = errors.Join(err, p.claims.Stop()) }()
 	if err := p.prepare(); err != nil {
 		return false, err
 	}

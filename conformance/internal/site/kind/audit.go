@@ -13,9 +13,9 @@ import (
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 )
 
-// FollowAudit streams the API server's audit log from now on, an audit.k8s.io/v1 Event a line, until ctx ends or it is closed.
+// tailAudit streams the API server's audit log from now on, an audit.k8s.io/v1 Event a line, until ctx ends or it is closed.
 // It reads through the engine, since the file is root's alone and may lie in a virtual machine.
-func (c *Cluster) FollowAudit(ctx context.Context) (io.ReadCloser, error) {
+func (c *Cluster) tailAudit(ctx context.Context) (io.ReadCloser, error) {
 	printed, err := kindexec.Output(c.nodes[0].CommandContext(ctx, "stat", "--format=%s", auditLog))
 	if err != nil {
 		return nil, fmt.Errorf("finding the audit log: %w", explain(err))

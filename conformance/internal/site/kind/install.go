@@ -29,11 +29,8 @@ type Install struct {
 	// BuiltIn holds the manifests of tfjoblab's own operator.
 	BuiltIn fs.FS
 	Modes   []requirement.Profile
-	// Namespace is the modes' ${namespace}.
-	Namespace string
-	// Args and Env come after those of the manifests, the target and its modes.
-	Args []string
-	Env  map[string]string
+	// Env overrides the variables of the manifests, the target and its modes.
+	Env map[string]string
 	// Restart replaces the operator's pods even if nothing has changed.
 	Restart bool
 	// ForTesting makes the three changes without which an installed operator's verdicts would differ from its binary's:
@@ -63,7 +60,7 @@ func (c *Cluster) Install(ctx context.Context, install Install) (Installed, erro
 	if p.built != nil {
 		err = c.loadBuilt(ctx, p.built)
 	} else {
-		_, err = c.LoadImage(ctx, install.Target.Image.ID)
+		_, err = c.loadImage(ctx, install.Target.Image.ID)
 	}
 	if err != nil {
 		return Installed{}, err
@@ -103,11 +100,11 @@ func (i Install) plan() (p plan, err error) {
 	}
 	container.ImagePullPolicy = corev1.PullNever
 
-	args, env, err := t.InCluster(i.Modes, cmp.Or(i.Namespace, metav1.NamespaceDefault), home)
+	args, env, err := t.InCluster(i.Modes, metav1.NamespaceDefault, home)
 	if err != nil {
 		return p, err
 	}
-	container.Args = slices.Concat(container.Args, args, i.Args)
+	container.Args = append(container.Args, args...)
 	maps.Copy(env, i.Env)
 	container.Env = slices.DeleteFunc(container.Env, func(v corev1.EnvVar) bool { _, replaced := env[v.Name]; return replaced })
 	for _, name := range slices.Sorted(maps.Keys(env)) {

@@ -46,14 +46,14 @@ func TestTheOperatorsContainerGetsTheImageAndTheArgumentsThatSuitACluster(t *tes
 	chosen.Env = map[string]string{"HOME_IS": "${home}", "LOCK": "${namespace}"}
 	chosen.Modes = map[requirement.Profile]target.Mode{requirement.NamespaceScope: {Args: []string{"--namespace=${namespace}"}}}
 
-	p, err := Install{Target: chosen, Modes: []requirement.Profile{requirement.NamespaceScope}, Namespace: "jobs", Args: []string{"--last"}}.plan()
+	p, err := Install{Target: chosen, Modes: []requirement.Profile{requirement.NamespaceScope}}.plan()
 
 	g.Expect(err).NotTo(HaveOccurred())
 	_, d, _, err := findOperator(p.Objects, "fork")
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(d.Spec.Template.Spec.Containers).To(Equal([]corev1.Container{{Name: "kube-rbac-proxy", Image: "proxy"}, {
 		Name: "manager", Image: "localhost/tfjoblab/loaded:0123456789ab", ImagePullPolicy: corev1.PullNever, Command: []string{"/manager"},
-		Args: []string{"--own", "--scheme=tfjob", "--verbose", "--namespace=jobs", "--last"},
+		Args: []string{"--own", "--scheme=tfjob", "--verbose", "--namespace=default"},
 		Env:  []corev1.EnvVar{{Name: "KEPT", Value: "1"}, {Name: "HOME_IS", Value: "home"}},
 	}}))
 }

@@ -30,8 +30,8 @@ const (
 	DefaultName = "default"
 	// NodeImageVariable replaces kind's own node image as the default.
 	NodeImageVariable = "TFJOBLAB_NODE_IMAGE"
-	// MaxNodes keeps a typing error from exhausting the machine.
-	MaxNodes = 10
+	// maxNodes keeps a typing error from exhausting the machine.
+	maxNodes = 10
 
 	// prefix keeps our clusters apart from the user's other kind clusters.
 	prefix         = "tfjoblab-"
@@ -102,8 +102,8 @@ func exists(name string) (bool, error) {
 // Up creates a cluster unless it exists, and returns once its nodes and its DNS are ready.
 func Up(ctx context.Context, options Options) (*Cluster, error) {
 	options.Name, options.Progress = cmp.Or(options.Name, DefaultName), cmp.Or(options.Progress, io.Discard)
-	if options.Nodes < 0 || options.Nodes > MaxNodes {
-		return nil, fmt.Errorf("a kind cluster has from 1 to %d nodes, not %d", MaxNodes, options.Nodes)
+	if options.Nodes < 0 || options.Nodes > maxNodes {
+		return nil, fmt.Errorf("a kind cluster has from 1 to %d nodes, not %d", maxNodes, options.Nodes)
 	}
 	dir, unlock, err := claim(ctx, options.Name)
 	if err != nil {

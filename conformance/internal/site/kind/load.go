@@ -35,8 +35,8 @@ func (c *Cluster) loadBuilt(ctx context.Context, built *image.Image) error {
 	return c.load(ctx, built.Ref, func(archive io.Writer) error { return built.WriteArchive(archive) })
 }
 
-// LoadImage gives every node an image that the engine holds, and returns the name that it has there.
-func (c *Cluster) LoadImage(ctx context.Context, ref string) (loaded string, err error) {
+// loadImage gives every node an image that the engine holds, and returns the name that it has there.
+func (c *Cluster) loadImage(ctx context.Context, ref string) (loaded string, err error) {
 	found, err := docker.Inspect(ctx, ref)
 	if err != nil {
 		return "", err

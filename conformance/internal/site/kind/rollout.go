@@ -105,7 +105,7 @@ func (c *Cluster) diagnose(ctx context.Context, pod *corev1.Pod) error {
 
 func (c *Cluster) logTail(ctx context.Context, pod *corev1.Pod, container string) string {
 	for _, previous := range []bool{false, true} {
-		log, err := c.typed.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Container: container, Previous: previous, TailLines: ptr.To[int64](15)}).DoRaw(ctx)
+		log, err := c.typed.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Container: container, Previous: previous, TailLines: new(int64(15))}).DoRaw(ctx)
 		if text := strings.TrimSpace(string(log)); err == nil && text != "" {
 			return "The end of its log:\n  " + strings.ReplaceAll(text, "\n", "\n  ")
 		}

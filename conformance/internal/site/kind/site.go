@@ -62,7 +62,7 @@ func Start(ctx context.Context, options SiteOptions) (_ *Site, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Site{Log: options.Log, broker: broker.NewBroker(options.Broker), Site: remote.Site{
+	c := &Site{Log: options.Log, broker: broker.New(options.Broker), Site: remote.Site{
 		Facts:      site.Facts{Name: "kind", Version: k.Version, Nodes: k.Nodes, Target: options.Target, Dialect: planned.Dialect, Lacks: remote.Lacks},
 		Kubeconfig: k.Kubeconfig, Tenancy: remote.Tenancy{Run: utilrand.String(10), PullPolicy: corev1.PullNever},
 	}}
@@ -114,7 +114,7 @@ func Start(ctx context.Context, options SiteOptions) (_ *Site, err error) {
 	if err := d.Stop(ctx); err != nil {
 		return nil, err
 	}
-	log, err := k.FollowAudit(ctx)
+	log, err := k.tailAudit(ctx)
 	if err != nil {
 		return nil, err
 	}

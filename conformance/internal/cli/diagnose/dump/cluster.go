@@ -53,7 +53,7 @@ func (b *Builder) ReadCluster(ctx context.Context, config *rest.Config, namespac
 			return at, fmt.Errorf("listing %s: %w", r.GroupResource(), err)
 		default:
 			at = answered
-			b.dump.seen[[2]string{r.Resource, namespace}] = true
+			b.dump.seen[key{namespace, r.Resource}] = true
 		}
 	}
 	return at, nil

@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -36,14 +34,14 @@ type Dump struct {
 	Notes []string
 
 	// seen holds, with a namespace, the kinds that were in files and the resources that were listed in a cluster.
-	seen map[[2]string]bool
+	seen map[key]bool
 }
 
 // Covers reports whether a kind is known to have been asked for in a namespace.
 // An empty list leaves no trace in a file, so there it takes an object of that kind.
 func (d *Dump) Covers(kind, namespace string) bool {
 	resource := strings.ToLower(kind) + "s"
-	return d.seen[[2]string{kind, namespace}] || d.seen[[2]string{resource, namespace}] || d.seen[[2]string{resource, ""}]
+	return d.seen[key{namespace, kind}] || d.seen[key{namespace, resource}] || d.seen[key{"", resource}]
 }
 
 type key struct{ namespace, name string }
@@ -68,7 +66,7 @@ type Builder struct {
 // NewBuilder returns an empty one.
 func NewBuilder() *Builder {
 	return &Builder{
-		dump: Dump{seen: map[[2]string]bool{}}, jobs: map[key]*Job{}, pods: map[key]*Pod{}, operators: map[key]*Pod{}, groups: map[key]*PodGroup{},
+		dump: Dump{seen: map[key]bool{}}, jobs: map[key]*Job{}, pods: map[key]*Pod{}, operators: map[key]*Pod{}, groups: map[key]*PodGroup{},
 		leases: map[key]*Lease{}, services: map[key]bool{}, events: map[key]*Event{}, logs: map[string]*Log{},
 	}
 }
@@ -130,7 +128,7 @@ func (b *Builder) add(data []byte, itemKind string) error {
 	if b.objects++; b.objects > maxObjects {
 		return fmt.Errorf("the dump is past the limit of %d objects; take one namespace at a time", maxObjects)
 	}
-	b.dump.seen[[2]string{kind, meta.Namespace}] = true
+	b.dump.seen[key{meta.Namespace, kind}] = true
 	b.dump.Latest = latest(Time{b.dump.Latest}, Time{last}, meta.CreationTimestamp)
 	keep()
 	return nil
@@ -194,23 +192,6 @@ func (b *Builder) keepPod(p *Pod) {
 	}
 }
 
-// job names the TFJob that owns a pod. One that has no owner at all is known by its labels, and has no uid.
-func (m *Meta) job() (name, uid string) {
-	for _, owner := range m.OwnerReferences {
-		if owner.Kind == "TFJob" {
-			return owner.Name, owner.UID
-		}
-	}
-	switch labels := m.Labels; {
-	case len(m.OwnerReferences) > 0:
-	case labels.Operator == "tfjob-controller":
-		return labels.Job, ""
-	case labels.OldGroup == "kubeflow.org":
-		return labels.OldJob, ""
-	}
-	return "", ""
-}
-
 func (w *wireEvent) event() *Event {
 	return &Event{
 		About: cmp.Or(w.InvolvedObject, w.Regarding), Type: w.Type, Reason: w.Reason, Message: cmp.Or(w.Message, w.Note),
@@ -225,96 +206,4 @@ func (b *Builder) keepEvent(at key, e *Event) {
 	if old, ok := b.events[at]; telling && (!ok || e.Count > old.Count) {
 		b.events[at] = e
 	}
-}
-
-// Dump sorts what was read by job. It keeps the jobs of one namespace, or all if that is empty.
-func (b *Builder) Dump(namespace string) *Dump {
-	d := &b.dump
-	gone, podsJob := map[key]*Job{}, map[key]*Job{}
-	for _, at := range sortedKeys(b.pods) {
-		p := b.pods[at]
-		name, uid := p.Metadata.job()
-		owner := key{at.namespace, name}
-		j := b.jobs[owner]
-		// A job that was submitted again has the name of the one that left the pod.
-		if j == nil || uid != "" && j.Metadata.UID != "" && uid != j.Metadata.UID {
-			if j = gone[owner]; j == nil {
-				j = &Job{Gone: true, Metadata: Meta{Namespace: at.namespace, Name: name, UID: uid}}
-				gone[owner] = j
-			}
-		}
-		j.Pods, podsJob[at] = append(j.Pods, p), j
-		if group := b.groups[key{at.namespace, cmp.Or(p.Metadata.Annotations.PodGroup, p.Metadata.Labels.PodGroup)}]; group != nil {
-			j.Group = group
-		}
-	}
-	groupsJob := map[key]*Job{}
-	for at, j := range b.jobs {
-		if j.Group = cmp.Or(j.Group, b.groups[at]); j.Group != nil && j.Group.Metadata.Name == at.name {
-			groupsJob[at] = j
-		}
-	}
-	for _, at := range sortedKeys(b.services) {
-		if j := b.jobs[key{at.namespace, jobOf(at.name)}]; j != nil {
-			j.Services = append(j.Services, at.name)
-		}
-	}
-	for _, at := range sortedKeys(b.events) {
-		e := b.events[at]
-		about := key{at.namespace, e.About.Name}
-		var j *Job
-		uid := e.About.UID
-		switch e.About.Kind {
-		case "TFJob":
-			if j = b.jobs[about]; j != nil {
-				uid = j.Metadata.UID
-			}
-		case "Pod":
-			if j = podsJob[about]; j != nil {
-				uid = b.pods[about].Metadata.UID
-			}
-		default:
-			j = groupsJob[about]
-		}
-		if j != nil && (e.About.UID == uid || e.About.UID == "" || uid == "") {
-			j.Events = append(j.Events, e)
-		}
-	}
-	for _, jobs := range []map[key]*Job{b.jobs, gone} {
-		for _, at := range sortedKeys(jobs) {
-			slices.SortStableFunc(jobs[at].Events, func(a, b *Event) int { return a.Last.Compare(b.Last) })
-			d.Jobs = append(d.Jobs, jobs[at])
-		}
-	}
-	d.Jobs = slices.DeleteFunc(d.Jobs, func(j *Job) bool { return namespace != "" && j.Metadata.Namespace != namespace })
-	slices.SortStableFunc(d.Jobs, func(a, b *Job) int { return a.Metadata.key().compare(b.Metadata.key()) })
-	for _, at := range sortedKeys(b.operators) {
-		d.Operators = append(d.Operators, b.operators[at])
-	}
-	for _, at := range sortedKeys(b.leases) {
-		d.Leases = append(d.Leases, b.leases[at])
-	}
-	b.placeLogs()
-	return d
-}
-
-func (k key) compare(other key) int {
-	return cmp.Or(strings.Compare(k.namespace, other.namespace), strings.Compare(k.name, other.name))
-}
-
-func sortedKeys[T any](m map[key]T) []key { return slices.SortedFunc(maps.Keys(m), key.compare) }
-
-// Replica splits a name of the form JOB-ROLE-INDEX, which every operator gives its pods and Services.
-func Replica(name string) (job, role string, index int) {
-	parts := strings.Split(name, "-")
-	index, err := strconv.Atoi(parts[len(parts)-1])
-	if len(parts) < 3 || err != nil {
-		return "", "", 0
-	}
-	return strings.Join(parts[:len(parts)-2], "-"), parts[len(parts)-2], index
-}
-
-func jobOf(replica string) string {
-	job, _, _ := Replica(replica)
-	return job
 }

@@ -102,8 +102,8 @@ func (s *stay) answer(err error) {
 	}
 }
 
-// NewBroker returns a Broker for an operator that is stopped.
-func NewBroker(options Options) *Broker {
+// New returns a Broker for an operator that is stopped.
+func New(options Options) *Broker {
 	return &Broker{options: options, wake: make(chan struct{}, 1), watched: map[string]bool{}, unstartable: map[string]error{}}
 }
 

@@ -37,7 +37,7 @@ func newRig(t *testing.T, slots int, patience time.Duration) *rig {
 	t.Parallel()
 	r := &rig{WithT: NewWithT(t), ctx: t.Context(), socket: filepath.Join(t.TempDir(), "s")}
 	r.SetDefaultEventuallyTimeout(time.Minute)
-	r.Broker = NewBroker(Options{Slots: slots, Patience: patience, StartTimeout: time.Minute})
+	r.Broker = New(Options{Slots: slots, Patience: patience, StartTimeout: time.Minute})
 	stop, err := r.Serve(r.ctx, r.socket, r)
 	r.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(stop)
