@@ -13,6 +13,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/trackrecord"
 )
 
 func lintCommand(program Program) *cobra.Command {
@@ -34,7 +35,7 @@ Exits with 1 if a job or its pods would be refused, and with 2 if a file cannot 
 			if selection.Stdin = cmd.InOrStdin(); slices.Contains(paths, "-") {
 				selection.Stdin = nil
 			}
-			linter, err := lint.For(selection, program.Manifests, program.Lint)
+			linter, err := lint.For(selection, trackrecord.Shipped(), program.Manifests, program.Lint)
 			if err != nil {
 				return err
 			}

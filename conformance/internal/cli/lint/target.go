@@ -13,10 +13,10 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
-// For returns the linter of a target or of a release in the track record. Its Faults are nil if the record has no run of it.
-func For(selection target.Selection, builtIn fs.FS, check Checker) (Linter, error) {
+// For returns the linter of a target or of a known release. Its Faults are nil if no run of it is known.
+func For(selection target.Selection, known trackrecord.Records, builtIn fs.FS, check Checker) (Linter, error) {
 	l, records := Linter{Check: check}, trackrecord.Records{}
-	if release, ok := trackrecord.Shipped().Find(selection.Target); ok {
+	if release, ok := known.Find(selection.Target); ok {
 		l.Target, records = release.Release, append(records, release)
 		if selection.Target = release.Target; !slices.Contains(target.Presets(), release.Target) {
 			selection.Target = release.Release[:max(0, strings.LastIndex(release.Release, "."))]
@@ -27,7 +27,7 @@ func For(selection target.Selection, builtIn fs.FS, check Checker) (Linter, erro
 		return l, err
 	}
 	if len(records) == 0 {
-		l.Target, records = t.Name, trackrecord.Shipped().Of(t.Name)
+		l.Target, records = t.Name, known.Of(t.Name)
 	}
 	if len(t.Sources) > 0 {
 		spelling, err := t.Dialect(builtIn)
