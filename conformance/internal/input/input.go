@@ -27,22 +27,27 @@ var ErrEmpty = errors.New("holds no YAML or JSON document")
 // ErrTemplate is wrapped by the error for a file that cannot be parsed and has {{ in it.
 var ErrTemplate = errors.New("if this is a {{ template }}, render it first")
 
-// Read parses a file, or stdin if path is "-".
-func Read(path string, stdin io.Reader) ([]Document, error) {
-	name, source := "<stdin>", stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		if info, err := file.Stat(); err == nil && info.IsDir() {
-			return nil, fmt.Errorf("%s is a folder; name a file in it", path)
-		}
-		name, source = path, file
-	} else if stdin == nil {
-		return nil, errors.New("standard input cannot be used here; name a file")
+// Open opens a file, or stdin if path is "-". The name is for messages.
+func Open(path string, stdin io.Reader) (name string, source io.ReadCloser, err error) {
+	switch info, err := os.Stat(path); {
+	case path == "-" && stdin == nil:
+		return "", nil, errors.New("standard input cannot be used here; name a file")
+	case path == "-":
+		return "<stdin>", io.NopCloser(stdin), nil
+	case err == nil && info.IsDir():
+		return "", nil, fmt.Errorf("%s is a folder; name a file in it", path)
 	}
+	source, err = os.Open(path)
+	return path, source, err
+}
+
+// Read parses what Open opens.
+func Read(path string, stdin io.Reader) ([]Document, error) {
+	name, source, err := Open(path, stdin)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
 	data, err := io.ReadAll(io.LimitReader(source, MaxBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)

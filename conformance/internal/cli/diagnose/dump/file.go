@@ -30,21 +30,15 @@ var (
 
 // ReadFile adds a file, or stdin if path is "-".
 func (b *Builder) ReadFile(path string, stdin io.Reader) error {
-	name, source := "<stdin>", stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		if info, err := file.Stat(); err == nil && info.IsDir() {
-			return fmt.Errorf("%s is a folder; name the files in it", path)
-		} else if err == nil && info.Size() > maxFileBytes {
-			return fmt.Errorf("%s: %w", path, errTooLarge)
-		}
-		name, source = path, file
+	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
+		return fmt.Errorf("%s: %w", path, errTooLarge)
 	}
-	_, err := b.read(name, source)
+	name, source, err := input.Open(path, stdin)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	_, err = b.read(name, source)
 	return err
 }
 
