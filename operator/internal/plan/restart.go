@@ -96,7 +96,7 @@ func backoffExceeded(v *view, l ledger, all replicas, restartedInPlace bool) (be
 	switch {
 	case len(due) > 0 && !mayRestart(v, l, len(due)):
 		return fmt.Sprintf("%s after %d restart(s)", describe(v, due.first()), l.restartsUsed())
-	case restartedInPlace && !mayRestart(v, l, 1):
+	case restartedInPlace && !mayRestart(v, l, 1), !mayRestart(v, l, 0): // The limit may have been lowered.
 		return fmt.Sprintf("%d restart(s)%s", l.restartsUsed(), describeCrashLoop(v))
 	}
 	return ""

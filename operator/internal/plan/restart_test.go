@@ -39,6 +39,8 @@ func TestBackoffLimit(t *testing.T) {
 		{"bounds replacements", given(workers(1, "ExitCode"), two), steps(
 			exit("worker-0", 137), evicted("worker-0"), exit("worker-0", 137), is("Failed Worker=0/0/1 | worker-0*3"), says("backoff limit"))},
 		{"bounds container restarts", given(workers(2, "OnFailure"), two), steps(restarted("worker-0", 1), omits("Failed"), restarted("worker-1", 1), is("Failed |"))},
+		{"holds once it is lowered", given(workers(1, "OnFailure"), runPolicy(`"backoffLimit":5`)), steps(
+			restarted("worker-0", 3), omits("Failed"), two, is("Failed |"))},
 		{"remembers those of deleted pods", given(workers(1, "OnFailure"), two), steps(
 			restarted("worker-0", 1), remove("worker-0"), restarted("worker-0", 1), is("Failed |"))},
 		{"one pod's deletion hides no other's restart", given(workers(2, "OnFailure"), two), steps(
