@@ -120,7 +120,15 @@ var ttlCountsFromFinish = spec{id: "ttl-counts-from-finish", body: func(s *Scena
 var ttlPlusLimitCrashesOperator = spec{id: "ttl-plus-limit-crashes-operator", body: func(s *Scenario) {
 	const ttl = 2 * time.Second
 	s.Use(Disruptive())
-	for _, job := range endEach(s, TFJob().Workers(1).TTL(ttl), byBackoff, byDeadline) {
+	// Only if the limits work without a TTL is that to blame for a job that they do not end.
+	plain := []ending{byBackoff, byDeadline}
+	for i := range plain {
+		plain[i].name += "-without-ttl"
+	}
+	endEach(s, TFJob().Workers(1), plain...)
+
+	for _, job := range triggerEach(s, TFJob().Workers(1).TTL(ttl), byBackoff, byDeadline) {
+		job.Eventually(BeFailed())
 		job.EventuallyAfter(ttl, bePast("a completionTime", completionTime, ttl+time.Second))
 
 		wake(s, job) // The timer is for ttl-not-honoured to ask for.

@@ -107,6 +107,9 @@ var decidingReplicaFailsJob = spec{id: "deciding-replica-fails-job", body: func(
 
 		job.Eventually(BeFailed(), Not(BeRunning()), NeverHaveBeen(history.Succeeded))
 	}
+
+	// Its pod fails, though the container tensorflow has no exit code.
+	s.Submit(failingInit(loneWorker("Never"))).Eventually(BeFailed(), NeverHaveBeen(history.Succeeded))
 }}
 
 var psFailureIgnored = spec{id: "ps-failure-ignored", body: func(s *Scenario) {

@@ -37,15 +37,21 @@ var (
 
 // endEach runs a copy of the manifest for each ending, and returns the jobs once they have their verdicts.
 func endEach(s *Scenario, manifest Manifest, endings ...ending) []*Job {
+	jobs := triggerEach(s, manifest, endings...)
+	for i, e := range endings {
+		jobs[i].Given(Be(e.verdict))
+	}
+	return jobs
+}
+
+// triggerEach is endEach, and waits for no verdict.
+func triggerEach(s *Scenario, manifest Manifest, endings ...ending) []*Job {
 	var jobs []*Job
 	for _, e := range endings {
 		jobs = append(jobs, s.Start(e.prepare(s, manifest.Named(e.name))))
 	}
 	for i, e := range endings {
 		e.trigger(s, jobs[i])
-	}
-	for i, e := range endings {
-		jobs[i].Given(Be(e.verdict))
 	}
 	return jobs
 }

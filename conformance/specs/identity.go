@@ -171,7 +171,8 @@ var unnamedPortBreaksService = spec{id: "unnamed-port-breaks-service", body: fun
 }}
 
 var serviceSelectorMissesPod = spec{id: "service-selector-misses-pod", body: func(s *Scenario) {
-	jobs := []*Job{launch(s, TFJob().PS(1).Workers(2)), s.Start(TFJob().Named("neighbour").PS(1).Workers(2))}
+	labelled := TFJob().PS(1).Workers(2).Restart(EveryRole, "OnFailure").Template("Worker", func(t *corev1.PodTemplateSpec) { t.Labels = map[string]string{"attempt": "first"} })
+	jobs := []*Job{launch(s, labelled), s.Start(labelled.Named("neighbour"))}
 	var pods []*corev1.Pod
 	var services []*corev1.Service
 	for _, job := range jobs {
@@ -190,6 +191,18 @@ var serviceSelectorMissesPod = spec{id: "service-selector-misses-pod", body: fun
 		Expect(selected).To(ConsistOf(service.Name), "the Service %s to select its namesake and no other pod", service.Name)
 		Expect(service.Spec.ClusterIP).To(Equal(corev1.ClusterIPNone), "the Service %s to be headless", service.Name)
 	}
+
+	// A Service outlives its pod, and the next pod may have other labels of the user's.
+	job := jobs[0]
+	if job.TrySet("second", "spec", "tfReplicaSpecs", "Worker", "template", "metadata", "labels", "attempt") != nil {
+		return
+	}
+	awaitWitness(s)
+	job.Replica("worker-1").ForceDelete()
+	job.EventuallyAfter(backOff(1), Or(BeFailed(), And(HaveReplaced("worker-1"), To("have a Service that selects the new pod of worker-1", func(s Snapshot) bool {
+		service, pod := s.Service("worker-1"), s.Pod("worker-1")
+		return service != nil && pod != nil && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))
+	}))))
 }}
 
 var roleNameCase = spec{id: "role-name-case", body: func(s *Scenario) {

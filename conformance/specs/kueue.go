@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -207,7 +208,7 @@ func beLeftAlone(name string) Matcher {
 
 var externallyManagedJobRunsLocally = spec{id: "externally-managed-job-runs-locally", body: func(s *Scenario) {
 	s.Use(Admission())
-	job := s.Submit(TFJob().Named("dispatched").Workers(1).RunPolicy(multiKueue, "managedBy"))
+	job := s.Submit(TFJob().Named("dispatched").Workers(1).Deadline(time.Second).TTL(0).RunPolicy(multiKueue, "managedBy"))
 	// An operator that runs a later job has seen this one.
 	remote := s.Start(TFJob().Named("remote").Workers(1))
 	job.Expect(beLeftAlone(job.Name))
@@ -215,6 +216,12 @@ var externallyManagedJobRunsLocally = spec{id: "externally-managed-job-runs-loca
 	job.CopyStatus(remote)
 
 	job.Consistently(beLeftAlone(job.Name), BeRunning())
+
+	remote.Replica("worker-0").Exit(0)
+	remote.Given(BeSucceeded())
+	job.CopyStatus(remote)
+
+	job.Consistently(beLeftAlone(job.Name), Exist())
 }}
 
 var ownManagedByIgnored = spec{id: "own-managed-by-ignored", body: func(s *Scenario) {

@@ -50,8 +50,10 @@ var runningWhileMembersPending = spec{id: "running-while-members-pending", body:
 }}
 
 var pendingCountedAsActive = spec{id: "pending-counted-as-active", body: func(s *Scenario) {
+	imageless := s.Submit(TFJob().Named("imageless").Workers(1).Template("Worker", unpullable))
+	imageless.Given(To("have a pod on a node", func(s Snapshot) bool { return len(s.Pods) > 0 && s.Pods[0].Spec.NodeName != "" }))
 	s.HoldPods()
-	jobs := []*Job{s.Submit(TFJob().Named("led").Chief().Workers(1)), s.Submit(TFJob().Named("served").PS(1).Workers(1))}
+	jobs := []*Job{imageless, s.Submit(TFJob().Named("led").Chief().Workers(1)), s.Submit(TFJob().Named("served").PS(1).Workers(1))}
 
 	// An operator may wait for the parameter servers before it makes any other pod.
 	for _, job := range jobs {
@@ -207,6 +209,8 @@ var terminalStateNotLast = spec{id: "terminal-state-not-last", body: func(s *Sce
 	failing.Expect(endWithCondition(history.Failed), Not(BeRunning()))
 }}
 
+func unpullable(t *corev1.PodTemplateSpec) { t.Spec.Containers[0].Image = emulator.UnpullableImage }
+
 // blockedJob is a job that cannot start, with the texts of which any one tells a user why.
 type blockedJob struct {
 	*Job
@@ -222,7 +226,7 @@ func submitBlocked(s *Scenario) (jobs []blockedJob, release func()) {
 	release = s.HoldPods("chief-0")
 	crowded := s.Submit(TFJob().Named("crowded").Chief().Workers(1))
 	refused := submit("refused", func(t *corev1.PodTemplateSpec) { t.Spec.ServiceAccountName = account })
-	imageless := submit("imageless", func(t *corev1.PodTemplateSpec) { t.Spec.Containers[0].Image = emulator.UnpullableImage })
+	imageless := submit("imageless", unpullable)
 
 	var noRoom corev1.PodCondition
 	crowded.Given(To("have a pod that fits no node", func(s Snapshot) bool {

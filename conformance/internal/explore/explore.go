@@ -106,7 +106,7 @@ func (e *explorer) explore(ctx context.Context) (err error) {
 	fmt.Fprintf(e.run.Progress, "Exploring %s with seed %d\n", e.target.Name, e.run.Seed)
 	defer e.showProgress()()
 
-	atOnce := operatorsAtOnce(e.run, e.target, 2)
+	atOnce := operatorsAtOnce(e.run, e.target, 3)
 	e.operators = make(chan struct{}, operatorsAtOnce(e.run, e.target, 6))
 	slots := make(chan struct{}, atOnce)
 	var work sync.WaitGroup
@@ -290,8 +290,8 @@ func (e *explorer) status() string {
 			known++
 		}
 	}
-	text := fmt.Sprintf("%s (%.0f a minute), %s covered, %s", plural(e.coverage.played, "scenario"),
-		float64(e.coverage.played)/time.Since(e.started).Minutes(), &e.coverage, plural(len(e.findings)-known, "finding"))
+	text := fmt.Sprintf("%s (%.0f a minute), %s covered, %s", printable.Count(e.coverage.played, "scenario"),
+		float64(e.coverage.played)/time.Since(e.started).Minutes(), &e.coverage, printable.Count(len(e.findings)-known, "finding"))
 	if known > 0 {
 		text += fmt.Sprintf(" and %d in the baseline", known)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/publish"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
@@ -123,7 +124,7 @@ func (e *explorer) confirm(f *finding, s script.Scenario, breach history.Breach,
 		}
 	}
 	e.mu.Unlock()
-	e.say("confirmed %s in %s: %s", f.rule.ID, plural(len(s.Steps), "step"), e.fileOf(f))
+	e.say("confirmed %s in %s: %s", f.rule.ID, printable.Count(len(s.Steps), "step"), e.fileOf(f))
 }
 
 func (e *explorer) guiltyHalf(ctx context.Context, f *finding, suspects []script.Scenario) []script.Scenario {
@@ -175,7 +176,7 @@ func (e *explorer) try(ctx context.Context, f *finding, candidates []script.Scen
 func (e *explorer) resultOf(f *finding) report.Result {
 	result := publish.Result(f.rule, report.Failed, "")
 	result.Failure, result.Command = failureOf(f.breach, f.evidence), e.run.Command
-	result.Message = fmt.Sprintf("in %s, %s", plural(f.hits, "scenario"), result.Failure)
+	result.Message = fmt.Sprintf("in %s, %s", printable.Count(f.hits, "scenario"), result.Failure)
 	if f.script != nil {
 		result.Command = e.Repeat(e.fileOf(f))
 		if f.standing == "" {

@@ -87,7 +87,7 @@ func replay(ctx context.Context, run *runner.Run, scripts []script.Scenario) err
 	if err := run.Open(ctx); err != nil {
 		return err
 	}
-	fmt.Fprintf(run.Progress, "Replaying %s against %s\n", plural(len(playable), "scenario"), t.Name)
+	fmt.Fprintf(run.Progress, "Replaying %s against %s\n", printable.Count(len(playable), "scenario"), t.Name)
 
 	var mu sync.Mutex
 	var group errgroup.Group
@@ -149,11 +149,4 @@ func settle(result *report.Result, played batch, baseline []string) (known bool)
 	}
 	result.Message = strings.TrimSpace(strings.Join(append([]string{result.Message}, outcome.Notes...), "\n"))
 	return known
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -45,6 +46,44 @@ var _ = mutant("deadline-begins-again-at-restart", misreading(func(in *plan.Inpu
 		*deadline += max(0, int64(seen.(time.Time).Sub(start.Time).Seconds()))
 	}
 }), "table-of-limits")
+
+// firstDeadline holds, by UID, the deadline with which each job was first seen.
+var firstDeadline sync.Map
+
+var _ = mutant("ignores-edits-of-the-deadline", misreading(func(in *plan.Input) {
+	first, _ := firstDeadline.LoadOrStore(in.Job.UID, in.Job.Spec.RunPolicy.ActiveDeadlineSeconds)
+	in.Job.Spec.RunPolicy.ActiveDeadlineSeconds = first.(*int64)
+}), "table-of-limits")
+
+var _ = mutant("misses-services-lost-while-away", misacting(func(in plan.Input, out *plan.Result) {
+	if restarted() && in.Job.Status.Is(v1.Running) && !slices.ContainsFunc(out.Create, is[*corev1.Pod]) {
+		out.Create = slices.DeleteFunc(out.Create, is[*corev1.Service])
+	}
+}), "table-of-shapes")
+
+var _ = mutant("deletes-no-pending-pod", misacting(func(_ plan.Input, out *plan.Result) {
+	out.Delete = slices.DeleteFunc(out.Delete, func(child plan.Object) bool {
+		pod, ok := child.(*corev1.Pod)
+		return ok && pod.Status.Phase == corev1.PodPending
+	})
+}), "table-of-suspensions", "table-of-resizes")
+
+var _ = mutant("selects-by-the-users-labels", misacting(func(in plan.Input, out *plan.Result) {
+	for _, service := range all[*corev1.Service](out.Create) {
+		spec := v1.Resolve(in.Job, in.Config.Defaults)
+		maps.Copy(service.Spec.Selector, spec.Role(roleOf(in, service)).Template.Labels)
+	}
+}), "service-selector-misses-pod")
+
+var _ = mutant("takes-a-scheduled-pod-for-running", misreading(func(in *plan.Input) {
+	in.Pods = misseeing(in.Pods, func(pod *corev1.Pod) {
+		if pod.Status.Phase == corev1.PodPending && pod.Spec.NodeName != "" {
+			pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: []corev1.ContainerStatus{
+				{Name: v1.ContainerName, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}},
+			}}
+		}
+	})
+}), "pending-counted-as-active")
 
 var _ = mutant("suspends-only-once", misreading(func(in *plan.Input) {
 	if resumed := in.Job.Status.Condition(v1.Suspended); resumed != nil && resumed.Status == corev1.ConditionFalse {

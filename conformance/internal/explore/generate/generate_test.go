@@ -57,7 +57,7 @@ func TestRandomScenariosAreValidAndRepeatable(t *testing.T) {
 			verbs[step.Verb()] = true
 		}
 	}
-	g.Expect(verbs).To(HaveLen(18), "all but edit, wait and expect")
+	g.Expect(verbs).To(HaveLen(21), "all but wait and expect")
 	g.Expect(Random(1, 1, nil)).NotTo(Equal(Random(2, 1, nil)))
 }
 

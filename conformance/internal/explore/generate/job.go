@@ -18,6 +18,9 @@ import (
 
 type object = map[string]any
 
+// The limits of a run policy.
+const backoffKey, deadlineKey, ttlKey = "backoffLimit", "activeDeadlineSeconds", "ttlSecondsAfterFinished"
+
 // Job builds a TFJob as plain data. Every method returns a copy.
 type Job struct {
 	name  string
@@ -90,9 +93,9 @@ func (j Job) policy(key string, value any) Job {
 func (j Job) AllWorkers() Job              { return j.set("successPolicy", "AllWorkers") }
 func (j Job) Dynamic() Job                 { return j.set("enableDynamicWorker", true) }
 func (j Job) Clean(policy string) Job      { return j.policy("cleanPodPolicy", policy) }
-func (j Job) Deadline(seconds int64) Job   { return j.policy("activeDeadlineSeconds", seconds) }
-func (j Job) backoff(limit int64) Job      { return j.policy("backoffLimit", limit) }
-func (j Job) ttl(seconds int64) Job        { return j.policy("ttlSecondsAfterFinished", seconds) }
+func (j Job) Deadline(seconds int64) Job   { return j.policy(deadlineKey, seconds) }
+func (j Job) backoff(limit int64) Job      { return j.policy(backoffKey, limit) }
+func (j Job) ttl(seconds int64) Job        { return j.policy(ttlKey, seconds) }
 func (j Job) suspended() Job               { return j.policy("suspend", true) }
 func (j Job) scheduling(policy object) Job { return j.policy("schedulingPolicy", policy) }
 
@@ -141,6 +144,8 @@ func richTemplate(role string) (template object) {
 	switch role {
 	case model.Worker:
 		main["ports"] = main["ports"].([]any)[:1] // It listens on the default port.
+	case model.Evaluator:
+		delete(main["resources"].(object), "requests") // Its limits stand for them.
 	case model.PS, model.Master:
 		sidecar := object{"name": "agent", "image": "localhost/agent:1", "resources": object{"requests": object{"cpu": "10m"}}, "ports": []any{object{"name": "agent", "containerPort": int64(8125)}}}
 		spec["containers"] = []any{sidecar, main}
@@ -164,6 +169,11 @@ func deleteService(replica string) script.Step {
 	return script.Step{DeleteService: &script.Target{Replica: replica}}
 }
 
+// setPolicy edits one field of the run policy, and with nil removes it.
+func setPolicy(key string, value any) script.Step {
+	return script.Step{Edit: &script.Edit{"spec": object{"runPolicy": object{key: value}}}}
+}
+
 // Away returns steps that happen while the operator is stopped, so that it finds them all done.
 func Away(steps ...script.Step) []script.Step {
 	return slices.Concat([]script.Step{{StopOperator: &script.Empty{}}}, steps, []script.Step{{StartOperator: &script.Empty{}}})
@@ -172,5 +182,7 @@ func Away(steps ...script.Step) []script.Step {
 var (
 	suspend  = script.Step{Suspend: &script.Empty{}}
 	resume   = script.Step{Resume: &script.Empty{}}
+	fill     = script.Step{FillCluster: &script.Empty{}}
+	makeRoom = script.Step{MakeRoom: &script.Empty{}}
 	recreate = script.Step{RecreateJob: &script.Empty{}}
 )

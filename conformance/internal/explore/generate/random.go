@@ -136,6 +136,10 @@ func (a *author) writeStep() steps {
 		return steps{{APIFault: fault}, a.writeChange()}
 	case n < 11:
 		return steps{{DeleteJob: &script.Empty{}}, a.again()}
+	case n < 16:
+		return steps{fill, a.writeChange(), a.writeChange(), makeRoom}
+	case n < 19:
+		return steps{setPolicy(pick(a, backoffKey, deadlineKey, ttlKey), pick[any](a, nil, int64(1), int64(hour)))}
 	}
 	return steps{a.writeChange()}
 }

@@ -45,7 +45,7 @@ func (s *story) submit(p *player) {
 		s.outcome.Jobs, s.outcome.Dropped = append(s.outcome.Jobs, name), append(s.outcome.Dropped, dropped...)
 	}
 	s.deeds = &model.Deeds{
-		Gang: s.script.Gang, Successor: s.uid != "",
+		Gang: s.script.Gang, Successor: s.uid != "", NoRoom: s.deeds != nil && s.deeds.NoRoom,
 		Stopped: map[string]bool{}, Evicted: map[string]bool{}, Elapsed: map[int64]time.Duration{},
 	}
 	s.uid, s.name, s.job, p.byJob[uid] = uid, name, nil, s
@@ -57,6 +57,7 @@ func (s *story) obstacle(step script.Step) string {
 	pod := s.job.Pod(step.Replica())
 	switch {
 	case step.RecreateJob != nil || step.CrashOperator != nil || step.APIFault != nil || step.Wait != nil || step.Expect != nil:
+	case step.FillCluster != nil || step.MakeRoom != nil:
 	case s.job.Leaving:
 		return "the job is gone"
 	case step.DeleteService != nil && (pod == nil || s.job.Services[pod.Replica] == ""):
@@ -117,6 +118,9 @@ func (s *story) act(ctx context.Context, p *player, step script.Step) (shown fun
 		replica, uid := pod.Replica, s.job.Services[pod.Replica]
 		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: pod.Name}}
 		return func(j *model.Job) bool { return j.Services[replica] != uid }, p.API.Delete(ctx, service)
+	case step.FillCluster != nil || step.MakeRoom != nil:
+		s.deeds.NoRoom = step.FillCluster != nil
+		p.holdPods()
 	case step.Suspend != nil || step.Resume != nil:
 		return s.patch(ctx, p, suspend(step.Suspend != nil), 0)
 	case step.Scale != nil:
@@ -139,6 +143,18 @@ func (s *story) act(ctx context.Context, p *player, step script.Step) (shown fun
 		s.armFault(p, *step.APIFault)
 	}
 	return nil, nil
+}
+
+// holdPods keeps unschedulable the pods of every job for which there is no room.
+func (p *player) holdPods() {
+	held := map[string]bool{}
+	for _, story := range p.stories {
+		held[story.name] = story.deeds != nil && story.deeds.NoRoom
+	}
+	p.Node.Hold(func(pod *corev1.Pod) bool {
+		job := metav1.GetControllerOfNoCopy(pod)
+		return job != nil && held[job.Name]
+	})
 }
 
 var disruptions = map[string]emulator.Disruption{

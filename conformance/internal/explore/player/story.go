@@ -127,9 +127,10 @@ func (s *story) waitsFor(p *player) *wait {
 	if debt := s.job.Owed(time.Now(), p.reading); debt != nil && !p.down {
 		return &wait{debt.Backoff, func() { s.blame(p, debt.Breach) }}
 	}
-	// A gang may need the stopped operator to become whole.
+	// A gang may need the stopped operator to become whole, and that of a finished job is disbanded.
+	held := s.deeds.NoRoom || s.script.Gang != "" && (p.down || s.job.Status.Finished())
 	inTransit := func(pod *model.Pod) bool {
-		return pod.InTransit() && (!p.down || pod.Phase != "Pending" || s.script.Gang == "")
+		return pod.InTransit() && (!held || pod.Phase != "Pending")
 	}
 	if i := slices.IndexFunc(s.job.Pods, inTransit); i >= 0 && s.outcome.Stuck == "" {
 		pod := s.job.Pods[i]

@@ -29,7 +29,7 @@ const (
 var examples = map[string]string{
 	"exit": "{replica: worker-0, code: 0}", "drain": "{replica: worker-0}", "deletePod": "{replica: worker-0}",
 	"preempt": "{replica: worker-0}", "shutDown": "{replica: worker-0}", "evict": "{replica: worker-0}",
-	"loseNode": "{replica: worker-0}", "deleteService": "{replica: worker-0}",
+	"loseNode": "{replica: worker-0}", "deleteService": "{replica: worker-0}", "fillCluster": "{}", "makeRoom": "{}",
 	"suspend": "{}", "resume": "{}", "deleteJob": "{}", "recreateJob": "{}", "stopOperator": "{}", "startOperator": "{}",
 	"scale": "{role: Worker, replicas: 3}", "edit": "{spec: {runPolicy: {backoffLimit: 1}}}",
 	"crashOperator": "{afterWrites: 1}", "apiFault": "{resource: pods, kind: serverError}",

@@ -53,6 +53,9 @@ type Step struct {
 
 	LoseNode      *Target `json:"loseNode,omitempty"`
 	DeleteService *Target `json:"deleteService,omitempty"`
+	// FillCluster keeps the job's new pods Pending, until MakeRoom.
+	FillCluster *Empty `json:"fillCluster,omitempty"`
+	MakeRoom    *Empty `json:"makeRoom,omitempty"`
 
 	Suspend     *Empty `json:"suspend,omitempty"`
 	Resume      *Empty `json:"resume,omitempty"`

@@ -18,6 +18,7 @@ func (j *Job) fault(rule Rule, expected, seen string, args ...any) *fault {
 func (j *Job) judgeStatus(next history.JobStatus, seen time.Time) *fault {
 	turns := func(condition string) bool { return next.Is(condition) && !j.Status.Is(condition) }
 	if j.Status.Finished() {
+		j.Unjudged = j.Unjudged || !next.Finished() // An invariant reports that, and what follows is its consequence.
 		if was := j.Status.CompletionTime; was != nil && (next.CompletionTime == nil || !next.CompletionTime.Equal(*was)) {
 			return j.fault(completionTime, "to keep its completionTime", "that changed")
 		}
@@ -87,7 +88,7 @@ func (j *Job) mayHaveExpired(now time.Time) bool {
 	if stored := j.Status.CompletionTime; stored != nil {
 		end = *stored
 	}
-	return j.mayHaveEnded(now) && slices.ContainsFunc(j.specs, func(s history.JobSpec) bool {
+	return j.mayHaveEnded(now) && slices.ContainsFunc(j.timed, func(s history.JobSpec) bool {
 		return s.TTLSecondsAfterFinished != nil && !now.Before(after(end, *s.TTLSecondsAfterFinished))
 	})
 }

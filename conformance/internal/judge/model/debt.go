@@ -76,13 +76,17 @@ func owe(rule Rule, expected string, args ...any) fault {
 }
 
 func (j *Job) owedSuspension() fault {
+	status := suspends
+	if j.Spec.TTLSecondsAfterFinished != nil && j.first(func(p *Pod) bool { return !p.Leaving }) == nil {
+		status = suspendsWithTTL
+	}
 	switch {
 	case !j.Status.Is(history.Suspended) || j.Status.Is(history.Running):
-		return owe(suspends, "to be Suspended, and not Running")
+		return owe(status, "to be Suspended, and not Running")
 	case j.first(func(p *Pod) bool { return !p.Leaving }) != nil:
 		return owe(suspends, "to have no pod while it is suspended")
 	case j.Status.Active() > 0 && j.first(func(p *Pod) bool { return !p.Gone }) == nil:
-		return owe(suspends, "to count nothing active while it is suspended")
+		return owe(status, "to count nothing active while it is suspended")
 	case j.Gang != nil:
 		return owe(suspendRemovesGang, "to have no PodGroup while it is suspended")
 	case len(j.Services) > 0:
@@ -99,9 +103,14 @@ func (j *Job) scheduler() string {
 }
 
 func (j *Job) owedPods(reading Reading) fault {
+	// An operator may start the roles in turn, and the first may never fit.
+	waits := j.deeds != nil && j.deeds.NoRoom && j.first(func(p *Pod) bool { return p.Phase == "Pending" && !p.Leaving }) != nil
 	for _, r := range j.Replicas() {
 		p := j.latest[r]
 		switch {
+		case waits:
+		case len(j.Pods) == 0 && j.Spec.Roles[Evaluator].Replicas > 1:
+			return owe(severalEvaluators, "to get its pods, though it has several evaluators")
 		case p == nil && j.deeds != nil && j.deeds.Successor:
 			return owe(successorStarts, "to get a pod for %s, once its predecessor's is gone", r)
 		case (p == nil || p.excuse == suspension && p.Gone) && j.scheduler() == "volcano" && j.Gang != nil && j.first(func(p *Pod) bool { return !p.Gone }) == nil:
@@ -194,7 +203,7 @@ func (j *Job) owedStatus() fault {
 		return owe(suspends, "to be no longer Suspended")
 	case start == nil:
 		return owe(statusFollowsPods, "to have a startTime")
-	case j.wasSuspended && start.Before(j.resumed.Add(-lag)):
+	case j.wasSuspended && start.Before(j.begun.Add(-lag)):
 		return owe(deadlineWhileSuspended, "to have the time of its resumption as its startTime")
 	case healthy && j.first(func(p *Pod) bool { return p.Runs() && p.Role == cmp.Or(j.chief(), Worker) }) != nil && !j.Status.Is(history.Running):
 		return owe(statusFollowsPods, "to be Running")

@@ -73,14 +73,17 @@ func checkGroup(m *Manifest, g Group, first bool) (faults []fault) {
 	return faults
 }
 
-// demands bounds what any n of the job's pods request. The least counts only the requests that are written out for regular containers.
+// demands bounds what any n of the job's pods request.
+// The least counts only regular containers, and their limits only where they have no request at all.
 func (m *Manifest) demands(n int) (least, most corev1.ResourceList) {
 	low, high := map[corev1.ResourceName][]resource.Quantity{}, map[corev1.ResourceName][]resource.Quantity{}
 	for _, role := range m.Spec.Roles {
 		pod := role.Template.Spec
 		lowSum, highSum := corev1.ResourceList{}, pod.Overhead.DeepCopy()
 		for _, c := range pod.Containers {
-			lowSum = sum(lowSum, c.Resources.Requests)
+			if lowSum = sum(lowSum, c.Resources.Requests); c.Resources.Requests == nil {
+				lowSum = sum(lowSum, c.Resources.Limits)
+			}
 		}
 		for _, c := range slices.Concat(pod.InitContainers, pod.Containers) {
 			asked := corev1.ResourceList{}

@@ -19,6 +19,8 @@ type Deeds struct {
 	Successor bool
 	// Stopped holds the UIDs of the pods that the cluster stopped, and Evicted of those that a node evicted under pressure.
 	Stopped, Evicted map[string]bool
+	// NoRoom says that the cluster schedules no new pod of the job.
+	NoRoom bool
 	// Deleted says that the job's user deleted it.
 	Deleted bool
 	// Elapsed holds, by revision, how far the times in the status were moved back.
@@ -58,12 +60,16 @@ type Job struct {
 
 	deeds *Deeds
 	// specs holds every spec that the job has had. An operator may act on any, as its cache lags.
-	specs        []history.JobSpec
+	specs []history.JobSpec
+	// timed holds those that can meet the times in the status: whoever sees the times moved back has seen the edits before that.
+	timed        []history.JobSpec
 	latest       map[Replica]*Pod
 	byUID        map[string]*Pod
 	wasSuspended bool
 	// resumed is when the job was submitted or last resumed.
 	resumed time.Time
+	// begun leaves out the suspensions that the status never showed, since the operator may have missed them.
+	begun time.Time
 }
 
 // Follow replays the versions of a job and of its children, and stops at the first change that is unlawful.
@@ -74,7 +80,7 @@ func Follow(versions []Version, deeds *Deeds) (*Job, *history.Breach) {
 		if j == nil && v.Kind == history.TFJob {
 			j = &Job{
 				Name: v.Name, UID: v.UID, Services: map[Replica]string{},
-				deeds: deeds, latest: map[Replica]*Pod{}, byUID: map[string]*Pod{}, resumed: v.Seen,
+				deeds: deeds, latest: map[Replica]*Pod{}, byUID: map[string]*Pod{}, resumed: v.Seen, begun: v.Seen,
 			}
 		}
 		if j == nil {
@@ -121,7 +127,9 @@ func (j *Job) applyJob(v Version) (broken *fault) {
 		j.applySpec(*v.Job.Spec)
 	}
 	if j.Suspend && !v.Job.Suspend {
-		j.resumed = v.Seen
+		if j.resumed = v.Seen; j.Status.Is(history.Suspended) {
+			j.begun = v.Seen
+		}
 	}
 	if j.Suspend = v.Job.Suspend; j.Suspend {
 		j.wasSuspended = true
@@ -160,7 +168,7 @@ func (j *Job) applySpec(spec history.JobSpec) {
 		j.Unjudged = j.Unjudged || !j.isDynamic(role)
 		j.excuse(resize, func(p *Pod) bool { return p.Role == role && p.Index >= size })
 	}
-	j.Spec, j.specs = spec, append(j.specs, spec)
+	j.Spec, j.specs, j.timed = spec, append(j.specs, spec), append(j.timed, spec)
 }
 
 func (j *Job) excuse(why excuse, which func(*Pod) bool) {
@@ -172,7 +180,7 @@ func (j *Job) excuse(why excuse, which func(*Pod) bool) {
 }
 
 func (j *Job) backdate(by time.Duration) {
-	j.resumed = j.resumed.Add(-by)
+	j.resumed, j.begun, j.timed = j.resumed.Add(-by), j.begun.Add(-by), []history.JobSpec{j.Spec}
 	for _, p := range j.Pods {
 		p.endedAt = p.endedAt.Add(-by)
 	}

@@ -47,9 +47,18 @@ func TestWhatAnOperatorMustNotDo(t *testing.T) {
 		{"failure below the limit", spec("2worker=OnFailure", limit(3)), func(t *tale) { t.restart("worker-0", 2); t.fail() }, backoffInPlace},
 		{"failure at a limit of 0 with no restart", spec("worker=OnFailure", limit(0)), (*tale).fail, verdictWithoutCause},
 		{"failure at the deadline", spec(pair, deadline(60)), func(t *tale) { t.wait(60); t.fail() }, lawful},
+		{"failure at a deadline that has just been raised", spec(pair, deadline(60)), func(t *tale) { t.edit(deadline(600)); t.wait(60); t.fail() }, lawful},
+		{"failure at a deadline that was raised before a restart", spec(pair, deadline(60)), func(t *tale) { t.edit(deadline(600)); t.elapse(120); t.fail() }, deadlineFires},
 		{"failure a second early", spec(pair, deadline(60)), func(t *tale) { t.wait(59); t.fail() }, deadlineFires},
 		{"failure at a deadline that overflows", spec(pair, deadline(math.MaxInt64)), (*tale).fail, hugeDeadline},
-		{"failure on time spent suspended", spec(pair, deadline(60)), func(t *tale) { t.suspend(true); t.wait(600); t.suspend(false); t.fail() }, deadlineWhileSuspended},
+		{"failure on time spent suspended", spec(pair, deadline(60)), func(t *tale) {
+			t.suspend(true)
+			t.say(history.Suspended)
+			t.wait(600)
+			t.suspend(false)
+			t.fail()
+		}, deadlineWhileSuspended},
+		{"failure after a suspension that went unseen", spec(pair, deadline(60)), func(t *tale) { t.wait(600); t.suspend(true); t.suspend(false); t.fail() }, lawful},
 
 		{"a retry of 137", spec("worker=ExitCode"), func(t *tale) { t.exit("worker-0", 137); t.replace("worker-0") }, lawful},
 		{"a retry of a server's exit 1", spec("worker=Never ps=ExitCode"), func(t *tale) { t.exit("ps-0", 1); t.replace("ps-0") }, exitCodeRange},
@@ -131,7 +140,14 @@ func TestWhatAnOperatorOwes(t *testing.T) {
 		{"no clean-up of an evaluator at work", spec("worker=Never evaluator=Never", clean("Running"), ttl(0)), func(t *tale) { t.exit("worker-0", 0); t.succeed(); t.wait(1) }, lawful},
 		{"expiry", spec(pair, ttl(60)), func(t *tale) { t.exit("worker-0", 0); t.succeed(); t.wait(61) }, ttlHonoured},
 		{"a suspension", spec(pair), func(t *tale) { t.suspend(true); t.say(history.Suspended) }, suspends},
+		{"the status of a suspension with a TTL", spec("worker=Never", ttl(60)), func(t *tale) { t.suspend(true); t.remove("worker-0") }, suspendsWithTTL},
+		{"no new startTime for a suspension that went unseen", spec(pair), func(t *tale) { t.wait(600); t.suspend(true); t.suspend(false) }, lawful},
 		{"the removal of a worker", spec("2worker=Never", dynamic), func(t *tale) { t.scale(1) }, scalingSparesSurvivors},
+		{"no pod while another finds no room", spec(pair), func(t *tale) {
+			t.deeds.NoRoom = true
+			t.drain("worker-0", 143)
+			t.change("ps-0", func(o *history.Object) { o.Pod = &history.PodState{Phase: "Pending"} })
+		}, lawful},
 		{"a PodGroup", spec(pair), func(t *tale) { t.deeds.Gang = "volcano" }, volcanoFollows},
 	} {
 		t.Run(c.title, func(t *testing.T) {

@@ -111,6 +111,7 @@ var (
 	cleanNoneOnLimit       = rule("clean-none-ignored-on-limit")
 	serviceGoesWithPod     = rule("service-outlives-cleaned-pod")
 	suspends               = rule("suspend-not-supported")
+	suspendsWithTTL        = rule("suspend-with-ttl")
 	suspendRemovesGang     = rule("suspend-leaves-podgroup")
 	suspendRemovesServices = rule("suspend-leaves-services")
 	quickResume            = rule("quick-resume-fails-job")

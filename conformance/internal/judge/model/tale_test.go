@@ -173,3 +173,17 @@ func (t *tale) scale(workers int) {
 	t.job.Spec.Roles[Worker] = history.RoleSpec{Replicas: workers, RestartPolicy: t.job.Spec.Roles[Worker].RestartPolicy}
 	t.showJob(history.Modified)
 }
+
+func (t *tale) edit(change func(*history.JobSpec)) {
+	t.job.Spec = new(*t.job.Spec)
+	change(t.job.Spec)
+	t.showJob(history.Modified)
+}
+
+// elapse moves the start back, as while the operator is stopped.
+func (t *tale) elapse(seconds int) {
+	by := time.Duration(seconds) * time.Second
+	t.job.Status.StartTime = new(t.job.Status.StartTime.Add(-by))
+	t.showJob(history.Modified)
+	t.deeds.Elapsed[int64(len(t.versions))] = by
+}

@@ -115,11 +115,11 @@ func (j *Job) isPastBackoff() bool {
 const lag = 15 * time.Second
 
 func (j *Job) isPastDeadline(now time.Time) bool {
-	start := j.resumed.Add(-lag)
+	start := j.begun.Add(-lag)
 	if stored := j.Status.StartTime; stored != nil && stored.After(start) {
 		start = *stored
 	}
-	return (!j.Suspend || !j.Status.Is(history.Suspended)) && slices.ContainsFunc(j.specs, func(s history.JobSpec) bool {
+	return (!j.Suspend || !j.Status.Is(history.Suspended)) && slices.ContainsFunc(j.timed, func(s history.JobSpec) bool {
 		return s.ActiveDeadlineSeconds != nil && !now.Before(after(start, *s.ActiveDeadlineSeconds))
 	})
 }
