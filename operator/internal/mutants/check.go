@@ -111,6 +111,12 @@ func checkHarmless(ctx context.Context, s suite, args []string) error {
 	return nil
 }
 
+// exploreHarmless is checkHarmless with generated scenarios in place of the specs.
+func exploreHarmless(ctx context.Context, s suite, args []string) error {
+	s.command = "explore"
+	return checkHarmless(ctx, s, args)
+}
+
 // deserves reports whether a harmless variant has passed, or has failed only advice that it declines.
 func (v variant) deserves(r result) bool {
 	if slices.Contains(v.declines, r.ID) {

@@ -3,6 +3,7 @@
 //
 //	mutants faulty TFJOBLAB [REQUIREMENT...] [-- certify flags]
 //	mutants harmless TFJOBLAB [VARIANT...] [-- certify flags]
+//	mutants explore TFJOBLAB [VARIANT...] [-- explore flags]
 package main
 
 import (
@@ -29,9 +30,9 @@ func main() {
 		v := variantFor(cast, os.Getenv(namespaceEnv))
 		os.Exit(app.Run(slices.DeleteFunc(os.Args[1:], func(arg string) bool { return strings.HasPrefix(arg, "--"+v.ignores+"=") }), v.hooks))
 	}
-	checks := map[string]func(context.Context, suite, []string) error{"faulty": checkFaulty, "harmless": checkHarmless}
+	checks := map[string]func(context.Context, suite, []string) error{"faulty": checkFaulty, "harmless": checkHarmless, "explore": exploreHarmless}
 	if len(os.Args) < 3 || checks[os.Args[1]] == nil {
-		fmt.Fprintln(os.Stderr, "usage: mutants faulty|harmless TFJOBLAB [NAME...]")
+		fmt.Fprintln(os.Stderr, "usage: mutants faulty|harmless|explore TFJOBLAB [NAME...]")
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,8 @@ import (
 type suite struct {
 	tfjoblab, out string
 	log           io.Writer
+	// command is certify if it is empty.
+	command string
 }
 
 // result is what we read of an entry in report.json.
@@ -49,7 +52,7 @@ func (s suite) certify(ctx context.Context, run, cast string, args ...string) ([
 	if err := os.RemoveAll(path); err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, s.tfjoblab, append([]string{"certify", "--target", target, "--out", out}, args...)...)
+	cmd := exec.CommandContext(ctx, s.tfjoblab, append([]string{cmp.Or(s.command, "certify"), "--target", target, "--out", out}, args...)...)
 	output, runErr := cmd.CombinedOutput()
 	var report struct {
 		Error   string
