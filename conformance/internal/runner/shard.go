@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"syscall"
@@ -41,7 +42,9 @@ const messagesFD = 3
 
 // RunShard is the main function of a shard. Ginkgo runs one spec at a time in a process, so a run has several.
 func RunShard() int {
-	debug.SetGCPercent(400) // The heap is small, and the time saved goes to the operator.
+	// The heap is small and the work comes in bursts. The time saved on collecting and on waking threads goes to the operator.
+	debug.SetGCPercent(400)
+	runtime.GOMAXPROCS(1)
 	var work assignment
 	if err := json.NewDecoder(os.Stdin).Decode(&work); err != nil {
 		fmt.Fprintln(os.Stderr, "reading the assignment:", err)

@@ -102,7 +102,7 @@ func (s *Scenario) watchWorld() (*world, error) {
 func (w *world) follow(ctx context.Context, kind history.Kind) error {
 	s := w.streams[kind]
 	s.objects = map[types.UID]entry{}
-	objects, version, err := w.list(ctx, s)
+	objects, version, err := w.list(ctx, s.empty.DeepCopyObject().(client.ObjectList))
 	if err != nil {
 		return err
 	}
@@ -131,8 +131,7 @@ func (w *world) follow(ctx context.Context, kind history.Kind) error {
 	return nil
 }
 
-func (w *world) list(ctx context.Context, s *stream) (objects []client.Object, version string, err error) {
-	list := s.empty.DeepCopyObject().(client.ObjectList)
+func (w *world) list(ctx context.Context, list client.ObjectList) (objects []client.Object, version string, err error) {
 	if err := w.api.List(ctx, list, client.InNamespace(w.namespace)); err != nil {
 		return nil, "", err
 	}
@@ -183,7 +182,13 @@ func (w *world) sync(ctx context.Context) error {
 }
 
 func (w *world) catchUp(ctx context.Context, s *stream) error {
-	objects, version, err := w.list(ctx, s)
+	kind, err := w.api.GroupVersionKindFor(s.empty)
+	if err != nil {
+		return err
+	}
+	metadata := &metav1.PartialObjectMetadataList{}
+	metadata.SetGroupVersionKind(kind)
+	objects, version, err := w.list(ctx, metadata)
 	if err == nil {
 		listed, newest := map[types.UID]bool{}, int64(0)
 		for _, object := range objects {

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -106,6 +107,8 @@ func Start(ctx context.Context, options Options) (_ *Site, err error) {
 			s.Faketf = []string{small}
 		}
 	}
+	certificate := sync.OnceValues(proxy.NewCertificate)
+	go certificate() //nolint:errcheck // It is made while the servers start, and the error is read below.
 	s.plane, err = emulator.StartControlPlane(ctx, emulator.ControlPlaneOptions{
 		KubernetesVersion: cmp.Or(options.KubernetesVersion, t.KubernetesVersion), Etcd: options.Etcd, LogDir: options.LogDir, Progress: options.Progress,
 		CRDs: slices.DeleteFunc(slices.Clone(plan.Objects), func(o *unstructured.Unstructured) bool { return o.GetKind() != site.CRDKind }),
@@ -121,7 +124,7 @@ func Start(ctx context.Context, options Options) (_ *Site, err error) {
 		return nil, err
 	}
 	s.Version, s.Host, s.CA, s.AdminToken = s.plane.Version(), admin.Host, admin.CAData, admin.BearerToken
-	if s.Certificate, err = proxy.NewCertificate(); err != nil {
+	if s.Certificate, err = certificate(); err != nil {
 		return nil, err
 	}
 	if err := s.install(ctx, plan, options.AdmitEverywhere); err != nil {
