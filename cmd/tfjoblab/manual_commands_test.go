@@ -92,8 +92,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 				commands = append(commands, b.commands()...)
 			}
 		}
-		// The commands of performance.md are benchmarks, which no test runs.
-		if len(commands) == 0 || p.path == "docs/performance.md" {
+		if len(commands) == 0 {
 			continue
 		}
 		t.Run(filepath.Base(p.path), func(t *testing.T) {

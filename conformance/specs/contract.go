@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/player"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/script"
@@ -34,6 +35,7 @@ var contractSpecs = []spec{
 	labelsNameTheReplica, masterLabelMisplaced, defaultRestartPolicy, tfconfigInOtherContainers,
 	verdictWithoutCause, podDeletedWithoutCause, failureEndsOnlySomeJobs, serviceOutlivesCleanedPod,
 	hugeDeadlineFailsAtOnce, removedWorkerCountsAsSucceeded, limitFailureLostWithItsWrite, exitCodeOfAnotherContainer, namesakesInTwoNamespaces,
+	expiredWithoutVerdict, failedServiceDeleteNotRetried,
 }
 
 // table is blocked by the first rule that a row breaks, of those that deny its profile. So one fault has one name,
@@ -150,6 +152,29 @@ var hugeDeadlineFailsAtOnce = tempt("huge-deadline-fails-at-once",
 
 var removedWorkerCountsAsSucceeded = tempt("removed-worker-counts-as-succeeded",
 	generate.NewJob().Workers(2, model.OnFailure).Dynamic().Then("train", generate.Exit("worker-1", 0), generate.Scale(1)))
+
+var expiredWithoutVerdict = spec{id: "expired-without-verdict", body: func(s *Scenario) {
+	s.Use(NoProcesses(), Disruptive())
+	for _, job := range triggerEach(s, TFJob().Workers(1).TTL(0), byBackoff, byDeadline) {
+		job.GivenPer("ttl-plus-limit-crashes-operator", Or(BeFailed(), BeGone()))
+
+		job.Expect(HaveBeen(history.Failed))
+	}
+}}
+
+var failedServiceDeleteNotRetried = spec{id: "failed-service-delete-not-retried", body: func(s *Scenario) {
+	s.Use(NoProcesses())
+	job := s.Start(TFJob().Workers(1).Clean("All"))
+	job.Given(HaveServices("worker-0"))
+	refusal := s.Refuse(Calls{Verb: "delete", Resource: "services"}, apierrors.NewInternalError(errors.New("etcdserver: request timed out")), UntilLifted)
+
+	job.Replica("worker-0").Exit(0)
+	job.GivenPer("service-outlives-cleaned-pod", To("have had the deletion of its Service tried", func(Snapshot) bool { return refusal.Fired() > 0 }))
+	allowReaction(s)
+	refusal.Lift()
+
+	job.Eventually(HaveNoServices())
+}}
 
 var limitFailureLostWithItsWrite = spec{id: "limit-failure-lost-with-its-write", body: func(s *Scenario) {
 	s.Use(NoProcesses())

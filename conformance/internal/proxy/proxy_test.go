@@ -36,7 +36,6 @@ var (
 const patience = time.Minute
 
 func TestMain(m *testing.M) {
-	emulatortest.Dispatch()
 	var plane *emulator.ControlPlane
 	var err error
 	if certificate, err = NewCertificate(); err == nil {

@@ -197,3 +197,15 @@ var _ = mutant("writes-in-circles-and-keeps-services", misacting(func(in plan.In
 	}
 	out.Delete = slices.DeleteFunc(out.Delete, is[*corev1.Service])
 }), "service-outlives-cleaned-pod")
+
+var _ = mutant("expires-ahead-of-the-verdict", misacting(func(in plan.Input, out *plan.Result) {
+	if ptr.Deref(in.Job.Spec.RunPolicy.TTLSecondsAfterFinished, 1) == 0 && out.Status != nil && out.Status.Is(v1.Failed) {
+		out.Status, out.Events, out.DeleteJob = nil, nil, true
+	}
+}), "expired-without-verdict")
+
+var _ = mutant("deletes-services-only-with-their-pods", misacting(func(in plan.Input, out *plan.Result) {
+	if len(in.Pods) == 0 {
+		out.Delete = slices.DeleteFunc(out.Delete, is[*corev1.Service])
+	}
+}), "failed-service-delete-not-retried")

@@ -17,11 +17,6 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator/emulatortest"
 )
 
-func TestMain(m *testing.M) {
-	emulatortest.Dispatch()
-	os.Exit(m.Run())
-}
-
 // Each line of the file is part of a pod's template. It starts with + if the pod is sound, and with - if it is not.
 func TestPodsAreRefusedExactlyWhenTheAPIServerRefusesThem(t *testing.T) {
 	g := NewWithT(t)

@@ -45,7 +45,7 @@ func (s *story) submit(p *player) {
 		s.outcome.Jobs, s.outcome.Dropped = append(s.outcome.Jobs, name), append(s.outcome.Dropped, dropped...)
 	}
 	s.deeds = &model.Deeds{
-		Gang: s.script.Gang, Successor: s.uid != "", NoRoom: s.deeds != nil && s.deeds.NoRoom,
+		Gang: s.script.Gang, Successor: s.uid != "", NoRoom: s.deeds != nil && s.deeds.NoRoom, Faulted: len(s.faults)+len(s.crashes) > 0,
 		Stopped: map[string]bool{}, Evicted: map[string]bool{}, Elapsed: map[int64]time.Duration{},
 	}
 	s.uid, s.name, s.job, p.byJob[uid] = uid, name, nil, s
@@ -138,8 +138,10 @@ func (s *story) act(ctx context.Context, p *player, step script.Step) (shown fun
 	case step.RecreateJob != nil:
 		return nil, s.recreate(ctx, p)
 	case step.CrashOperator != nil:
+		s.deeds.Faulted = true
 		s.armCrash(p, *step.CrashOperator)
 	case step.APIFault != nil:
+		s.deeds.Faulted = true
 		s.armFault(p, *step.APIFault)
 	}
 	return nil, nil

@@ -77,10 +77,10 @@ func (j *Job) firstSuccess() (at time.Time) {
 	return at
 }
 
-// mayHaveEnded allows for an operator that cleans up before it stores the verdict.
+// mayHaveEnded allows for an operator that cleans up before it stores the verdict. If a deadline has overflowed, it is that verdict that gets the blame.
 func (j *Job) mayHaveEnded(now time.Time) bool {
 	lawful := j.Lawful(now, Reading{})
-	return j.Status.Finished() || lawful.Succeeded == "" || lawful.Failed == ""
+	return j.Status.Finished() || lawful.Succeeded == "" || lawful.Failed == "" || j.hasHugeDeadline()
 }
 
 func (j *Job) mayHaveExpired(now time.Time) bool {
@@ -103,6 +103,8 @@ func (j *Job) Expire(at time.Time) *history.Breach {
 
 func (j *Job) judgeExpiry(now time.Time) *fault {
 	switch ttl := j.Spec.TTLSecondsAfterFinished; {
+	case ttl != nil && *ttl <= int64(lag.Seconds()) && !j.Status.Finished() && j.mayHaveEnded(now):
+		return j.fault(verdictBeforeExpiry, "to be given its verdict before it expires", "the operator deleted it with none")
 	case j.mayHaveExpired(now):
 		return nil
 	case ttl == nil:

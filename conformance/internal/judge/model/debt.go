@@ -90,9 +90,16 @@ func (j *Job) owedSuspension() fault {
 	case j.Gang != nil:
 		return owe(suspendRemovesGang, "to have no PodGroup while it is suspended")
 	case len(j.Services) > 0:
-		return owe(suspendRemovesServices, "to have no Service while it is suspended")
+		return owe(j.ruleOfLeftService(suspendRemovesServices), "to have no Service while it is suspended")
 	}
 	return fault{}
+}
+
+func (j *Job) ruleOfLeftService(usual Rule) Rule {
+	if j.deeds != nil && j.deeds.Faulted {
+		return serviceDeletionRetried
+	}
+	return usual
 }
 
 func (j *Job) scheduler() string {
@@ -248,7 +255,7 @@ func (j *Job) owedCount(rule Rule, role, what string, got, least, most int) faul
 
 func (j *Job) owedVerdict() fault {
 	switch {
-	case j.Status.CompletionTime == nil && j.Status.Is(history.Failed) && j.first(func(p *Pod) bool { return p.End == Failed && p.fate() != permanent }) != nil:
+	case j.Status.CompletionTime == nil && j.Status.Is(history.Failed) && j.first(func(p *Pod) bool { return p.End == Failed && (p.fate() != permanent || j.isDynamic(p.Role)) }) != nil:
 		return owe(completionTimeWhileRestarting, "to have a completionTime")
 	case j.Status.CompletionTime == nil:
 		return owe(completionTime, "to have a completionTime")
@@ -304,7 +311,7 @@ func (j *Job) owedCleanUp() fault {
 	}
 	for _, p := range j.current(func(p *Pod) bool { return p.End == Dismissed && p.excuse == noExcuse }) {
 		if j.Services[p.Replica] != "" && (policy == "All" || policy == "Running") {
-			return owe(serviceGoesWithPod, "to lose the Service of %s, whose pod was cleaned up", p.Replica)
+			return owe(j.ruleOfLeftService(serviceGoesWithPod), "to lose the Service of %s, whose pod was cleaned up", p.Replica)
 		}
 	}
 	return fault{}

@@ -19,6 +19,8 @@ type Deeds struct {
 	Successor bool
 	// Stopped holds the UIDs of the pods that the cluster stopped, and Evicted of those that a node evicted under pressure.
 	Stopped, Evicted map[string]bool
+	// Faulted says that one of the operator's writes for the job may have been spoilt, or followed by a crash.
+	Faulted bool
 	// NoRoom says that the cluster schedules no new pod of the job.
 	NoRoom bool
 	// Deleted says that the job's user deleted it.

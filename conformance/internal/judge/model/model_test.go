@@ -31,6 +31,7 @@ func TestWhatAnOperatorMustNotDo(t *testing.T) {
 		{"success from nowhere", spec(pair), (*tale).succeed, verdictWithoutCause},
 		{"success for a drained pod", spec(pair), func(t *tale) { t.drain("worker-0", 0); t.succeed() }, stoppedPodSucceeds},
 		{"success for a pod that ended before its drain", spec(pair), func(t *tale) { t.exit("worker-0", 0); t.drain("worker-0", 0); t.succeed() }, lawful},
+		{"success for a drained pod beside a lost worker", spec("2worker=Never", dynamic), func(t *tale) { t.exit("worker-0", 1); t.drain("worker-1", 0); t.succeed() }, stoppedPodSucceeds},
 		{"success for a shutdown", spec(pair), func(t *tale) { t.byKubelet("worker-0", 0, t.deeds.Stopped); t.succeed() }, shutDownPodSucceeds},
 		{"success for an eviction", spec(pair), func(t *tale) { t.byKubelet("worker-0", 0, t.deeds.Evicted); t.succeed() }, evictedPodSucceeds},
 		{"success for a removed worker", spec("2worker=Never", dynamic), func(t *tale) { t.exit("worker-1", 0); t.scale(1); t.succeed() }, surplusWorkerCounts},
@@ -76,6 +77,8 @@ func TestWhatAnOperatorMustNotDo(t *testing.T) {
 		{"cleaning up ahead of the verdict", spec(pair, clean("Running")), func(t *tale) { t.exit("worker-0", 0); t.remove("ps-0") }, lawful},
 		{"cleaning up an ended pod", spec(pair, clean("Running")), func(t *tale) { t.exit("worker-0", 0); t.succeed(); t.remove("worker-0") }, cleanRunning},
 		{"cleaning up under None", spec(pair), func(t *tale) { t.exit("worker-0", 0); t.succeed(); t.remove("ps-0") }, cleanNone},
+		{"expiry ahead of the verdict", spec(pair, ttl(0), deadline(60)), func(t *tale) { t.wait(60); t.showJob(history.Deleted) }, verdictBeforeExpiry},
+		{"a clean-up for a deadline that overflows", spec(pair, clean("All"), deadline(math.MaxInt64)), func(t *tale) { t.remove("ps-0"); t.fail() }, hugeDeadline},
 		{"expiry on time", spec(pair, ttl(60)), func(t *tale) { t.exit("ps-0", 1); t.fail(); t.wait(60); t.showJob(history.Deleted) }, lawful},
 		{"expiry from the start", spec(pair, ttl(60)), func(t *tale) { t.wait(60); t.exit("ps-0", 1); t.fail(); t.showJob(history.Deleted) }, ttlHonoured},
 		{"expiry of a running job", spec(pair, ttl(0)), func(t *tale) { t.showJob(history.Deleted) }, ttlFromFinish},
@@ -137,6 +140,12 @@ func TestWhatAnOperatorOwes(t *testing.T) {
 		{"failure after the deadline", spec(pair, deadline(60)), func(t *tale) { t.wait(62) }, deadlineFires},
 		{"a clean-up", spec(pair, clean("Running")), func(t *tale) { t.exit("worker-0", 0); t.succeed() }, cleanRunning},
 		{"the Service of a cleaned pod", spec(pair, clean("Running")), func(t *tale) { t.exit("worker-0", 0); t.succeed(); t.remove("ps-0") }, serviceGoesWithPod},
+		{"the Service of a cleaned pod, after a fault", spec(pair, clean("Running")), func(t *tale) {
+			t.deeds.Faulted = true
+			t.exit("worker-0", 0)
+			t.succeed()
+			t.remove("ps-0")
+		}, serviceDeletionRetried},
 		{"no clean-up of an evaluator at work", spec("worker=Never evaluator=Never", clean("Running"), ttl(0)), func(t *tale) { t.exit("worker-0", 0); t.succeed(); t.wait(1) }, lawful},
 		{"expiry", spec(pair, ttl(60)), func(t *tale) { t.exit("worker-0", 0); t.succeed(); t.wait(61) }, ttlHonoured},
 		{"a suspension", spec(pair), func(t *tale) { t.suspend(true); t.say(history.Suspended) }, suspends},

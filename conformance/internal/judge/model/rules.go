@@ -88,6 +88,7 @@ var (
 	deadlineWhileSuspended = rule("deadline-runs-while-suspended")
 	hugeDeadline           = rule("huge-deadline-fails-at-once")
 	ttlHonoured            = rule("ttl-not-honoured")
+	verdictBeforeExpiry    = rule("expired-without-verdict")
 	ttlFromFinish          = rule("ttl-counts-from-finish")
 )
 
@@ -110,6 +111,7 @@ var (
 	cleanNone              = rule("clean-policy-none")
 	cleanNoneOnLimit       = rule("clean-none-ignored-on-limit")
 	serviceGoesWithPod     = rule("service-outlives-cleaned-pod")
+	serviceDeletionRetried = rule("failed-service-delete-not-retried")
 	suspends               = rule("suspend-not-supported")
 	suspendsWithTTL        = rule("suspend-with-ttl")
 	suspendRemovesGang     = rule("suspend-leaves-podgroup")

@@ -63,14 +63,19 @@ func (j *Job) againstSuccess() Rule {
 	}
 	// A dynamic worker that failed for good is no longer waited for.
 	finishedOrLost := func(p *Pod) bool { return finished(p) || j.isDynamic(p.Role) && p.End == Failed && p.fate() != retried }
+	// takesForFinished holds if the success is explained by some stopped pods that exited 0.
+	takesForFinished := func(stopped func(*Pod) bool) bool {
+		mistaken := func(p *Pod) bool { return p.exitedZero() && stopped(p) }
+		return j.first(mistaken) != nil && j.wasTrained(func(p *Pod) bool { return finishedOrLost(p) || mistaken(p) })
+	}
 	switch {
 	case j.wasTrained(finishedOrLost) && j.first(finished) != nil:
 		return ""
-	case j.wasTrained(func(p *Pod) bool { return finished(p) || p.exitedZero() && !p.evicted && !p.shutDown }):
+	case takesForFinished(func(p *Pod) bool { return !p.evicted && !p.shutDown }):
 		return stoppedPodSucceeds
-	case j.wasTrained(func(p *Pod) bool { return finished(p) || p.exitedZero() && !p.evicted }):
+	case takesForFinished(func(p *Pod) bool { return !p.evicted }):
 		return shutDownPodSucceeds
-	case j.wasTrained(func(p *Pod) bool { return finished(p) || p.exitedZero() }):
+	case takesForFinished(func(*Pod) bool { return true }):
 		return evictedPodSucceeds
 	case j.first(func(p *Pod) bool { return p.exitedZero() && p.excuse == resize }) != nil:
 		return surplusWorkerCounts
@@ -126,6 +131,11 @@ func (j *Job) isPastDeadline(now time.Time) bool {
 
 const longestSeconds = math.MaxInt64 / int64(time.Second)
 
+// hasHugeDeadline holds for one that a time.Duration cannot hold.
+func (j *Job) hasHugeDeadline() bool {
+	return j.Spec.ActiveDeadlineSeconds != nil && *j.Spec.ActiveDeadlineSeconds > longestSeconds
+}
+
 func after(t time.Time, seconds int64) time.Time {
 	return t.Add(time.Duration(min(seconds, longestSeconds)) * time.Second)
 }
@@ -151,7 +161,7 @@ func (j *Job) againstFailure(now time.Time) Rule {
 		return p.End == Failed && j.isDynamic(p.Role) && p.policy == ExitCode && p.fate() != retried
 	}):
 		return dynamicPermanentExit
-	case deadline != nil && *deadline > longestSeconds:
+	case j.hasHugeDeadline():
 		return hugeDeadline
 	case was(func(p *Pod) bool { return p.End == Failed && j.isDynamic(p.Role) }):
 		return dynamicWorkerLoss

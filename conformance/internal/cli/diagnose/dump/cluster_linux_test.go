@@ -3,7 +3,6 @@ package dump
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -18,11 +17,6 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/emulatortest"
 )
-
-func TestMain(m *testing.M) {
-	emulatortest.Dispatch()
-	os.Exit(m.Run())
-}
 
 type roundTripper func(*http.Request) (*http.Response, error)
 
