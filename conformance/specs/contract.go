@@ -35,7 +35,7 @@ var contractSpecs = []spec{
 	labelsNameTheReplica, masterLabelMisplaced, defaultRestartPolicy, tfconfigInOtherContainers,
 	verdictWithoutCause, podDeletedWithoutCause, failureEndsOnlySomeJobs, serviceOutlivesCleanedPod,
 	hugeDeadlineFailsAtOnce, removedWorkerCountsAsSucceeded, limitFailureLostWithItsWrite, exitCodeOfAnotherContainer, namesakesInTwoNamespaces,
-	expiredWithoutVerdict, failedServiceDeleteNotRetried,
+	expiredWithoutVerdict, failedServiceDeleteNotRetried, scaleInPastAGapWedgesJob,
 }
 
 // table is blocked by the first rule that a row breaks, of those that deny its profile. So one fault has one name,
@@ -152,6 +152,9 @@ var hugeDeadlineFailsAtOnce = tempt("huge-deadline-fails-at-once",
 
 var removedWorkerCountsAsSucceeded = tempt("removed-worker-counts-as-succeeded",
 	generate.NewJob().Workers(2, model.OnFailure).Dynamic().Then("train", generate.Exit("worker-1", 0), generate.Scale(1)))
+
+var scaleInPastAGapWedgesJob = tempt("scale-in-past-a-gap-wedges-job", generate.NewJob().Workers(3, model.OnFailure).Dynamic().Then("train",
+	generate.Away(script.Step{DeletePod: &script.End{Replica: "worker-1"}}, generate.Scale(1))...))
 
 var expiredWithoutVerdict = spec{id: "expired-without-verdict", body: func(s *Scenario) {
 	s.Use(NoProcesses(), Disruptive())

@@ -174,6 +174,8 @@ func (j *Job) judgeCreation(r Replica) *fault {
 		return nil
 	case last.Phase == "Succeeded":
 		return j.fault(evictedPodSucceeds, expected+", whose eviction is a failure", "one was created")
+	case j.Spec.CleanPodPolicy == "All" && j.isPastBackoff():
+		return j.fault(backoffErased, expected+", whose failure passed the backoffLimit", "its pod was cleaned up, and one was created")
 	case last.policy == Never:
 		return j.fault(neverRetried, expected+", which failed under Never", "one was created")
 	}

@@ -95,8 +95,10 @@ func (j *Job) owedSuspension() fault {
 	return fault{}
 }
 
+func (j *Job) wasFaulted() bool { return j.deeds != nil && j.deeds.Faulted }
+
 func (j *Job) ruleOfLeftService(usual Rule) Rule {
-	if j.deeds != nil && j.deeds.Faulted {
+	if j.wasFaulted() {
 		return serviceDeletionRetried
 	}
 	return usual
@@ -150,7 +152,13 @@ func (j *Job) owedPods(reading Reading) fault {
 		}
 	}
 	if p := j.first(func(p *Pod) bool { return !j.has(p.Replica) && !p.Leaving }); p != nil {
-		return owe(scalingSparesSurvivors, "to lose the pod of %s", p.Replica)
+		rule, gap := scalingSparesSurvivors, j.first(func(q *Pod) bool {
+			return q.Role == p.Role && q.Index < p.Index && !j.has(q.Replica) && q.Gone && (q.removed || j.wasFaulted())
+		})
+		if gap != nil {
+			rule = scaleInPastGap
+		}
+		return owe(rule, "to lose the pod of %s", p.Replica)
 	}
 	return fault{}
 }

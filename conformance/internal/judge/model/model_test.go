@@ -64,6 +64,7 @@ func TestWhatAnOperatorMustNotDo(t *testing.T) {
 		{"a retry of 137", spec("worker=ExitCode"), func(t *tale) { t.exit("worker-0", 137); t.replace("worker-0") }, lawful},
 		{"a retry of a server's exit 1", spec("worker=Never ps=ExitCode"), func(t *tale) { t.exit("ps-0", 1); t.replace("ps-0") }, exitCodeRange},
 		{"a retry that looks like a clean-up", spec(pair, clean("All")), func(t *tale) { t.exit("ps-0", 1); t.replace("ps-0") }, neverRetried},
+		{"a retry after the clean-up for a limit", spec(pair, clean("All"), limit(0)), func(t *tale) { t.exit("ps-0", 1); t.replace("ps-0") }, backoffErased},
 		{"a second run of a counted success", spec("2worker=Never"), func(t *tale) {
 			t.exit("worker-1", 0)
 			t.say(history.Running)
@@ -151,6 +152,7 @@ func TestWhatAnOperatorOwes(t *testing.T) {
 		{"a suspension", spec(pair), func(t *tale) { t.suspend(true); t.say(history.Suspended) }, suspends},
 		{"the status of a suspension with a TTL", spec("worker=Never", ttl(60)), func(t *tale) { t.suspend(true); t.remove("worker-0") }, suspendsWithTTL},
 		{"no new startTime for a suspension that went unseen", spec(pair), func(t *tale) { t.wait(600); t.suspend(true); t.suspend(false) }, lawful},
+		{"the removal of a worker beyond a lost one", spec("3worker=Never", dynamic), func(t *tale) { t.drain("worker-1", 143); t.scale(1) }, scaleInPastGap},
 		{"the removal of a worker", spec("2worker=Never", dynamic), func(t *tale) { t.scale(1) }, scalingSparesSurvivors},
 		{"no pod while another finds no room", spec(pair), func(t *tale) {
 			t.deeds.NoRoom = true

@@ -118,6 +118,7 @@ var (
 	suspendRemovesServices = rule("suspend-leaves-services")
 	quickResume            = rule("quick-resume-fails-job")
 	scalingSparesSurvivors = rule("scaling-spares-survivors")
+	scaleInPastGap         = rule("scale-in-past-a-gap-wedges-job")
 	scaleInFails           = rule("scale-in-fails-job")
 	dynamicWorkerLoss      = rule("dynamic-worker-loss-fails-job")
 	dynamicPermanentExit   = rule("dynamic-worker-permanent-exit")
