@@ -103,6 +103,10 @@ func TestVolcanoGang(t *testing.T) {
 	l.create(member("c"))
 	l.await("c", up)
 	l.Eventually(group).Should(inPhase("Running"))
+
+	l.delete("a")
+	l.delete("c")
+	l.Eventually(group).Should(inPhase("Inqueue"), "with no member left it is queued again, by way of Pending")
 }
 
 func TestSchedulerPluginsGang(t *testing.T) {

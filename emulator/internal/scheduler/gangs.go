@@ -101,7 +101,7 @@ func (s *Scheduler) released(group *unstructured.Unstructured) bool {
 }
 
 // nextPhase returns the phase that a Volcano group moves to, or "" if it stays.
-func (s *Scheduler) nextPhase(group *unstructured.Unstructured, placed int, depleted bool, free room) string {
+func (s *Scheduler) nextPhase(group *unstructured.Unstructured, placed int, free room) string {
 	switch phase := phaseOf(group); {
 	case group.GetDeletionTimestamp() != nil:
 	case (phase == "" || phase == phasePending) && s.released(group) && free.lacks(minResources(group)) == "":
@@ -110,7 +110,17 @@ func (s *Scheduler) nextPhase(group *unstructured.Unstructured, placed int, depl
 		return phasePending
 	case (phase == phaseInqueue || phase == phaseUnknown) && placed >= max(1, minMember(group)):
 		return phaseRunning
-	case phase == phaseRunning && depleted:
+	}
+	return ""
+}
+
+// depletedPhase returns the phase that a started Volcano group falls to if it stays short of members, or "" for none.
+func depletedPhase(group *unstructured.Unstructured, placed int, view snapshot) string {
+	switch phase := phaseOf(group); {
+	case group.GetDeletionTimestamp() != nil, placed >= minMember(group), phase != phaseRunning && phase != phaseUnknown:
+	case !view.runs(gangKey{volcano, group.GetNamespace(), group.GetName()}):
+		return phasePending // It must be admitted again.
+	case phase == phaseRunning:
 		return phaseUnknown
 	}
 	return ""

@@ -63,7 +63,7 @@ type Scheduler struct {
 	written map[types.UID]write
 
 	firstSeen  map[types.UID]time.Time // of waiting pods
-	shortSince map[types.UID]time.Time // of running groups that have too few members
+	shortSince map[types.UID]time.Time // of started groups that have too few members
 }
 
 type write struct {
@@ -155,12 +155,16 @@ func (s *Scheduler) pass(ctx context.Context) (again bool) {
 	placed, free := view.placed(), view.room()
 	shortSince := map[types.UID]time.Time{}
 	for _, group := range groups {
-		key, depleted := gangKey{volcano, group.GetNamespace(), group.GetName()}, false
-		if phaseOf(group) == phaseRunning && placed[key] < minMember(group) && view.runs(key) {
+		key := gangKey{volcano, group.GetNamespace(), group.GetName()}
+		phase := s.nextPhase(group, placed[key], free)
+		if fallen := depletedPhase(group, placed[key], view); fallen != "" {
 			since := cmp.Or(s.shortSince[group.GetUID()], time.Now())
-			shortSince[group.GetUID()], depleted, again = since, time.Since(since) >= gatherTime, true
+			shortSince[group.GetUID()], again = since, true
+			if time.Since(since) >= gatherTime {
+				phase = fallen
+			}
 		}
-		if phase := s.nextPhase(group, placed[key], depleted, free); phase != "" {
+		if phase != "" {
 			send(group, false, func() error { return s.setPhase(ctx, group, phase) })
 		}
 	}
