@@ -25,7 +25,7 @@ for platform in $platforms; do
 		linux+=/linux
 		GOOS=linux GOARCH=$arch go build -trimpath -o "$linux/" -ldflags "$ldflags" ./cmd/faketf ./cmd/tfjob-operator
 	fi
-	cp LICENSE README.md "dist/$name"
+	cp -R LICENSE README.md CONTRIBUTING.md docs "dist/$name"
 	tar -czf "dist/$name.tar.gz" -C dist "$name"
 	for program in tfjob-operator faketf; do
 		archive=dist/$program-image_${tag}_linux_$arch.tar
