@@ -153,8 +153,8 @@ var hugeDeadlineFailsAtOnce = tempt("huge-deadline-fails-at-once",
 var removedWorkerCountsAsSucceeded = tempt("removed-worker-counts-as-succeeded",
 	generate.NewJob().Workers(2, model.OnFailure).Dynamic().Then("train", generate.Exit("worker-1", 0), generate.Scale(1)))
 
-var scaleInPastAGapWedgesJob = tempt("scale-in-past-a-gap-wedges-job", generate.NewJob().Workers(3, model.OnFailure).Dynamic().Then("train",
-	generate.Away(script.Step{DeletePod: &script.End{Replica: "worker-1"}}, generate.Scale(1))...))
+var scaleInPastAGapWedgesJob = tempt("scale-in-past-a-gap-wedges-job", generate.NewJob().Workers(4, model.OnFailure).Dynamic().Then("train",
+	generate.Away(script.Step{DeletePod: &script.End{Replica: "worker-2"}}, generate.Scale(2))...))
 
 var expiredWithoutVerdict = spec{id: "expired-without-verdict", body: func(s *Scenario) {
 	s.Use(NoProcesses(), Disruptive())

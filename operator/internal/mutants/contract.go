@@ -211,7 +211,7 @@ var _ = mutant("deletes-services-only-with-their-pods", misacting(func(in plan.I
 }), "failed-service-delete-not-retried")
 
 var _ = mutant("stops-at-the-first-missing-worker", misacting(func(in plan.Input, out *plan.Result) {
-	if !slices.ContainsFunc(in.Pods, func(pod *corev1.Pod) bool { return strings.HasSuffix(pod.Name, "-worker-1") }) {
+	if !slices.ContainsFunc(in.Pods, func(pod *corev1.Pod) bool { return strings.HasSuffix(pod.Name, "-worker-2") }) {
 		out.Delete = slices.DeleteFunc(out.Delete, is[*corev1.Pod])
 	}
 }), "scale-in-past-a-gap-wedges-job")

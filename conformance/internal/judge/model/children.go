@@ -144,6 +144,7 @@ func (l *lineage) judge(revision int64, check func(*Manifest) []fault) (newest [
 			return nil
 		case len(faults) == 0:
 			return []fault{{currentTemplate, "to be made from the job as it was resumed", "it is made from an earlier spec; " + newest[0].seen}}
+		case i > 0 && faults[0].rule == scaleInPastGap: // The job was scaled out since, so this generation made no such pod.
 		case i == 0 || i < fresh && len(faults) < len(newest):
 			newest = faults
 		}
@@ -187,7 +188,7 @@ func checkOwner(owners []metav1.OwnerReference, job string) fault {
 func checkPod(m *Manifest, r Replica, pod *corev1.Pod) []fault {
 	role, has := m.role(r.Role)
 	if !has || r.Index >= role.size() {
-		return []fault{{stableNames, "to be a replica that the job has", "the job has been resized"}}
+		return []fault{{scaleInPastGap, "to be a replica that the job has", "the job had been scaled in"}}
 	}
 	faults := slices.Concat(checkTemplate(m, role, pod), checkLabels(m, r, role, pod.Labels), checkConfig(m, r, pod))
 	if Extension(m.Metadata.Annotations) != "" {

@@ -168,6 +168,34 @@ func TestAnOldTemplateIsExcusedUntilASuspension(t *testing.T) {
 	}
 }
 
+func TestAFaultyPodIsBlamedOnAResizeOnlyIfItIsSurplus(t *testing.T) {
+	with, without := soundChildren(t).manifest, soundChildren(t).manifest
+	delete(without.Spec.Roles, "Worker")
+	for title, c := range map[string]struct {
+		from, to *Manifest
+		want     []Rule
+	}{
+		"scaled in":  {with, without, []Rule{scaleInPastGap}},
+		"scaled out": {without, with, []Rule{templateMetadata, clusterListed}},
+	} {
+		m := soundChildren(t)
+		m.manifest = c.from
+		m.rewrite(".ns.", ".default.")
+		delete(m.pod.Labels, "team")
+
+		var got []Rule
+		for _, breach := range m.judge(func(children *Children) {
+			children.NoteJob(history.Object{UID: "job", Revision: 2, Job: &history.JobState{}}, c.to)
+		}) {
+			got = append(got, Rule(breach.Requirement))
+		}
+
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", title, got, c.want)
+		}
+	}
+}
+
 func TestATemplateCannotSpeakForAnOperatorOfOtherLabels(t *testing.T) {
 	template := map[string]string{labelPrefix + "replica-index": "7"}
 	got := map[string]string{"job-name": "train", "tf-replica-type": "worker", labelPrefix + "replica-index": "7"}
