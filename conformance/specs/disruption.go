@@ -219,14 +219,23 @@ var runningWhileReplacementsWait = spec{id: "running-while-replacements-wait", b
 	job := s.Start(TFJob().Workers(2).Restart(EveryRole, "OnFailure"))
 	release := s.HoldPods()
 
-	job.Replica("worker-0").ForceDelete()
-	job.Replica("worker-1").ForceDelete()
-	job.Given(HaveIncarnations("worker-0", 2), HaveIncarnations("worker-1", 2))
+	vanish(s, job.Replica("worker-0"), job.Replica("worker-1"))
+	job.GivenPer("graceful-pod-delete-fails-job", HaveIncarnations("worker-0", 2), HaveIncarnations("worker-1", 2))
 
 	job.EventuallyUnfinished(Not(BeRunning()))
 	release()
 	job.EventuallyUnfinished(BeRunning(), HaveCounts("Worker", history.Counts{Active: 2}))
 }}
+
+// vanish removes pods unseen. Even a forced deletion shows a terminating pod for a moment, and whether an
+// operator that takes it for a failure looks just then is chance.
+func vanish(s *Scenario, replicas ...Replica) {
+	s.Operator().Kill()
+	for _, replica := range replicas {
+		replica.ForceDelete()
+	}
+	s.Operator().Start()
+}
 
 const lostNodeGrace = "tfjoblab.io/lost-node-grace"
 

@@ -77,7 +77,7 @@ var createsInDyingNamespace = spec{id: "creates-in-dying-namespace", body: func(
 	refusal := s.Refuse(creates, terminating, UntilLifted)
 
 	requests := s.RequestsAfter(func() {
-		job.Replica("worker-0").ForceDelete()
+		vanish(s, job.Replica("worker-0"))
 		refusal.Await()
 	})
 
