@@ -221,10 +221,13 @@ var namesakesInTwoNamespaces = spec{id: "namesakes-in-two-namespaces", long: tru
 		untouched := []Matcher{BeRunning(), HaveRunningPods(4), HaveServices(whole...), HaveActive(4), HaveIncarnations("worker-1", 1)}
 		there.Eventually(untouched...)
 
-		here.Replica("worker-1").Exit(137)
-		here.EventuallyUnfinishedAfter(backOff(1), HaveReplaced("worker-1"))
-		there.Replica("ps-0").Exit(137)
-		there.EventuallyUnfinishedAfter(backOff(1), HaveReplaced("ps-0"))
+		retry := func(job *Job, replica string) {
+			job.Replica(replica).Exit(137)
+			job.EventuallyAfter(backOff(1), Or(BeFailed(), HaveReplaced(replica)))
+			job.GivenPer("exitcode-retry-fails-job", BeUnfinished())
+		}
+		retry(here, "worker-1")
+		retry(there, "ps-0")
 		here.Replica("worker-1").Exit(0)
 		here.Replica("worker-0").Exit(0)
 		here.Eventually(BeSucceeded(), HaveNoPods())

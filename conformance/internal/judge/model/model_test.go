@@ -45,6 +45,7 @@ func TestWhatAnOperatorMustNotDo(t *testing.T) {
 		{"failure for an eviction under Never", spec(pair), func(t *tale) { t.byKubelet("ps-0", 143, t.deeds.Evicted); t.fail() }, lawful},
 		{"failure for a dynamic worker", spec("2worker=Never", dynamic), func(t *tale) { t.exit("worker-1", 1); t.fail() }, dynamicWorkerLoss},
 		{"failure at the limit", spec("2worker=OnFailure", limit(3)), func(t *tale) { t.restart("worker-0", 2); t.restart("worker-1", 1); t.fail() }, lawful},
+		{"failure for a retryable code below the limit", spec("worker=ExitCode", limit(3)), func(t *tale) { t.exit("worker-0", 137); t.fail() }, exitCodeRetry},
 		{"failure below the limit", spec("2worker=OnFailure", limit(3)), func(t *tale) { t.restart("worker-0", 2); t.fail() }, backoffInPlace},
 		{"failure at a limit of 0 with no restart", spec("worker=OnFailure", limit(0)), (*tale).fail, verdictWithoutCause},
 		{"failure at the deadline", spec(pair, deadline(60)), func(t *tale) { t.wait(60); t.fail() }, lawful},

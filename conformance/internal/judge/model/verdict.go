@@ -144,6 +144,7 @@ func after(t time.Time, seconds int64) time.Time {
 func (j *Job) againstFailure(now time.Time) Rule {
 	was := func(match func(*Pod) bool) bool { return j.first(match) != nil }
 	deadline := j.Spec.ActiveDeadlineSeconds
+	retryable := was(func(p *Pod) bool { return p.End == Failed && p.policy == ExitCode })
 	switch {
 	case was(j.isFatal), j.isPastBackoff(), j.isPastDeadline(now):
 		return ""
@@ -165,9 +166,9 @@ func (j *Job) againstFailure(now time.Time) Rule {
 		return hugeDeadline
 	case was(func(p *Pod) bool { return p.End == Failed && j.isDynamic(p.Role) }):
 		return dynamicWorkerLoss
-	case j.Spec.BackoffLimit != nil && j.failures() > 0:
+	case j.Spec.BackoffLimit != nil && j.failures() > 0 && (!retryable || was(func(p *Pod) bool { return p.Restarts > 0 })):
 		return backoffEarly
-	case was(func(p *Pod) bool { return p.End == Failed && p.policy == ExitCode }):
+	case retryable:
 		return exitCodeRetry
 	case was(func(p *Pod) bool { return p.End == Failed }):
 		return failedPodReplaced
