@@ -293,7 +293,7 @@ var noStateColumn = spec{id: "no-state-column", body: func(s *Scenario) {
 	row := job.TableRow()
 
 	if _, aged := row["Age"]; !aged || row["State"] != history.Running {
-		s.Fail("kubectl get to show an Age and the State Running", fmt.Sprint(row))
+		s.Fail("kubectl get to show an Age and the State Running", row.String())
 	}
 }}
 
@@ -303,13 +303,13 @@ var columnsShowProgress = spec{id: "columns-show-progress", body: func(s *Scenar
 		s.Unsupported("the installed CRD has no columns beyond Kubeflow's")
 	}
 	if row := job.TableRow(); row["Workers"] != "2" || row["Finished"] != "" {
-		s.Fail("kubectl get to show 2 Workers and nothing under Finished", fmt.Sprint(row))
+		s.Fail("kubectl get to show 2 Workers and nothing under Finished", row.String())
 	}
 
 	job.Replica("ps-0").Exit(1)
 	job.Given(BeFailed())
 
 	if row := job.TableRow(); row["Finished"] == "" || !strings.Contains(row["Message"], "ps-0") {
-		s.Fail("kubectl get -o wide to show when the job Finished, and ps-0 in its Message", fmt.Sprint(row))
+		s.Fail("kubectl get -o wide to show when the job Finished, and ps-0 in its Message", row.String())
 	}
 }}

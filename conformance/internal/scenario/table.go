@@ -3,13 +3,27 @@ package scenario
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 )
 
-// TableRow returns what `kubectl get -o wide` shows of the job, by column. An empty cell is "".
-func (j *Job) TableRow() map[string]string {
+// Row holds cells by column. An empty cell is "".
+type Row map[string]string
+
+func (r Row) String() string {
+	var cells []string
+	for _, column := range slices.Sorted(maps.Keys(r)) {
+		cells = append(cells, fmt.Sprintf("%s %q", column, r[column]))
+	}
+	return "it shows " + strings.Join(cells, ", ")
+}
+
+// TableRow returns what `kubectl get -o wide` shows of the job.
+func (j *Job) TableRow() Row {
 	s := j.s
 	ctx, cancel := s.bounded()
 	defer cancel()
@@ -22,7 +36,7 @@ func (j *Job) TableRow() map[string]string {
 	var table metav1.Table
 	s.must(json.Unmarshal(body, &table), "reading the table")
 
-	row := map[string]string{}
+	row := Row{}
 	for i, column := range table.ColumnDefinitions {
 		row[column.Name] = ""
 		if cell := table.Rows[0].Cells[i]; cell != nil {
