@@ -57,6 +57,9 @@ func boundsOf(job version, pods []life, at time.Time) map[string]bounds {
 		if !slices.ContainsFunc(pod, func(v version) bool { return v.Owner == job.UID }) {
 			continue
 		}
+		if owner := pod.last().Owner; owner != "" && owner != job.UID {
+			return nil // An operator that misses this fails changed-controller-not-noticed, and is not blamed twice.
+		}
 		role, _, ok := history.ReplicaOf(pod[0].Name)
 		if !ok {
 			return nil // It may be counted under any role.

@@ -95,6 +95,10 @@ func TestCountsMatchPods(t *testing.T) {
 			s.appear(history.Object{Kind: history.Pod, Name: "train-worker-2", Owner: s.get(history.TFJob, job).UID, Foreign: true})
 			s.phase("train-worker-2", "Running")
 		}),
+		"a pod that another controller took": counted(two, func(s *story) {
+			s.change(history.Pod, worker1, func(o *history.Object) { o.Owner = "rival" })
+			s.vanish(history.Pod, worker1)
+		}),
 		"another controller's job": counted(two, func(s *story) {
 			s.submit("remote", false)
 			s.change(history.TFJob, "remote", func(o *history.Object) { o.Job.Status.Replicas = map[string]history.Counts{"Worker": two} })
