@@ -137,6 +137,8 @@ func (j *Job) judgeDeletion(p *Pod, now time.Time) *fault {
 		return keep(exitCodeRange, "whose exit code is permanent")
 	case j.isPastBackoff() || j.isPastDeadline(now):
 		return keep(cleanNoneOnLimit, "under cleanPodPolicy "+policy)
+	case j.hasHugeDeadline():
+		return keep(hugeDeadline, "as its deadline is far off")
 	case j.first(func(p *Pod) bool { return p.End == Stopped }) != nil && policy != "None":
 		return keep(j.ruleOfStop(), "as another pod was only stopped")
 	case j.Spec.DynamicWorkers && j.wasResized():

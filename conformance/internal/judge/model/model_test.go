@@ -81,6 +81,7 @@ func TestWhatAnOperatorMustNotDo(t *testing.T) {
 		{"cleaning up under None", spec(pair), func(t *tale) { t.exit("worker-0", 0); t.succeed(); t.remove("ps-0") }, cleanNone},
 		{"expiry ahead of the verdict", spec(pair, ttl(0), deadline(60)), func(t *tale) { t.wait(60); t.showJob(history.Deleted) }, verdictBeforeExpiry},
 		{"a clean-up for a deadline that overflows", spec(pair, clean("All"), deadline(math.MaxInt64)), func(t *tale) { t.remove("ps-0"); t.fail() }, hugeDeadline},
+		{"that clean-up under None", spec(pair, deadline(math.MaxInt64)), func(t *tale) { t.remove("ps-0") }, hugeDeadline},
 		{"expiry on time", spec(pair, ttl(60)), func(t *tale) { t.exit("ps-0", 1); t.fail(); t.wait(60); t.showJob(history.Deleted) }, lawful},
 		{"expiry from the start", spec(pair, ttl(60)), func(t *tale) { t.wait(60); t.exit("ps-0", 1); t.fail(); t.showJob(history.Deleted) }, ttlHonoured},
 		{"expiry of a running job", spec(pair, ttl(0)), func(t *tale) { t.showJob(history.Deleted) }, ttlFromFinish},
