@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
@@ -79,7 +80,11 @@ var oneLivePodPerReplica = spec{id: "one-live-pod-per-replica", body: func(s *Sc
 		job := s.Start(TFJob().Named("resized").Workers(2).DynamicWorkers())
 		job.Replica("worker-1").Linger()
 		job.Scale("Worker", 1)
-		job.Given(Not(HaveRunning("worker-1")))
+		// A step in the middle of a forced deletion would leave open who removed the pod.
+		job.Given(To("have worker-1 gone, or given time to stop", func(s Snapshot) bool {
+			pod := s.Pod("worker-1")
+			return pod == nil || ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0
+		}))
 		job.Scale("Worker", 2)
 	}
 	allowReaction(s)
