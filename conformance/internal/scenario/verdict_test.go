@@ -18,6 +18,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/sitetest"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
+	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
 // trial is a spec played under a fake clock, in which Timeouts.Act is 15 s and Timeouts.Quiet 2 s.
@@ -84,10 +85,25 @@ func request(s *Scenario, verb string, code int, took time.Duration) history.Rec
 	return history.Record{Request: &history.Request{Verb: verb, Resource: "pods", Namespace: s.Namespace, Code: code, Sent: time.Now().Add(-took)}}
 }
 
+// trains waits beside a pod that takes a step a second, up to the last.
+func trains(last int) func(*sitetest.Site, *Scenario) {
+	return func(at *sitetest.Site, s *Scenario) {
+		began := time.Now()
+		at.Process = func() faketf.State { return faketf.State{Step: min(last, int(time.Since(began).Seconds()))} }
+		s.Create(&corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: "slow"}, Spec: corev1.PodSpec{Volumes: []corev1.Volume{{Name: modelVolume}}},
+			Status: corev1.PodStatus{Phase: corev1.PodRunning},
+		})
+		awaitsRunning(at, s)
+	}
+}
+
 func TestOnlyTheOperatorsOwnDelayIsAFailure(t *testing.T) {
 	try(t, map[string]trial{
-		"in time":  {operator: says("Running", 14*time.Second), body: awaitsRunning, outcome: report.Passed, took: 14 * time.Second},
-		"too late": {operator: says("Running", 16*time.Second), body: awaitsRunning, outcome: report.Failed, message: "to be Running within 15s", took: 15 * time.Second},
+		"late by the time of training":     {operator: says("Running", 25*time.Second), body: trains(20), outcome: report.Passed},
+		"never, once training has stalled": {body: trains(10), outcome: report.Failed, took: 23 * time.Second},
+		"in time":                          {operator: says("Running", 14*time.Second), body: awaitsRunning, outcome: report.Passed, took: 14 * time.Second},
+		"too late":                         {operator: says("Running", 16*time.Second), body: awaitsRunning, outcome: report.Failed, message: "to be Running within 15s", took: 15 * time.Second},
 		"late by what the machine lost": {operator: says("Running", 18*time.Second), outcome: report.Passed, body: func(at *sitetest.Site, s *Scenario) {
 			meanwhile(8, func() { s.spec.pace.took(time.Second/2, 0) })
 			awaitsRunning(at, s)

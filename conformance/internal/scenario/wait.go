@@ -80,7 +80,7 @@ func (s *Scenario) await(timeout time.Duration, look probe) *report.Failure {
 	s.sync()
 	clock := s.operatorClock(onTimer, 2*s.Timeouts.Start)
 	watch, dragBefore := clock.stopwatch, s.spec.pace.drag.sum()
-	for clock.elapsed() < timeout {
+	for training := s.training(); training.deduct(clock.elapsed()) < timeout; {
 		if look() == nil {
 			return nil
 		}

@@ -3,7 +3,10 @@ package sitetest
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +25,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
 // Site is its own only stage. Its fields are for the test to set and read.
@@ -39,6 +43,8 @@ type Site struct {
 	Stalled bool
 	// ListTime is how long the API server takes for a list.
 	ListTime time.Duration
+	// Process is what each pod's process reports.
+	Process func() faketf.State
 }
 
 // New returns a site that lacks those abilities.
@@ -77,6 +83,18 @@ func (s *Site) Enter(_ context.Context, guest site.Guest) (site.Stage, error) {
 func (s *Site) Start(context.Context) error {
 	time.Sleep(time.Millisecond)
 	return nil
+}
+
+func (s *Site) Control(*corev1.Pod, string) (faketf.Control, error) {
+	return faketf.NewControl("http://pod.invalid", &http.Client{Transport: process(s.Process)}), nil
+}
+
+type process func() faketf.State
+
+func (p process) RoundTrip(*http.Request) (*http.Response, error) {
+	reply := httptest.NewRecorder()
+	err := json.NewEncoder(reply).Encode(p())
+	return reply.Result(), err
 }
 
 func (s *Site) Fit(*corev1.PodTemplateSpec, []requirement.Profile) error { return nil }
