@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/emulatortest"
 )
 
@@ -15,8 +16,11 @@ func TestRealTensorFlowResumesAfterADrain(t *testing.T) {
 	g := NewWithT(t)
 	emulatortest.FindPython(t)
 	// TensorFlow listens on every interface. A first run, with a network, fetches Kubernetes if that is missing.
-	if first, output := tfjoblab(t, "run", fixture(t, "fixtures/jobs/own-script.yaml")); first.Run() != nil {
-		t.Fatal(output)
+	found, err := emulator.FindBinaries(t.Context(), "")
+	g.Expect(err).NotTo(HaveOccurred())
+	if found.APIServer == "" || found.ControllerManager == "" {
+		first, output := tfjoblab(t, "run", fixture(t, "fixtures/jobs/own-script.yaml"))
+		g.Expect(first.Run()).To(Succeed(), output.String)
 	}
 	if !emulatortest.LoopbackOnly(t) {
 		return
