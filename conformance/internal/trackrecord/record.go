@@ -26,8 +26,8 @@ const (
 type Record struct {
 	Version int    `json:"version"`
 	Release string `json:"release"`
-	// Target is the preset that ran it. An early record leaves that to the release's name.
-	Target            string         `json:"target,omitempty"`
+	// Target is the preset that ran it.
+	Target            string         `json:"target"`
 	Commit            string         `json:"commit,omitempty"`
 	Dialect           report.Dialect `json:"dialect,omitzero"`
 	KubernetesVersion string         `json:"kubernetesVersion"`

@@ -68,7 +68,7 @@ func (rs Records) Find(release string) (Record, bool) {
 
 // Of returns the records of a preset, or of one release.
 func (rs Records) Of(target string) Records {
-	return slices.DeleteFunc(slices.Clone(rs), func(r Record) bool { return r.Target != target && !r.isOf(target) })
+	return slices.DeleteFunc(slices.Clone(rs), func(r Record) bool { return r.Target != target })
 }
 
 // Names lists the releases.

@@ -17,10 +17,7 @@ import (
 func For(selection target.Selection, known trackrecord.Records, builtIn fs.FS, check Checker) (Linter, error) {
 	l, records := Linter{Check: check}, trackrecord.Records{}
 	if release, ok := known.Find(selection.Target); ok {
-		l.Target, records = release.Release, append(records, release)
-		if selection.Target = release.Target; !slices.Contains(target.Presets(), release.Target) {
-			selection.Target = release.Release[:max(0, strings.LastIndex(release.Release, "."))]
-		}
+		l.Target, selection.Target, records = release.Release, release.Target, append(records, release)
 	}
 	t, err := target.Describe(selection)
 	if err != nil {
