@@ -109,7 +109,8 @@ var recreatedJobWaitsMinutes = spec{id: "recreated-job-waits-minutes", body: fun
 		release()
 	}
 
-	job.EventuallyUnfinished(HaveRunningPods(1), HaveServices("worker-0"), BeRunning())
+	delay := s.RetryDelay(Calls{Verb: "create", Resource: "pods"}, Calls{Verb: "create", Resource: "services"})
+	job.EventuallyUnfinishedAfter(delay, HaveRunningPods(1), HaveServices("worker-0"), BeRunning())
 }}
 
 var sameNameOtherKindConfusion = spec{id: "same-name-other-kind-confusion", body: func(s *Scenario) {

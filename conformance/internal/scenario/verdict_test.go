@@ -181,6 +181,25 @@ func TestEachEndingHasItsOutcome(t *testing.T) {
 	})
 }
 
+func TestAWaitAllowsOnlyTheBackOffThatFailuresEarned(t *testing.T) {
+	after := func(times, code int) func(*sitetest.Site, *Scenario) {
+		return func(at *sitetest.Site, s *Scenario) {
+			job := submit(s)
+			for range times {
+				at.Record(request(s, "create", code, 0))
+			}
+			job.EventuallyAfter(s.RetryDelay(Calls{Verb: "create"}), BeRunning())
+		}
+	}
+	late := says("Running", 41*time.Second)
+	try(t, map[string]trial{
+		"many failures": {operator: late, body: after(14, http.StatusConflict), outcome: report.Passed},
+		"one failure":   {operator: late, body: after(1, http.StatusConflict), outcome: report.Failed, took: 15 * time.Second},
+		"successes":     {operator: late, body: after(14, http.StatusCreated), outcome: report.Failed, took: 15 * time.Second},
+		"five minutes":  {operator: says("Running", 5*time.Minute), body: after(30, http.StatusConflict), outcome: report.Failed},
+	})
+}
+
 func staysUnfinished(_ *sitetest.Site, s *Scenario) { submit(s).Consistently(BeUnfinished()) }
 
 func TestAQuietWindowCountsOnlyTheOperatorsTime(t *testing.T) {
