@@ -16,11 +16,10 @@ import (
 // KeepToShippedRBAC takes away the right to update a job's finalizers, which the local site lends every operator.
 // It returns once the API server goes by the operator's own manifests.
 func (s *Scenario) KeepToShippedRBAC() {
-	const binding = "tfjoblab-finalizers"
 	s.need(site.OwnOperator)
 	s.Do("take back the lent right to update finalizers", func(ctx context.Context, api client.Client) error {
 		var lent rbacv1.RoleBinding
-		if err := api.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: binding}, &lent); err != nil {
+		if err := api.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: site.FinalizersRole}, &lent); err != nil {
 			return err
 		}
 		if err := api.Delete(ctx, &lent); err != nil {
@@ -36,7 +35,7 @@ func (s *Scenario) KeepToShippedRBAC() {
 			}}
 			// The reason names the binding that allows the request.
 			err := api.Create(ctx, review)
-			return !strings.Contains(review.Status.Reason, binding), err
+			return !strings.Contains(review.Status.Reason, site.FinalizersRole), err
 		})
 	})
 }

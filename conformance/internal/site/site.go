@@ -33,6 +33,9 @@ const (
 	SharedFolder = "/var/tmp/tfjoblab"
 	// HoldFinalizer is a third party's finalizer, which nothing but the suite removes.
 	HoldFinalizer = "example.com/hold"
+	// FinalizersRole lets an operator set blockOwnerDeletion. The local API server asks for that right, as OpenShift's does, and
+	// most do not. So every target is bound to it, and one spec deletes the binding in its namespace to judge the RBAC as shipped.
+	FinalizersRole = "tfjoblab-finalizers"
 )
 
 // Site is a cluster with a target on it. It reaches the other processes of a run as JSON, which holds

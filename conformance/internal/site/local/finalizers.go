@@ -8,19 +8,15 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 )
 
-// finalizersRole lets an operator set blockOwnerDeletion. Our API server asks for that right, as OpenShift's does, and
-// most do not. So every target is given it, and one spec deletes the binding in its namespace to judge the RBAC as shipped.
-const finalizersRole = "tfjoblab-finalizers"
-
 func (s *Site) addFinalizersRole(plan *site.Plan) error {
 	s.Grants = []rbacv1.PolicyRule{{APIGroups: []string{s.Dialect.Group}, Resources: []string{s.Dialect.Plural + "/finalizers"}, Verbs: []string{"update"}}}
-	return plan.Add(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: finalizersRole}, Rules: s.Grants})
+	return plan.Add(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: site.FinalizersRole}, Rules: s.Grants})
 }
 
 // finalizersBinding is for one namespace, or with "" for all.
 func (s *Site) finalizersBinding(namespace string) client.Object {
-	meta := metav1.ObjectMeta{Namespace: namespace, Name: finalizersRole}
-	role := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: finalizersRole}
+	meta := metav1.ObjectMeta{Namespace: namespace, Name: site.FinalizersRole}
+	role := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: site.FinalizersRole}
 	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: s.Account.Namespace, Name: s.Account.Name}}
 	if namespace == "" {
 		return &rbacv1.ClusterRoleBinding{ObjectMeta: meta, RoleRef: role, Subjects: subjects}
