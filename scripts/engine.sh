@@ -46,9 +46,11 @@ up() {
 	done
 	mkdir -p "$state"
 	engine_pid >/dev/null || start
-	if ! docker image inspect "$TFJOBLAB_NODE_IMAGE" >/dev/null 2>&1; then
+	# An image that was made from other files is made again.
+	recipe=$(cd "$here/engine" && find . -type f | LC_ALL=C sort | xargs cat | sha256sum | cut -c1-12)
+	if [ "$(docker image inspect --format '{{.Config.Labels.recipe}}' "$TFJOBLAB_NODE_IMAGE" 2>/dev/null)" != "$recipe" ]; then
 		command -v micromamba >/dev/null || die 'micromamba is missing; it installs Kubernetes from conda-forge'
-		"$here/engine/node-image.sh" "$kubernetes" "$TFJOBLAB_NODE_IMAGE" "$state/build"
+		"$here/engine/node-image.sh" "$kubernetes" "$TFJOBLAB_NODE_IMAGE" "$state/build" "$recipe"
 	fi
 	echo "The engine is up and holds $TFJOBLAB_NODE_IMAGE. Use it with: $0 run COMMAND"
 }

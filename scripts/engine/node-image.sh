@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Builds a kind node image from Debian's and conda-forge's packages alone.
-# usage: node-image.sh KUBERNETES-VERSION IMAGE WORK-FOLDER
+# usage: node-image.sh KUBERNETES-VERSION IMAGE WORK-FOLDER RECIPE-CHECKSUM
 set -euo pipefail
 
-version=$1 image=$2 work=$3
+version=$1 image=$2 work=$3 recipe=$4
 here=$(cd "$(dirname "$0")" && pwd)
 root=$work/root bin=$work/conda/bin
 mkdir -p "$work"
@@ -66,5 +66,5 @@ echo "v$version" >"$root/kind/version"
 docker save --output "$root/kind/images.tar" "${names[@]}"
 docker image rm "${names[@]}" >/dev/null
 tar -C "$root" -c . | docker import --change 'ENV PATH=/usr/local/bin:/usr/sbin:/usr/bin' \
-	--change 'ENTRYPOINT ["tini", "--", "entrypoint"]' - "$image" >/dev/null
+	--change "LABEL recipe=$recipe" --change 'ENTRYPOINT ["tini", "--", "entrypoint"]' - "$image" >/dev/null
 rm -rf "$work"
