@@ -105,9 +105,10 @@ bench: ## Measure operators under load; ARGS=--help lists the flags
 mutants:
 	go build -ldflags '-s -w' -o bin/tools/ ./operator/internal/mutants
 
+# Cached findings hold absolute paths. Once those are gone the linter ignores nolint comments, so each path has its own cache.
 lint: $(LINT) ## Run go vet and golangci-lint
 	go vet -tags engine,real ./...
-	$(LINT) run
+	GOLANGCI_LINT_CACHE='$(CURDIR)/bin/tools/lint-cache$(CURDIR)' $(LINT) run
 
 generate: ## Refresh the CRD, the deep copies and the generated docs
 	go generate ./...
