@@ -103,6 +103,7 @@ func TestVolcanoGang(t *testing.T) {
 	l.create(member("c"))
 	l.await("c", up)
 	l.Eventually(group).Should(inPhase("Running"))
+	l.Expect(group().GetGeneration()).To(BeEquivalentTo(7), "it came back by way of Pending")
 
 	l.delete("a")
 	l.delete("c")

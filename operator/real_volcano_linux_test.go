@@ -88,6 +88,7 @@ func TestRealVolcano(t *testing.T) {
 
 		g.runs()
 		g.Expect(g.pods()).To(HaveKeyWithValue("gang-ps-0", before["gang-ps-0"]))
+		g.Expect(g.phases()).To(HaveExactElements("Inqueue", "Running", "Unknown", "Pending", "Running"))
 	})
 
 	story("a group restart on a full node", func(g *gang) {

@@ -100,28 +100,34 @@ func (s *Scheduler) released(group *unstructured.Unstructured) bool {
 	return !s.opts.HoldGangs || s.admitted[group.GetUID()]
 }
 
-// nextPhase returns the phase that a Volcano group moves to, or "" if it stays.
-func (s *Scheduler) nextPhase(group *unstructured.Unstructured, placed int, free room) string {
+// nextPhase returns the phase that a Volcano group moves to at once, or "" if it stays. binding says that members are being bound.
+func (s *Scheduler) nextPhase(group *unstructured.Unstructured, placed int, binding bool, free room) string {
+	whole := placed >= max(1, minMember(group))
 	switch phase := phaseOf(group); {
 	case group.GetDeletionTimestamp() != nil:
-	case (phase == "" || phase == phasePending) && s.released(group) && free.lacks(minResources(group)) == "":
+	case (phase == "" || phase == phasePending && !whole) && s.released(group) && free.lacks(minResources(group)) == "":
 		return phaseInqueue
 	case phase == "":
 		return phasePending
-	case (phase == phaseInqueue || phase == phaseUnknown) && placed >= max(1, minMember(group)):
+	case (phase == phaseRunning || phase == phaseUnknown) && !whole && binding:
+		return phasePending // Volcano does not count a pod in the cycle that binds it.
+	case (phase == phaseInqueue || phase == phaseUnknown) && whole:
 		return phaseRunning
 	}
 	return ""
 }
 
-// depletedPhase returns the phase that a started Volcano group falls to if it stays short of members, or "" for none.
-func depletedPhase(group *unstructured.Unstructured, placed int, view snapshot) string {
+// laterPhase returns the phase that a Volcano group has after a cycle in which nothing changes, or "" if it stays.
+func laterPhase(group *unstructured.Unstructured, placed int, runs bool) string {
 	switch phase := phaseOf(group); {
-	case group.GetDeletionTimestamp() != nil, placed >= minMember(group), phase != phaseRunning && phase != phaseUnknown:
-	case !view.runs(gangKey{volcano, group.GetNamespace(), group.GetName()}):
-		return phasePending // It must be admitted again.
-	case phase == phaseRunning:
+	case group.GetDeletionTimestamp() != nil:
+	case phase == phasePending && placed >= max(1, minMember(group)):
+		return phaseRunning
+	case placed >= minMember(group):
+	case runs && (phase == phaseRunning || phase == phasePending):
 		return phaseUnknown
+	case !runs && (phase == phaseRunning || phase == phaseUnknown):
+		return phasePending // It must be admitted again.
 	}
 	return ""
 }

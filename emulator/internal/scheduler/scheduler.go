@@ -62,8 +62,14 @@ type Scheduler struct {
 	// written holds the version that we last wrote over, until the feeds move past it.
 	written map[types.UID]write
 
-	firstSeen  map[types.UID]time.Time // of waiting pods
-	shortSince map[types.UID]time.Time // of started groups that have too few members
+	firstSeen map[types.UID]time.Time // of waiting pods
+	dueSince  map[move]time.Time
+}
+
+// move is a change of phase that waits for Volcano's next cycle.
+type move struct {
+	group types.UID
+	to    string
 }
 
 type write struct {
@@ -142,9 +148,12 @@ func (s *Scheduler) pass(ctx context.Context) (again bool) {
 		})
 	}
 
+	binding := map[gangKey]bool{}
 	for _, v := range view.plan() {
 		switch {
 		case v.refusal == "":
+			key, _ := gangOf(v.pod)
+			binding[key] = true
 			send(v.pod, true, func() error { return s.bind(ctx, v.pod) })
 		case v.gathering && time.Since(s.firstSeen[v.pod.UID]) < gatherTime:
 			again = true
@@ -153,22 +162,21 @@ func (s *Scheduler) pass(ctx context.Context) (again bool) {
 		}
 	}
 	placed, free := view.placed(), view.room()
-	shortSince := map[types.UID]time.Time{}
+	dueSince := map[move]time.Time{}
 	for _, group := range groups {
 		key := gangKey{volcano, group.GetNamespace(), group.GetName()}
-		phase := s.nextPhase(group, placed[key], free)
-		if fallen := depletedPhase(group, placed[key], view); fallen != "" {
-			since := cmp.Or(s.shortSince[group.GetUID()], time.Now())
-			shortSince[group.GetUID()], again = since, true
-			if time.Since(since) >= gatherTime {
-				phase = fallen
+		phase := s.nextPhase(group, placed[key], binding[key], free)
+		if due := (move{group.GetUID(), laterPhase(group, placed[key], view.runs(key))}); phase == "" && due.to != "" {
+			dueSince[due], again = cmp.Or(s.dueSince[due], time.Now()), true
+			if time.Since(dueSince[due]) >= gatherTime {
+				phase = due.to
 			}
 		}
 		if phase != "" {
 			send(group, false, func() error { return s.setPhase(ctx, group, phase) })
 		}
 	}
-	s.shortSince = shortSince
+	s.dueSince = dueSince
 	return requests.Wait() != nil || again
 }
 

@@ -127,6 +127,12 @@ var _ = mutant("a-restart-deletes-the-podgroup", misacting(func(in plan.Input, o
 	}
 }), "restart-deletes-podgroup")
 
+var _ = mutant("requeues-a-pending-gang", misacting(func(in plan.Input, out *plan.Result) {
+	if in.PodGroup != nil && in.PodGroup.Status.Phase == "Pending" && len(in.Pods) > 0 {
+		out.Delete = append(out.Delete, in.PodGroup)
+	}
+}), "restart-deletes-podgroup")
+
 var tookAnothersGroup atomic.Bool
 
 var _ = mutant("takes-the-old-podgroup-for-its-own", misacting(func(in plan.Input, out *plan.Result) {
