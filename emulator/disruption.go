@@ -83,7 +83,8 @@ func (n *Node) MarkNotReady(ctx context.Context, namespace, pod string) error {
 // Cordon keeps new pods unschedulable, after Spread too, until it is called with false.
 func (n *Node) Cordon(ctx context.Context, on bool) error { return n.node.Cordon(ctx, on) }
 
-// Reject fails matching pods at admission: phase Failed, and no container status.
+// Reject fails matching pods at admission: phase Failed, and no container status. The reason is OutOfcpu or the like
+// for a pod that requests CPU, memory or ephemeral storage, and UnexpectedAdmissionError for any other.
 // match is asked once about each pod, as it reaches the node. nil admits all again.
 func (n *Node) Reject(match func(*corev1.Pod) bool) { n.node.Reject(match) }
 
@@ -95,6 +96,15 @@ func (n *Node) HoldDeletion(match func(*corev1.Pod) bool) { n.node.HoldDeletion(
 // Once a pod no longer matches, only its latest status is sent, with the generation that the node had seen by then.
 // nil releases them all.
 func (n *Node) HoldStatus(match func(*corev1.Pod) bool) { n.node.HoldStatus(match) }
+
+// FailEarly has a matching pod that the kubelet fails, by eviction, shutdown or deadline, show Failed a second before
+// its containers' exits. Until then they appear to run, and those whose exit is lost pass through ContainerCreating.
+// nil ends that.
+func (n *Node) FailEarly(match func(*corev1.Pod) bool) { n.node.FailEarly(match) }
+
+// ForgetLastState has a restarted container show no last state, as when a kubelet has removed the dead one.
+// match is asked at each restart. nil ends that.
+func (n *Node) ForgetLastState(match func(*corev1.Pod) bool) { n.node.ForgetLastState(match) }
 
 // DelayConfirmation sets the time between a deleted pod's final status and the request that removes it.
 // It applies to pods that already wait, too. nil means at once.

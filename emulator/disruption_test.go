@@ -76,6 +76,36 @@ func TestDisruptions(t *testing.T) {
 	}
 }
 
+func TestAPodFailsBeforeItsContainersShowAnExit(t *testing.T) {
+	l := newLab(t, emulator.NodeOptions{NoProcesses: true})
+	l.node.FailEarly(func(*corev1.Pod) bool { return true })
+	for _, name := range []string{"read", "unread", "saves"} {
+		l.keep(newPod(name))
+	}
+	l.Expect(l.node.ExitOnSIGTERM(l.ctx, l.ns, "saves", 0)).To(Succeed())
+	l.Expect(l.node.Disrupt(l.ctx, l.ns, "saves", emulator.NodePressure)).To(Succeed())
+	l.Expect(l.node.Disrupt(l.ctx, l.ns, "read", emulator.NodePressure)).To(Succeed())
+	l.Expect(l.node.Evict(l.ctx, l.ns, "unread")).To(Succeed())
+
+	const failed = "Failed/Evicted tensorflow="
+	l.Eventually(l.story("saves")).Should(HaveExactElements("Pending", up, "Succeeded tensorflow=Completed:0"))
+	l.Eventually(l.story("read")).Should(HaveExactElements("Pending", up, failed+"running", failed+"Error:143"))
+	l.Eventually(l.story("unread")).Should(HaveExactElements("Pending", up, failed+"running", failed+"ContainerCreating+1", failed+"ContainerStatusUnknown:137+1"))
+}
+
+func TestARestartMayLeaveNoLastState(t *testing.T) {
+	l := newLab(t, emulator.NodeOptions{NoProcesses: true})
+	l.node.ForgetLastState(named("forgets"))
+	for name, last := range map[string]OmegaMatcher{"forgets": BeNil(), "keeps": HaveField("ExitCode", int32(1))} {
+		pod := newPod(name)
+		pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
+		l.keep(pod)
+		l.Expect(l.node.Finish(l.ctx, l.ns, name, 1)).To(Succeed())
+		l.await(name, up+"+1")
+		l.Expect(l.get(name).Status.ContainerStatuses[0].LastTerminationState.Terminated).To(last)
+	}
+}
+
 func TestAShutdownShowsNothingBeforeTheFinalPhase(t *testing.T) {
 	l := newLab(t, emulator.NodeOptions{})
 	l.node.Spread()

@@ -12,6 +12,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -192,10 +193,14 @@ func TestLostPod(t *testing.T) {
 
 func TestRejectedPod(t *testing.T) {
 	l := newLab(t, emulator.NodeOptions{})
-	l.node.Reject(func(pod *corev1.Pod) bool { return pod.Name == "bad" })
+	l.node.Reject(func(pod *corev1.Pod) bool { return pod.Name != "good" })
+	big := newPod("big")
+	big.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Ti")}
+	l.create(big)
 	l.create(newPod("bad"))
 	l.create(newPod("good"))
 	l.await("bad", "Failed/UnexpectedAdmissionError")
+	l.await("big", "Failed/OutOfmemory")
 	l.await("good", up)
 }
 

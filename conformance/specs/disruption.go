@@ -151,14 +151,23 @@ var pressureEvictionIsAFailure = spec{id: "pressure-eviction-is-a-failure", body
 	limited.EventuallyUnfinished(HaveReplaced("worker-0"))
 	endByNode(limited, "worker-0", 0, emulator.NodePressure)
 	limited.Eventually(BeFailed())
+
+	// The restart that a kubelet books for a lost exit must not count as a second failure.
+	early := s.Start(loneWorker("ExitCode").BackoffLimit(1).Named("early"))
+	s.FailEarly()
+	early.Replica("worker-0").Evict()
+	early.EventuallyUnfinished(HaveReplaced("worker-0"))
 }}
 
 var rejectedPodFailsJob = spec{id: "rejected-pod-fails-job", body: func(s *Scenario) {
-	s.RejectPods(1)
+	once := loneWorker("Never").BackoffLimit(0)
+	for _, manifest := range []Manifest{once, requesting(once).Named("out-of-cpu")} {
+		s.RejectPods(1)
 
-	job := s.Submit(loneWorker("Never").BackoffLimit(0))
+		job := s.Submit(manifest)
 
-	job.EventuallyUnfinishedAfter(backOff(1), HaveReplaced("worker-0"))
+		job.EventuallyUnfinishedAfter(backOff(1), HaveReplaced("worker-0"))
+	}
 }}
 
 var recordedResultRevoked = spec{id: "recorded-result-revoked", body: func(s *Scenario) {

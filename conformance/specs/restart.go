@@ -180,6 +180,7 @@ func expectLimitToHold(job *Job, looping Replica) {
 }
 
 var inPlaceRestartsReachBackoffLimit = spec{id: "in-place-restarts-reach-backoff-limit", body: func(s *Scenario) {
+	s.ForgetLastStates()
 	job := s.Submit(loneWorker("OnFailure").BackoffLimit(crashLimit).Trains(crashLoop))
 
 	expectLimitToHold(job, job.Replica("worker-0"))
@@ -205,6 +206,7 @@ var evictedOnfailurePodFailsJob = spec{id: "evicted-onfailure-pod-fails-job", bo
 	for i, replica := range []string{"worker-0", "ps-0"} {
 		job.Replica(replica).Evict()
 		job.EventuallyUnfinishedAfter(backOff(i+1), HaveReplaced(replica), BeRunning())
+		s.FailEarly() // the kubelet's other way, for the second pod
 	}
 
 	job.Expect(HaveIncarnations("chief-0", 1))

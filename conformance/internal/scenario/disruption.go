@@ -67,6 +67,20 @@ func (s *Scenario) ConfirmLate() {
 	}
 }
 
+// FailEarly has the node report the pods that it evicts from now on as Failed before it tells how their containers ended.
+func (s *Scenario) FailEarly() {
+	s.need(site.NodeFaults)
+	s.Step("evicted pods are Failed before their containers show an exit")
+	s.stage.Node().FailEarly(func(*corev1.Pod) bool { return true })
+}
+
+// ForgetLastStates has restarted containers show no last state, as a real kubelet may do unasked.
+func (s *Scenario) ForgetLastStates() {
+	if s.Step("restarted containers may show no last state"); s.has(site.NodeFaults) {
+		s.stage.Node().ForgetLastState(func(*corev1.Pod) bool { return true })
+	}
+}
+
 // SkewNodeClock puts the node's clock ahead, or behind for a negative offset.
 func (s *Scenario) SkewNodeClock(offset time.Duration) {
 	s.need(site.NodeFaults)
@@ -82,7 +96,7 @@ func (s *Scenario) HastenTaints(usual time.Duration) {
 	s.stage.Node().SetTolerationSecond(usual / 300)
 }
 
-// RejectPods has the node turn away the next pods that reach it, as a kubelet does that lacks a device.
+// RejectPods has the node turn away the next pods that reach it, as a kubelet does that lacks a device or what they request.
 func (s *Scenario) RejectPods(n int) {
 	s.need(site.NodeFaults)
 	s.Step("the node rejects the next %d pod(s)", n)

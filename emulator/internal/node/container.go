@@ -168,6 +168,9 @@ func (w *worker) startWhenDue(ctx context.Context, c *container) (moved bool) {
 		view.previousLog = c.run.log
 	}
 	c.previous, c.run, c.reaped, c.waiting = c.run, next, false, corev1.ContainerStateWaiting{}
+	if c.previous != nil && ask(w.node, &w.node.forgetful, w.pod) {
+		c.previous = nil
+	}
 	c.view.Store(&view)
 	return true
 }

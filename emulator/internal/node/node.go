@@ -60,6 +60,8 @@ type Node struct {
 	rejected     func(*corev1.Pod) bool
 	heldDeletion func(*corev1.Pod) bool
 	heldStatus   func(*corev1.Pod) bool
+	failsEarly   func(*corev1.Pod) bool
+	forgetful    func(*corev1.Pod) bool
 	confirmDelay func(*corev1.Pod) time.Duration
 	err          error
 

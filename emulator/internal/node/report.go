@@ -17,8 +17,9 @@ func (w *worker) updateReport() {
 	if w.lost {
 		return
 	}
-	// A kubelet that stops a pod says nothing new until the final phase. Only of a deadline does it tell first.
-	interrupted := w.stage >= stopping && w.stage < final && (w.pod.DeletionTimestamp != nil || w.cause.reason != "")
+	// A kubelet that stops containers says nothing new until the final phase. Only of a deadline does it tell first.
+	began := slices.ContainsFunc(w.containers, func(c *container) bool { return c.run != nil })
+	interrupted := began && w.stage >= stopping && w.stage < final && (w.pod.DeletionTimestamp != nil || w.cause.reason != "")
 	before, status := w.report, w.report
 	if interrupted && w.cause.fails == w.causeTold {
 		status.Conditions = slices.Clone(status.Conditions)

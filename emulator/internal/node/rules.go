@@ -16,6 +16,12 @@ func (n *Node) HoldDeletion(match func(*corev1.Pod) bool) { setRule(n, &n.heldDe
 // HoldStatus keeps back the reports on matching pods; nil releases them.
 func (n *Node) HoldStatus(match func(*corev1.Pod) bool) { setRule(n, &n.heldStatus, match) }
 
+// FailEarly has matching pods show Failed before their containers' exits; nil ends that.
+func (n *Node) FailEarly(match func(*corev1.Pod) bool) { setRule(n, &n.failsEarly, match) }
+
+// ForgetLastState has the containers of matching pods restart with no last state; nil ends that.
+func (n *Node) ForgetLastState(match func(*corev1.Pod) bool) { setRule(n, &n.forgetful, match) }
+
 // DelayConfirmation sets the time from a deleted pod's final status to its removal; nil means none.
 func (n *Node) DelayConfirmation(delay func(*corev1.Pod) time.Duration) {
 	setRule(n, &n.confirmDelay, delay)

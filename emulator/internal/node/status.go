@@ -70,11 +70,17 @@ func (w *worker) containerStatus(c *container) corev1.ContainerStatus {
 		status.LastTerminationState.Terminated = new(c.previous.exit)
 	}
 	switch {
+	case c.run.sent != 0 && !w.due(w.readAt) && (!c.evicted || !w.due(w.readAt.Add(-relistPeriod/2))):
+		status.State.Running = &corev1.ContainerStateRunning{StartedAt: c.run.started}
+		status.Started, status.Ready = new(true), c.role != initializer && c.run.ready.Load()
 	case c.evicted && w.stage == final:
 		// A kubelet may remove an evicted pod's containers before it has read how they ended, and takes that for a restart.
 		// Of its two outcomes, this is the one that can mislead an operator.
 		status.State, status.LastTerminationState = unknownEnd(), unknownEnd()
 		status.ContainerID, status.RestartCount = "", c.restartCount+1
+		if !w.due(w.readAt) {
+			status.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}}
+		}
 	case c.running():
 		status.State.Running = &corev1.ContainerStateRunning{StartedAt: c.run.started}
 		status.Ready = c.role != initializer && c.run.ready.Load()
@@ -97,7 +103,7 @@ func (w *worker) unstartedState(c *container) corev1.ContainerState {
 		return unknownEnd()
 	}
 	waiting := corev1.ContainerStateWaiting{Reason: "ContainerCreating", Message: w.volumes.problem}
-	if c.waiting.Reason != "" {
+	if c.waiting.Reason != "" && w.pod.DeletionTimestamp == nil { // It forgets why a deleted pod could not start.
 		waiting = c.waiting
 	} else if len(w.pod.Spec.InitContainers) > 0 {
 		waiting.Reason = "PodInitializing"

@@ -12,8 +12,12 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// A kubelet gives this long between SIGTERM and SIGKILL even to a pod that is deleted by force.
-const minimumGrace = 2 * time.Second
+const (
+	// A kubelet gives this long between SIGTERM and SIGKILL even to a pod that is deleted by force.
+	minimumGrace = 2 * time.Second
+	// It looks at its containers once a second, so what it says of them can be that far behind the phase.
+	relistPeriod = time.Second
+)
 
 // cause is a kubelet's own reason to stop a pod.
 type cause struct {
@@ -25,12 +29,22 @@ type cause struct {
 }
 
 var (
-	rejection    = cause{reason: "UnexpectedAdmissionError", message: "Pod was rejected: the node could not allocate its resources", fails: true}
 	pastDeadline = cause{reason: "DeadlineExceeded", message: "Pod was active on the node longer than the specified deadline", fails: true}
 	lowOnMemory  = cause{reason: "Evicted", message: "The node was low on resource: memory.", disrupts: true}
 	overStorage  = cause{reason: "Evicted", message: "Pod ephemeral local storage usage exceeds the total limit of containers."}
 	shuttingDown = cause{reason: "Terminated", message: "Pod was terminated in response to imminent node shutdown.", disrupts: true}
 )
+
+// rejection names a resource that the pod requests. Any other pod is turned away as one is that gets no device.
+func rejection(pod *corev1.Pod) cause {
+	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
+		requests := func(c corev1.Container) bool { return !c.Resources.Requests.Name(name, "").IsZero() }
+		if slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), requests) {
+			return cause{reason: "OutOf" + string(name), message: "Pod was rejected: the node has too little " + string(name), fails: true}
+		}
+	}
+	return cause{reason: "UnexpectedAdmissionError", message: "Pod was rejected: the node could not allocate its resources", fails: true}
+}
 
 // noticeEnd looks for reasons from outside to stop the pod.
 func (w *worker) noticeEnd() {
@@ -100,6 +114,14 @@ func (w *worker) stopContainers() bool {
 	return w.node.opts.NoProcesses
 }
 
+// end gives the pod its final phase.
+func (w *worker) end() {
+	w.stage = final
+	if w.cause.reason != "" && w.outcome() == corev1.PodFailed && ask(w.node, &w.node.failsEarly, w.pod) {
+		w.readAt = time.Now().Add(relistPeriod)
+	}
+}
+
 // lose freezes the status as the node controller leaves it when a node stops answering.
 func (w *worker) lose(unknown bool) {
 	w.lost, w.report = true, *w.published.DeepCopy()
@@ -118,7 +140,7 @@ func terminal(phase corev1.PodPhase) bool {
 
 // confirmDeletion removes a deleted pod, once its final status is stored.
 func (w *worker) confirmDeletion(ctx context.Context) error {
-	if !terminal(w.published.Phase) || w.pod.DeletionTimestamp == nil || w.confirmed || w.gone.Load() || w.held() {
+	if !terminal(w.published.Phase) || w.pod.DeletionTimestamp == nil || w.confirmed || w.gone.Load() || w.held() || !w.due(w.readAt) {
 		return nil
 	}
 	if w.removable.IsZero() {

@@ -49,9 +49,10 @@ type worker struct {
 
 	sigtermCode *int // how containers with no process answer SIGTERM
 	killAt      time.Time
-	cause       cause // why the kubelet itself stopped the pod
-	rejected    bool  // failed before any container was looked at
-	lost        bool  // the kubelet is out of reach, and report is the node controller's last word
+	readAt      time.Time // until then a Failed pod does not show how its containers ended
+	cause       cause     // why the kubelet itself stopped the pod
+	rejected    bool      // failed before any container was looked at
+	lost        bool      // the kubelet is out of reach, and report is the node controller's last word
 
 	startTime         metav1.Time
 	generation        int64 // of the pod that the kubelet last acted on
@@ -181,7 +182,7 @@ func (w *worker) step(ctx context.Context) (moved bool) {
 	case stopping:
 		return w.stopContainers() || moved
 	case stopped:
-		w.stage = final
+		w.end()
 		return true
 	}
 	return false
@@ -196,7 +197,7 @@ func (w *worker) admit() {
 		w.published = w.report
 	case ask(w.node, &w.node.rejected, w.pod):
 		w.stage, w.rejected = final, true
-		w.cause = rejection
+		w.cause = rejection(w.pod)
 	default:
 		w.stage = creating
 	}

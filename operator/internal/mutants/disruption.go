@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"slices"
 	"time"
 
@@ -44,6 +45,35 @@ var _ = mutant("reads-only-the-phase", misreadingPods(func(pod *corev1.Pod) {
 	dropDisruptionTarget(pod)
 	pod.Status.Reason, pod.Status.Message = "", ""
 }), "node-shutdown-taken-as-success", "node-shutdown-strands-replica", "pressure-eviction-taken-as-success", "pressure-eviction-is-a-failure", "rejected-pod-fails-job")
+
+func overlookingRejection(reason string) app.Hooks {
+	return misreadingPods(func(pod *corev1.Pod) {
+		if pod.Status.Reason == reason {
+			pod.Status.Reason, pod.Status.Message = "", ""
+		}
+	})
+}
+
+var (
+	_ = mutant("overlooks-a-lack-of-cpu", overlookingRejection("OutOfcpu"), "rejected-pod-fails-job")
+	_ = mutant("overlooks-a-lack-of-devices", overlookingRejection("UnexpectedAdmissionError"), "rejected-pod-fails-job")
+)
+
+var _ = mutant("expects-an-exit-of-an-evicted-pod", misreadingPods(func(pod *corev1.Pod) {
+	for _, c := range pod.Status.ContainerStatuses {
+		if pod.Status.Reason == "Evicted" && c.State.Terminated == nil {
+			os.Exit(2)
+		}
+	}
+}), "evicted-onfailure-pod-fails-job", "pressure-eviction-is-a-failure")
+
+var _ = mutant("expects-a-last-state", misreadingPods(func(pod *corev1.Pod) {
+	for _, c := range pod.Status.ContainerStatuses {
+		if c.RestartCount > 0 && c.State.Running != nil && c.LastTerminationState.Terminated == nil {
+			os.Exit(2)
+		}
+	}
+}), "in-place-restarts-reach-backoff-limit")
 
 var _ = mutant("forgets-what-has-no-pod", forgetting(func(in plan.Input) bool {
 	return len(in.Pods) < v1.Resolve(in.Job, in.Config.Defaults).Roles[0].Replicas+len(in.Job.Spec.ReplicaSpecs)-1

@@ -50,8 +50,6 @@ func underAFinalizer(tell func(*play)) func(*play) {
 	}
 }
 
-const whileEvicting = `app:ContainerCreating restarts=1|^Failed .* app:running`
-
 // exitWasLost tells the emulated node which way a kubelet's race went: it removes an evicted pod's containers as it reads them.
 func (p *play) exitWasLost() bool {
 	return p.kubelet != nil && strings.Contains(p.kubelet.rests[len(p.kubelet.rests)-1], "app:ContainerStatusUnknown")
@@ -77,7 +75,6 @@ func overItsLimit(shape func(stage, *corev1.PodSpec)) story {
 			}
 			p.untilEvicted()
 		},
-		fleeting: whileEvicting,
 	}
 }
 
@@ -182,7 +179,6 @@ func underPressure(shape func(stage, *corev1.PodSpec)) story {
 			}
 			p.untilEvicted()
 		},
-		fleeting: whileEvicting,
 	}
 }
 

@@ -9,7 +9,10 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"runtime"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -53,6 +56,13 @@ type site struct {
 	// node is nil on kind.
 	node    *emulator.Node
 	control func(pod, container string, port int) (faketf.Control, error)
+	// onKind holds each pod's play on kind, by the pod's name, so that the emulated node can take the same side in a race.
+	onKind sync.Map
+}
+
+func (s *site) kubeletShowed(pod *corev1.Pod, state string) bool {
+	kubelet, _ := s.onKind.Load(pod.Name)
+	return slices.ContainsFunc(kubelet.(*play).history(), regexp.MustCompile(state).MatchString)
 }
 
 func newSite(t *testing.T, config *rest.Config) *site {
@@ -109,6 +119,10 @@ func emulated(t *testing.T, plane *emulator.ControlPlane) *site {
 	})
 	s.node.Reject(func(pod *corev1.Pod) bool {
 		return pod.Spec.Containers[0].Resources.Requests.Cpu().Cmp(tooManyCPUs) == 0
+	})
+	s.node.FailEarly(func(pod *corev1.Pod) bool { return s.kubeletShowed(pod, `^Failed .* app:(running|ContainerCreating)`) })
+	s.node.ForgetLastState(func(pod *corev1.Pod) bool {
+		return s.kubeletShowed(pod, fmt.Sprintf(`app:running.* restarts=%d$`, pod.Status.ContainerStatuses[0].RestartCount+1))
 	})
 	s.control = func(pod, container string, _ int) (faketf.Control, error) {
 		url, err := s.node.ControlURL(s.namespace, pod, container)

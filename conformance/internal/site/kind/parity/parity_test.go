@@ -37,7 +37,8 @@ func TestTheEmulatedNodeReportsWhatAKubeletDoes(t *testing.T) {
 			return p
 		}
 		kubelet := tell(onKind, kindNode, nil)
-		story.compare(NewWithT(t), kubelet, tell(emulated, emulated.namespace, kubelet))
+		emulated.onKind.Store(name, kubelet)
+		compare(NewWithT(t), kubelet, tell(emulated, emulated.namespace, kubelet))
 	}
 
 	shared := emulated(t, plane)
@@ -69,11 +70,8 @@ func TestTheEmulatedNodeReportsWhatAKubeletDoes(t *testing.T) {
 // A kubelet learns of these in goroutines of their own, so they are compared only at rest.
 var racing = regexp.MustCompile(` (PodReadyToStartContainers=|last:|observed=|at=)\S+`)
 
-func (s story) compare(g Gomega, kubelet, emulated *play) {
-	alike := func(states []string) []string {
-		return strings.Split(strings.NewReplacer(s.unlike...).Replace(strings.Join(states, "\n")), "\n")
-	}
-	g.Expect(emulated.rests).To(Equal(alike(kubelet.rests)))
+func compare(g Gomega, kubelet, emulated *play) {
+	g.Expect(emulated.rests).To(Equal(kubelet.rests))
 
 	course := func(all []string) (states []string) {
 		for _, state := range all {
@@ -81,10 +79,7 @@ func (s story) compare(g Gomega, kubelet, emulated *play) {
 		}
 		return slices.Compact(states)
 	}
-	want := course(alike(kubelet.history()[:kubelet.seen]))
-	if s.fleeting != "" {
-		want = slices.DeleteFunc(want, regexp.MustCompile(s.fleeting).MatchString)
-	}
+	want := course(kubelet.history()[:kubelet.seen])
 	for _, state := range course(emulated.history()[:emulated.seen]) {
 		if len(want) > 0 && want[0] == state {
 			want = want[1:]

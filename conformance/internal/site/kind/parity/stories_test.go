@@ -42,10 +42,6 @@ type story struct {
 	shape func(stage, *corev1.PodSpec)
 	// before runs before the pod is created.
 	before, tell func(*play)
-	// unlike holds pairs of what kind says and what the emulated node says instead. docs/emulator.md lists each.
-	unlike []string
-	// fleeting matches the states that only a kubelet passes through. docs/emulator.md lists these too.
-	fleeting string
 }
 
 func onFailure(_ stage, pod *corev1.PodSpec) { pod.RestartPolicy = corev1.RestartPolicyOnFailure }
@@ -153,7 +149,6 @@ var stories = map[string]story{
 			p.patch(`{"spec": {"activeDeadlineSeconds": 1}}`)
 			p.untilOver(corev1.PodFailed)
 		},
-		fleeting: `^Failed .* app:running`,
 	},
 	"out-of-memory": {
 		shape: func(s stage, pod *corev1.PodSpec) {
@@ -172,8 +167,7 @@ var stories = map[string]story{
 		shape: func(s stage, pod *corev1.PodSpec) {
 			pod.NodeName, pod.Containers[0].Resources.Requests = s.node, corev1.ResourceList{corev1.ResourceCPU: tooManyCPUs}
 		},
-		tell:   func(p *play) { p.until("Failed") },
-		unlike: []string{"OutOfcpu", "UnexpectedAdmissionError"},
+		tell: func(p *play) { p.until("Failed") },
 	},
 	"init": {shape: withInit, tell: func(p *play) {
 		p.until("other:running")
@@ -210,7 +204,6 @@ var stories = map[string]story{
 			p.until("app:ErrImageNeverPull", "address")
 			p.deleteUntilGone(corev1.PodFailed)
 		},
-		fleeting: `deleting .* app:ContainerCreating`,
 	},
 	"missing-variables": {
 		shape: func(_ stage, pod *corev1.PodSpec) {
