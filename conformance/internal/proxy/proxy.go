@@ -79,6 +79,8 @@ type Proxy struct {
 	// second is set by Widen.
 	second  atomic.Pointer[string]
 	widened atomic.Bool
+	// locking is read-locked by each leader election write on its way.
+	locking sync.RWMutex
 
 	mu      sync.Mutex
 	faults  []*Fault
@@ -110,6 +112,12 @@ func Start(options Options) (*Proxy, error) {
 // Close drops every connection.
 func (p *Proxy) Close() error { return p.server.Close() }
 
+// AwaitLocks returns once the leader election writes that are on their way have been answered and recorded.
+func (p *Proxy) AwaitLocks() {
+	p.locking.Lock()
+	defer p.locking.Unlock()
+}
+
 var errReplyLost = errors.New("the reply is lost")
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
@@ -117,6 +125,10 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
+	}
+	if call.IsLock() && call.IsWrite() {
+		p.locking.RLock()
+		defer p.locking.RUnlock()
 	}
 	answered := false
 	record := func(code int, injected bool) {

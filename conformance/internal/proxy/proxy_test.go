@@ -195,3 +195,26 @@ func TestACutWatchResumesAndAnExpiredOneNeedsAList(t *testing.T) {
 	b.Expect(b.proxied.ConfigMaps("").List(t.Context(), metav1.ListOptions{})).NotTo(BeNil())
 	b.Eventually(b.watchFrom(t, list.ResourceVersion), patience).Should(Receive(Equal("a")))
 }
+
+func TestALockIsAwaitedThoughItsSenderHasDied(t *testing.T) {
+	b := newBench(t, nil)
+	sender, die := context.WithCancel(t.Context())
+	defer die()
+	proceed, awaited := make(chan struct{}), make(chan struct{})
+	b.Inject(&Fault{Name: "a slow server", Match: history.Request.IsLock, Effect: Effect{Before: func(history.Request) {
+		die()
+		<-proceed
+	}}})
+	lock := &corev1.Endpoints{ObjectMeta: metav1.ObjectMeta{Name: "leader"}} //nolint:staticcheck // Old releases lock with these.
+	_, err := b.proxied.Endpoints(b.namespace).Create(sender, lock, metav1.CreateOptions{})
+	b.Expect(err).To(MatchError(context.Canceled))
+
+	go func() {
+		b.AwaitLocks()
+		close(awaited)
+	}()
+	b.Consistently(awaited).ShouldNot(BeClosed())
+	close(proceed)
+	b.Eventually(awaited, patience).Should(BeClosed())
+	b.Expect(b.records[len(b.records)-1].Request).To(HaveField("Code", http.StatusCreated))
+}

@@ -176,6 +176,9 @@ func (o *Operator) Kill(ctx context.Context) error {
 
 // expireLocks spares an operator that always elects a leader the wait for its own dead lease.
 func (o *Operator) expireLocks(ctx context.Context) error {
+	if o.proxy != nil {
+		o.proxy.AwaitLocks() // One that it asked for as it died is still granted.
+	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	api, err := kubernetes.NewForConfig(o.site.Config())
