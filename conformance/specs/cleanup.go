@@ -96,6 +96,9 @@ var servicesLeakAfterFinish = spec{id: "services-leak-after-finish", body: func(
 }}
 
 var ttlNotHonoured = spec{id: "ttl-not-honoured", body: func(s *Scenario) {
+	kept := s.Start(TFJob().GenerateName("kept-").Workers(1).Clean("None"))
+	kept.Replica("worker-0").Exit(0)
+	kept.Given(BeSucceeded())
 	job, due := leaveToTimer(s, completionTime, func(ttl time.Duration) *Job {
 		job := s.Start(TFJob().GenerateName("train-").Workers(1).TTL(ttl))
 		job.Replica("worker-0").Exit(0)
@@ -105,6 +108,11 @@ var ttlNotHonoured = spec{id: "ttl-not-honoured", body: func(s *Scenario) {
 	job.EventuallyAfter(time.Until(due).Round(time.Second)+reconcilePeriod, BeGone())
 
 	job.Expect(notBefore(due, "be deleted", func(o history.Object) bool { return o.Deleting || o.Change == history.Deleted }))
+
+	// By now no pass is queued for the first job, so only the edit can bring the operator back to it.
+	if kept.TrySet(1, "spec", "runPolicy", "ttlSecondsAfterFinished") == nil {
+		kept.EventuallyAfter(reconcilePeriod, BeGone())
+	}
 }}
 
 var ttlCountsFromFinish = spec{id: "ttl-counts-from-finish", body: func(s *Scenario) {

@@ -39,6 +39,10 @@ var _ = mutant("ttl-ignores-its-length", misacting(func(in plan.Input, out *plan
 	out.DeleteJob = in.Job.Spec.RunPolicy.TTLSecondsAfterFinished != nil && in.Job.Status.Finished()
 }), "ttl-not-honoured")
 
+var _ = mutant("ignores-a-ttl-from-an-edit", misacting(func(in plan.Input, out *plan.Result) {
+	out.DeleteJob = out.DeleteJob && in.Job.Generation == 1
+}), "ttl-not-honoured")
+
 var _ = mutant("crashes-on-a-limit-with-a-ttl", misacting(func(in plan.Input, out *plan.Result) {
 	failing := out.Status != nil && out.Status.Is(v1.Failed)
 	if failing && in.Job.Spec.RunPolicy.TTLSecondsAfterFinished != nil && !somePodIs(in, corev1.PodFailed) {
