@@ -177,6 +177,7 @@ var recreatedGangLosesPodgroup = spec{id: "recreated-gang-loses-podgroup", body:
 	s.Use(HeldGangs())
 	old := s.Submit(TFJob().Workers(2))
 	release := old.PinPodGroup()
+	s.Settle() // A job that is deleted during a pass leaves stale expectations, which is another fault.
 	old.Delete(metav1.DeletePropagationBackground)
 	old.Given(BeGone())
 
