@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cli"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/lint"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/lint"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/runner"
 	"github.com/tfjoblab/tfjoblab/emulator"

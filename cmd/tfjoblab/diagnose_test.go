@@ -14,7 +14,7 @@ func TestALeakUnderKubeflowBecomesAScenarioThatOurOperatorPasses(t *testing.T) {
 	t.Parallel()
 	g, scenarios := NewWithT(t), t.TempDir()
 	var stdout bytes.Buffer
-	cmd, output := tfjoblab(t, "diagnose", fixture(t, "conformance/internal/cli/diagnose/testdata/ml.kubeflow-v1.9.4.yaml"), "--json", "--out", scenarios)
+	cmd, output := tfjoblab(t, "diagnose", fixture(t, "conformance/internal/diagnose/testdata/ml.kubeflow-v1.9.4.yaml"), "--json", "--out", scenarios)
 	cmd.Stdout = &stdout
 
 	g.Expect(cmd.Run()).To(MatchError("exit status 1"), output.String)

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/record"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/record"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/diagnose"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/diagnose/dump"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
 )
 
 func diagnoseCommand() *cobra.Command {

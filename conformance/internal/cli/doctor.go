@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/doctor"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/lab"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/doctor"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/lab"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/kind"

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/lint"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/lint"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/trackrecord"

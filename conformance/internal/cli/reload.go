@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/lab"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/lab"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/kind"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 )
 
 func replayCommand(program Program) *cobra.Command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/lint"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/lint"
 )
 
 // Program is what the commands know of the binary that they are in.

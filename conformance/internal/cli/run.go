@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/lint"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/cli/play"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/lint"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/run"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -22,7 +22,7 @@ func runCommand(program Program) *cobra.Command {
 	var faults []string
 	var strategy, expect string
 	var ownProgram bool
-	options := play.Options{}
+	options := run.Options{}
 	training := &options.Training
 	cmd := &cobra.Command{
 		Use:   "run FILE [--exec -- COMMAND...]",
@@ -31,7 +31,7 @@ func runCommand(program Program) *cobra.Command {
 
 Exits with 0 if every job succeeds, or does as --expect says, 1 if one does not, and 2 if the file is refused.
 
-A fault is ` + play.FaultSyntax + `:
+A fault is ` + run.FaultSyntax + `:
   REPLICA  worker-1, ps, chief, ... or all
   ACTION   in the program: exit=CODE, oom, hang, slow=DURATION, ignore-sigterm or save-on-sigterm
            in the cluster: drain, delete, preempt, taint, node-pressure, shutdown, lose-node or delete-node
@@ -68,16 +68,16 @@ Without step, after or line, a fault comes at the start.`,
 				return fmt.Errorf("--strategy %q is not one of %s", strategy, strings.Join(strategies, ", "))
 			}
 			for _, text := range faults {
-				fault, err := play.ParseFault(text)
+				fault, err := run.ParseFault(text)
 				if err != nil {
 					return err
 				}
 				training.Faults = append(training.Faults, fault)
 			}
-			if i := slices.IndexFunc(play.States, func(s string) bool { return strings.EqualFold(s, expect) }); i >= 0 {
-				options.Expect = play.States[i]
+			if i := slices.IndexFunc(run.States, func(s string) bool { return strings.EqualFold(s, expect) }); i >= 0 {
+				options.Expect = run.States[i]
 			} else if cmd.Flags().Changed("expect") {
-				return fmt.Errorf("--expect %q is not one of %s", expect, strings.Join(play.States, ", "))
+				return fmt.Errorf("--expect %q is not one of %s", expect, strings.Join(run.States, ", "))
 			}
 			if ownProgram {
 				if _, err := exec.LookPath(args[1]); err != nil {
@@ -90,7 +90,7 @@ Without step, after or line, a fault comes at the start.`,
 			}
 			options.Out = cmd.OutOrStdout()
 
-			succeeded, err := play.Run(cmd.Context(), options)
+			succeeded, err := run.Run(cmd.Context(), options)
 			if err == nil && !succeeded {
 				return exit(1)
 			}
@@ -101,21 +101,21 @@ Without step, after or line, a fault comes at the start.`,
 	flags := cmd.Flags()
 	flags.StringArrayVar(&faults, "fault", nil, "a `fault` to inject; may be repeated")
 	flags.BoolVar(&ownProgram, "exec", false, "run the command after -- as each replica, in this folder and with this environment")
-	flags.StringVar(&expect, "expect", "", "the `state` that every job must reach: "+strings.Join(play.States, ", ")+" (default Succeeded)")
+	flags.StringVar(&expect, "expect", "", "the `state` that every job must reach: "+strings.Join(run.States, ", ")+" (default Succeeded)")
 	flags.StringVar(&strategy, "strategy", "", "the `kind` of program to behave as: "+strings.Join(strategies, ", ")+" (default: one that suits the roles)")
 	flags.IntVar(&training.Steps, "steps", 0, fmt.Sprintf("steps to train (default %d)", faketf.DefaultSteps))
 	flags.DurationVar(&training.StepTime, "step-time", 0, "time that a step takes (default 5ms)")
-	flags.DurationVar(&options.Timeout, "timeout", 0, fmt.Sprintf("give up this long after submitting (default: after %s with no progress)", play.Patience))
+	flags.DurationVar(&options.Timeout, "timeout", 0, fmt.Sprintf("give up this long after submitting (default: after %s with no progress)", run.Patience))
 	flags.StringVar(&options.Timeline, "timeline", "", "write the timeline to this HTML `file`")
 	flags.BoolVarP(&options.Quiet, "quiet", "q", false, "leave out the replicas' logs")
-	complete(cmd, "expect", play.States...)
+	complete(cmd, "expect", run.States...)
 	complete(cmd, "strategy", strategies...)
 	complete(cmd, "fault", "worker-0:exit=1", "worker-0:oom", "worker-0:hang", "worker-0:slow=3s", "worker-0:ignore-sigterm", "worker-0:drain", "worker-0:shutdown", "worker-0:lose-node")
 	return cmd
 }
 
 // readManifest finds the target too, since the jobs may be in its spelling.
-func readManifest(cmd *cobra.Command, path string, where *labFlags, program Program, options *play.Options) error {
+func readManifest(cmd *cobra.Command, path string, where *labFlags, program Program, options *run.Options) error {
 	documents, err := await(cmd.Context(), func() ([]input.Document, error) { return input.Read(path, cmd.InOrStdin()) })
 	if err != nil {
 		return err

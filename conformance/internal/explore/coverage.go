@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/script"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 )
 
 // coverage counts what was really played, and not what was generated.

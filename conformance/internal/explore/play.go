@@ -10,9 +10,9 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/player"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/script"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/invariant"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )

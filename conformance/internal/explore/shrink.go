@@ -11,7 +11,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 )
 
 // cut takes one thing out of a scenario. A step that it removes is left empty, so that cuts can be combined.

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/record"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/record"
 )
 
 // debt is a next step of a pod that is the cluster's to take. A prompt node takes each at once; a kubelet takes seconds.

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 )
 
 // provide makes what a job's own cluster had, and without which the API server refuses its pods.

@@ -1,0 +1,172 @@
+package diagnose
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+)
+
+// mostReplicas of a role show any of these faults, and keep a replay quick.
+const mostReplicas = 2
+
+// scenario builds a job of the same shape from nothing, so that no image, variable, argument or label of the user's is in it.
+func (e *exam) scenario(policy dump.RunPolicy, steps ...script.Step) *script.Scenario {
+	roles := map[string]any{}
+	for name, key := range model.RoleKeys {
+		role, size := e.role(name)
+		if size == 0 {
+			continue
+		}
+		roles[key] = map[string]any{
+			"replicas": min(size, mostReplicas), "restartPolicy": cmp.Or(oneOf(role.RestartPolicy, model.RestartPolicies), model.Never),
+			"template": map[string]any{"spec": map[string]any{"containers": []any{map[string]any{"name": model.MainContainer, "image": "example.com/train"}}}},
+		}
+	}
+	if e.size(e.leader()) == 0 {
+		return nil
+	}
+	policy.CleanPodPolicy = oneOf(e.Spec.Policy.CleanPodPolicy, model.CleanPolicies)
+	spec := map[string]any{"tfReplicaSpecs": roles}
+	if policy != (dump.RunPolicy{}) {
+		spec["runPolicy"] = policy
+	}
+	return &script.Scenario{Steps: steps, Job: map[string]any{"apiVersion": "kubeflow.org/v1", "kind": "TFJob", "metadata": map[string]any{"name": "train"}, "spec": spec}}
+}
+
+func oneOf(value string, known []string) string {
+	if slices.Contains(known, value) {
+		return value
+	}
+	return ""
+}
+
+func exit(replica string, code int) script.Step {
+	return script.Step{Exit: &script.End{Replica: replica, Code: &code}}
+}
+
+func exitOf(p *dump.Pod, code int) *script.End { return exit(roleOf(p)+"-0", code).Exit }
+
+func expect(state string) script.Step { return script.Step{Expect: &script.Expect{State: state}} }
+
+func wait(d time.Duration) script.Step { return script.Step{Wait: new(script.Duration(d))} }
+
+// finish ends the job as it ended in the dump, where a replica's own exit can.
+func (e *exam) finish() (steps []script.Step, state string) {
+	leader, _ := e.role(e.leader())
+	switch policy := leader.RestartPolicy; {
+	case policy == model.Always:
+		return nil, ""
+	case e.is("Succeeded") == nil && policy != model.OnFailure:
+		return []script.Step{exit(e.leader()+"-0", 1)}, "Failed"
+	}
+	// tfjoblab's operator would wait for an evaluator.
+	for i := range min(e.size(model.Evaluator), mostReplicas) {
+		steps = append(steps, exit(fmt.Sprint(model.Evaluator, "-", i), 0))
+	}
+	return append(steps, exit(e.leader()+"-0", 0)), "Succeeded"
+}
+
+func (e *exam) leakScenario() *script.Scenario {
+	steps, state := e.finish()
+	if state == "" || e.total() < 2 {
+		return nil
+	}
+	return e.scenario(dump.RunPolicy{}, append(steps, script.Step{Expect: &script.Expect{State: state, Running: &[]string{}}})...)
+}
+
+// churnScenario leaves the verdict to the rule that an operator falls quiet.
+func (e *exam) churnScenario() *script.Scenario {
+	steps, state := e.finish()
+	s := e.scenario(dump.RunPolicy{TTL: new(int64(72 * 60 * 60))}, append(steps, expect(state), wait(5*time.Second))...)
+	if s == nil || state == "" {
+		return nil
+	}
+	s.Gang = "volcano"
+	return s
+}
+
+func (e *exam) suspendScenario() *script.Scenario {
+	return e.scenario(dump.RunPolicy{TTL: new(int64(3600))},
+		script.Step{Suspend: &script.Empty{}}, script.Step{Expect: &script.Expect{State: "Suspended", Pods: &[]string{}}})
+}
+
+func (e *exam) deadlineScenario() *script.Scenario {
+	return e.scenario(dump.RunPolicy{Deadline: new(int64(8))}, wait(9*time.Second), expect("Failed"))
+}
+
+func (e *exam) retryScenario(pod string) *script.Scenario {
+	_, role, _ := dump.Replica(pod)
+	return e.scenario(dump.RunPolicy{BackoffLimit: new(int64(2))}, exit(role+"-0", 137), exit(role+"-0", 137), exit(role+"-0", 137), expect("Failed"))
+}
+
+func (e *exam) stopScenario(stop script.Step) *script.Scenario {
+	return e.scenario(dump.RunPolicy{}, stop, expect("Running"))
+}
+
+var notInID = regexp.MustCompile(`[^a-z0-9]+`)
+
+// WriteScenarios writes a file for each fault that can be replayed, and notes it in the findings.
+// out is a folder, or one file for them all if it ends in .yaml or .yml. No file with other content is overwritten.
+func (r *Result) WriteScenarios(out string) error {
+	single := slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(out))
+	written, used := map[string]string{}, map[string]int{}
+	var all [][]byte
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		if f.replay == nil {
+			continue
+		}
+		// Jobs of one shape share a file.
+		s := *f.replay
+		s.Description = "Written by tfjoblab diagnose for " + f.Requirement + "."
+		shape, err := s.Marshal()
+		if err != nil {
+			return err
+		}
+		if f.Scenario = written[string(shape)]; f.Scenario != "" {
+			continue
+		}
+		s.ID = strings.Trim(notInID.ReplaceAllString(strings.ToLower(f.Job[:min(len(f.Job), 18)]+" "+f.Cause), "-"), "-")
+		if used[s.ID]++; used[s.ID] > 1 {
+			s.ID = fmt.Sprint(s.ID, "-", used[s.ID])
+		}
+		text, err := s.Marshal()
+		if f.Scenario, all = out, append(all, text); err == nil && !single {
+			f.Scenario = filepath.Join(out, s.ID+".yaml")
+			err = create(f.Scenario, text)
+		}
+		if written[string(shape)] = f.Scenario; err != nil {
+			return err
+		}
+	}
+	if len(all) == 0 {
+		r.Notes = append(r.Notes, "No scenario was written, since no finding is a fault of the operator that steps can repeat.")
+	} else if single {
+		return create(out, bytes.Join(all, []byte("---\n")))
+	}
+	return nil
+}
+
+func create(path string, text []byte) error {
+	if old, err := os.ReadFile(path); err == nil && !bytes.Equal(old, text) {
+		return fmt.Errorf("%s exists with other content; remove it, or give another --out", path)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o644)
+}
