@@ -32,7 +32,7 @@ type ControlPlaneOptions struct {
 }
 
 // ControlPlane is etcd, an API server with RBAC, and the controllers for garbage collection,
-// namespaces, service accounts, quotas and role aggregation.
+// namespaces, service accounts, quotas and role aggregation. It serves the usage of its nodes' pods as metrics.k8s.io.
 type ControlPlane struct {
 	plane    *controlplane.ControlPlane
 	binaries binaries.Set

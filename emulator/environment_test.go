@@ -162,13 +162,10 @@ func TestStandIns(t *testing.T) {
 	l.Expect(named).To(ConsistOf("ConfigMap settings", "Secret keys", "PersistentVolumeClaim data", "Node gpu-7"))
 }
 
-func TestNamesFollowTheService(t *testing.T) {
-	l := newLab(t, emulator.NodeOptions{})
-	l.create(newPod("p"))
-	l.await("p", up)
-	resolver := l.environ("p")["FAKETF_RESOLVER"]
-	lookup := func() (string, error) {
-		resp, err := http.Get(resolver + "?name=svc." + l.ns + ".svc")
+func (l *lab) lookup(pod, name string) func() (string, error) {
+	resolver := l.environ(pod)["FAKETF_RESOLVER"]
+	return func() (string, error) {
+		resp, err := http.Get(resolver + "?name=" + name)
 		if err != nil {
 			return "", err
 		}
@@ -176,6 +173,43 @@ func TestNamesFollowTheService(t *testing.T) {
 		body, err := io.ReadAll(resp.Body)
 		return fmt.Sprint(resp.StatusCode, " ", string(body)), err
 	}
+}
+
+func TestNamesFollowTheDNSPolicy(t *testing.T) {
+	l := newLab(t, emulator.NodeOptions{})
+	server := newPod("server")
+	server.Labels = map[string]string{"a": "b"}
+	l.create(server)
+	l.createService("svc", server.Labels)
+	short := "svc." + l.ns + ".svc"
+	l.Eventually(l.lookup("server", short)).Should(HavePrefix("200"))
+	own := func(nameserver string, searches ...string) corev1.PodSpec {
+		return corev1.PodSpec{DNSPolicy: corev1.DNSNone, DNSConfig: &corev1.PodDNSConfig{Nameservers: []string{nameserver}, Searches: searches}}
+	}
+	for name, c := range map[string]struct {
+		spec        corev1.PodSpec
+		short, full string
+	}{
+		"host":           {corev1.PodSpec{HostNetwork: true}, "404", "404"},
+		"host-cluster":   {corev1.PodSpec{HostNetwork: true, DNSPolicy: corev1.DNSClusterFirstWithHostNet}, "200", "200"},
+		"default":        {corev1.PodSpec{DNSPolicy: corev1.DNSDefault}, "404", "404"},
+		"none-outside":   {own("192.0.2.1", "cluster.local"), "404", "404"},
+		"none-cluster":   {own("10.96.0.10", "example.com", "cluster.local"), "200", "200"},
+		"none-no-search": {own("10.96.0.10"), "404", "200"},
+	} {
+		pod := newPod(name)
+		pod.Spec.HostNetwork, pod.Spec.DNSPolicy, pod.Spec.DNSConfig = c.spec.HostNetwork, c.spec.DNSPolicy, c.spec.DNSConfig
+		l.create(pod)
+		l.Expect(l.lookup(name, short)()).To(HavePrefix(c.short), name)
+		l.Expect(l.lookup(name, short+".cluster.local")()).To(HavePrefix(c.full), name)
+	}
+}
+
+func TestNamesFollowTheService(t *testing.T) {
+	l := newLab(t, emulator.NodeOptions{})
+	l.create(newPod("p"))
+	l.await("p", up)
+	lookup := l.lookup("p", "svc."+l.ns+".svc")
 	l.createService("svc", map[string]string{"a": "b"})
 	l.Consistently(lookup).Should(HavePrefix("404"))
 	l.patch("p", `{"metadata":{"labels":{"a":"b"}}}`)

@@ -3,8 +3,6 @@
 package emulator_test
 
 import (
-	"bufio"
-	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -237,32 +235,6 @@ func TestTerminationMessageFallsBackToTheLog(t *testing.T) {
 	l.create(pod)
 	l.await("p", "Failed tensorflow=Error:2")
 	l.Expect(l.get("p").Status.ContainerStatuses[0].State.Terminated.Message).To(ContainSubstring(faketf.ScriptEnv))
-}
-
-func TestLogsThroughTheAPIServer(t *testing.T) {
-	lines := make(chan string, 100)
-	l := newLab(t, emulator.NodeOptions{OnLog: func(line emulator.LogLine) { lines <- line.Text }})
-	pod := newPod("p")
-	pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
-	l.create(pod)
-	l.await("p", up)
-	logs := func(opts corev1.PodLogOptions) ([]byte, error) { return l.pods.GetLogs("p", &opts).DoRaw(l.ctx) }
-	l.Expect(l.pods.GetLogs("p", &corev1.PodLogOptions{Previous: true}).Do(l.ctx).Error()).To(MatchError(ContainSubstring("previous terminated container")))
-
-	stream, err := l.pods.GetLogs("p", &corev1.PodLogOptions{Follow: true}).Stream(l.ctx)
-	l.Expect(err).NotTo(HaveOccurred())
-	defer stream.Close()
-	reader := bufio.NewReader(stream)
-	first, err := reader.ReadString('\n')
-	l.Expect(first, err).To(Equal(<-lines + "\n"))
-	l.exit("p", "", 1)
-	rest, err := io.ReadAll(reader)
-	l.Expect(err).NotTo(HaveOccurred())
-
-	l.await("p", up+"+1")
-	l.Expect(logs(corev1.PodLogOptions{Previous: true})).To(BeEquivalentTo(first + string(rest)))
-	l.Expect(logs(corev1.PodLogOptions{Previous: true, LimitBytes: new(int64(4))})).To(BeEquivalentTo(first[:4]))
-	l.Expect(logs(corev1.PodLogOptions{Previous: true, TailLines: new(int64(0))})).To(BeEmpty())
 }
 
 func TestErrReportsAProgramThatCannotStart(t *testing.T) {

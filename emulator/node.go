@@ -37,6 +37,8 @@ type NodeOptions struct {
 	VolumeLag time.Duration
 	// RestartBackoff stands for a kubelet's 10 s of CrashLoopBackOff, and defaults to 200 ms.
 	RestartBackoff time.Duration
+	// UsageResolution is how often the usage in metrics.k8s.io is renewed, and defaults to a second.
+	UsageResolution time.Duration
 	// Env holds default variables for the container that trains: "tensorflow", or else the first.
 	Env map[string]string
 	// SharedPath is a path at which all containers of a namespace see one folder, mounted or not.

@@ -15,7 +15,7 @@ const (
 	Exit Action = "Exit"
 	// OOMKill ends the process as the kernel's out-of-memory killer would.
 	OOMKill Action = "OOMKill"
-	// Hang stops all progress for good. Control and SIGTERM still work.
+	// Hang stops all progress for good, and does what Quiet does. Control and SIGTERM still work.
 	Hang Action = "Hang"
 	// SlowStart pauses for Delay.
 	SlowStart Action = "SlowStart"
@@ -28,8 +28,19 @@ const (
 	// leader saves a checkpoint, and the process exits with Code, its training
 	// unfinished. With a Gate, it works on until that is opened.
 	SaveOnSIGTERM Action = "SaveOnSIGTERM"
+	// SaveTogetherOnSIGTERM answers SIGTERM as TensorFlow's PreemptionCheckpointHandler does: a
+	// MultiWorker group ends its step, or leaves its gate, the leader saves a checkpoint, and all
+	// exit with Code, by default 42. A process in no such group saves and exits alone.
+	SaveTogetherOnSIGTERM Action = "SaveTogetherOnSIGTERM"
 	// Gate waits until the gate of that name is opened in this process.
 	Gate Action = "Gate"
+	// Busy makes the process use about 40 millicores from now on, and log nothing but its end.
+	// Like Chatty, which it replaces, it holds nothing up.
+	Busy Action = "Busy"
+	// Chatty makes the process log a line every 200 ms from now on. It replaces Busy.
+	Chatty Action = "Chatty"
+	// Quiet ends Busy and Chatty.
+	Quiet Action = "Quiet"
 )
 
 // Special values of Fault.Step.
@@ -54,7 +65,7 @@ type Fault struct {
 	// An elastic worker skips the steps before the one at which it came in.
 	Step   *int   `json:"step,omitempty"`
 	Action Action `json:"action"`
-	// Code is the exit code for Exit and SaveOnSIGTERM.
+	// Code is the exit code for Exit, SaveOnSIGTERM and SaveTogetherOnSIGTERM.
 	Code int `json:"code,omitempty"`
 	// Gate is the name for Gate, GateSIGTERM and SaveOnSIGTERM.
 	Gate string `json:"gate,omitempty"`
@@ -64,14 +75,16 @@ type Fault struct {
 
 // validate expects a script with its defaults.
 func (f Fault) validate(s Script) error {
-	actions := []Action{Exit, OOMKill, Hang, SlowStart, IgnoreSIGTERM, GateSIGTERM, SaveOnSIGTERM, Gate}
+	actions := []Action{
+		Exit, OOMKill, Hang, SlowStart, IgnoreSIGTERM, GateSIGTERM, SaveOnSIGTERM, SaveTogetherOnSIGTERM, Gate, Busy, Chatty, Quiet,
+	}
 	switch {
 	case !slices.Contains(actions, f.Action):
 		return fmt.Errorf("action %q is not one of %v", f.Action, actions)
 	case f.Code < 0 || f.Code > 255:
 		return fmt.Errorf("code is %d; it must be from 0 to 255", f.Code)
-	case f.Code != 0 && f.Action != Exit && f.Action != SaveOnSIGTERM:
-		return errors.New("only Exit and SaveOnSIGTERM take a code")
+	case f.Code != 0 && f.Action != Exit && !f.saves():
+		return errors.New("only Exit, SaveOnSIGTERM and SaveTogetherOnSIGTERM take a code")
 	case f.Action != SaveOnSIGTERM && (f.Gate != "") != (f.Action == Gate || f.Action == GateSIGTERM):
 		return errors.New("a gate name goes with the actions Gate and GateSIGTERM, may go with SaveOnSIGTERM, and goes with no other")
 	case f.Delay < 0 || (f.Delay > 0) != (f.Action == SlowStart):
@@ -95,5 +108,7 @@ func (f Fault) matches(id identity) bool {
 }
 
 func (f Fault) concernsSIGTERM() bool {
-	return f.Action == IgnoreSIGTERM || f.Action == GateSIGTERM || f.Action == SaveOnSIGTERM
+	return f.Action == IgnoreSIGTERM || f.Action == GateSIGTERM || f.saves()
 }
+
+func (f Fault) saves() bool { return f.Action == SaveOnSIGTERM || f.Action == SaveTogetherOnSIGTERM }

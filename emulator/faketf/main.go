@@ -4,6 +4,7 @@ package faketf
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log"
 	"net"
@@ -21,6 +22,8 @@ import (
 const (
 	exitFailed   = 1 // as from an uncaught Python exception
 	exitBadUsage = 2
+	// exitPreempted is what PreemptionCheckpointHandler uses outside Google's cloud.
+	exitPreempted = 42
 )
 
 const usage = `faketf stands in for a TensorFlow training program in a TFJob.
@@ -64,6 +67,10 @@ func Main(args []string) int {
 	err = p.train()
 	// Keeping the lock lets an answer on the control port leave first.
 	p.mu.Lock()
+	if errors.Is(err, trainer.ErrPreempted) {
+		logger.Printf("%v; exiting with code %d", err, p.preemptedCode())
+		return p.preemptedCode()
+	}
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "faketf: %v\n", err)
 		return exitFailed

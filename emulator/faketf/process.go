@@ -40,6 +40,9 @@ type process struct {
 	terminating bool
 	hung        bool
 	published   bool
+	activity    Action // Busy or Chatty, if either
+	endActivity func()
+	progressed  time.Time // when it last logged its step
 }
 
 func newProcess(id identity, script Script, root root, log *log.Logger) *process {
@@ -49,6 +52,9 @@ func newProcess(id identity, script Script, root root, log *log.Logger) *process
 		now:     atStart,
 		opened:  map[string]bool{},
 		changed: make(chan struct{}),
+
+		endActivity: func() {},
+		progressed:  time.Now(),
 	}
 	if script.Strategy == MultiWorker && id.role != tfconfig.PS && id.role != tfconfig.Evaluator {
 		p.onSIGTERM = Fault{Action: IgnoreSIGTERM} // The strategy catches it, and trains on.
@@ -117,7 +123,10 @@ func (p *process) play(f Fault) {
 	case Hang:
 		p.log.Print("fault: hanging")
 		p.hung = true
-	case IgnoreSIGTERM, GateSIGTERM, SaveOnSIGTERM:
+		p.setActivity(Quiet)
+	case Busy, Chatty, Quiet:
+		p.setActivity(f.Action)
+	case IgnoreSIGTERM, GateSIGTERM, SaveOnSIGTERM, SaveTogetherOnSIGTERM:
 		p.onSIGTERM = f
 	}
 }
@@ -137,13 +146,13 @@ func (p *process) Held() bool {
 		if f.Action == Gate && !p.opened[f.Gate] {
 			if p.gate != f.Gate {
 				p.gate = f.Gate
-				p.log.Printf("waiting at gate %q", f.Gate)
+				p.note("waiting at gate %q", f.Gate)
 			}
 			return true
 		}
 		p.pending = p.pending[1:]
 		if f.Action == SlowStart {
-			p.log.Printf("fault: pausing for %s", time.Duration(f.Delay))
+			p.note("fault: pausing for %s", time.Duration(f.Delay))
 			p.sleep(time.Duration(f.Delay))
 		}
 		p.play(f)
@@ -202,10 +211,6 @@ func (p *process) Offer(save func() (step int, err error)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.save = save
-}
-
-func (p *process) Logf(format string, args ...any) {
-	p.log.Printf(format, args...)
 }
 
 // state takes mu.

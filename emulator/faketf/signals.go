@@ -36,8 +36,14 @@ func (p *process) dieIfTerminated() {
 	if !p.terminating || f.Action == IgnoreSIGTERM || f.Gate != "" && !p.opened[f.Gate] {
 		return
 	}
-	if f.Action != SaveOnSIGTERM {
+	if !f.saves() {
 		os.Exit(signalled(syscall.SIGTERM)) // silently, as TensorFlow does
+	}
+	if f.Action == SaveTogetherOnSIGTERM {
+		if p.status.Grouped {
+			return // the leader asks Preempted
+		}
+		f.Code = p.preemptedCode()
 	}
 	if p.save != nil {
 		step, err := p.save()
@@ -49,6 +55,19 @@ func (p *process) dieIfTerminated() {
 	}
 	p.log.Printf("caught SIGTERM; exiting with code %d", f.Code)
 	os.Exit(f.Code)
+}
+
+func (p *process) Preempted() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.terminating && !p.hung && p.onSIGTERM.Action == SaveTogetherOnSIGTERM
+}
+
+func (p *process) preemptedCode() int {
+	if f := p.onSIGTERM; f.Action == SaveTogetherOnSIGTERM && f.Code != 0 {
+		return f.Code
+	}
+	return exitPreempted
 }
 
 // dieOfOOM leaves the mark by which the emulated node tells this from any other SIGKILL.

@@ -54,6 +54,9 @@ func (p *Proxy) parse(r *http.Request) (call, error) {
 	}
 
 	resource := schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}
+	if resource.Group == "metrics.k8s.io" { // whose "pods" must not pass for pods, in a count or in a fault
+		c.Resource = resource.String()
+	}
 	if (c.Verb == "list" || c.Verb == "watch") && c.Namespace == "" && p.options.Namespace != "" && p.options.Namespaced[resource.String()] {
 		if c.sifted = p.second.Load() != nil; c.sifted {
 			p.widened.Store(true)

@@ -20,6 +20,7 @@ const (
 	SharedVolume  Ability = "a volume that pods share"
 	NoOtherKueue  Ability = "to play Kueue, which the cluster may run itself"
 	PromptRefresh Ability = "a kubelet that refreshes mounted files within seconds"
+	Usage         Ability = "the usage of containers from metrics.k8s.io"
 )
 
 func (a Ability) Error() string { return "it needs " + string(a) }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -86,7 +87,10 @@ func (c *ControlPlane) start(ctx context.Context, opts Options) error {
 		return err
 	}
 	// CRDs come first: the garbage collector looks for new kinds only twice a minute.
-	if err := c.installCRDs(ctx, opts.CRDs); err != nil {
+	apis, apiCtx := errgroup.WithContext(ctx)
+	apis.Go(func() error { return c.installCRDs(apiCtx, opts.CRDs) })
+	apis.Go(func() error { return c.serveMetrics(apiCtx) })
+	if err := apis.Wait(); err != nil {
 		return err
 	}
 	return c.startControllers(ctx)
@@ -144,6 +148,9 @@ func (c *ControlPlane) RestartAPIServer(ctx context.Context) error {
 		// If it had ended by itself, that no longer counts.
 		return errors.Join(c.plane.APIServer.Stop(), os.RemoveAll(c.apiServer.obituary()), c.plane.APIServer.Start())
 	})
+	if err == nil {
+		err = c.awaitMetrics(ctx)
+	}
 	if err != nil {
 		return fmt.Errorf("restart the API server: %w", err)
 	}

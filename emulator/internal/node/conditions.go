@@ -23,7 +23,7 @@ func (w *worker) conditions(status corev1.PodStatus) []corev1.PodCondition {
 	}
 
 	initialized := condition(corev1.PodInitialized, true, "", "")
-	if !w.initialized() {
+	if !w.initialized() && !slices.ContainsFunc(w.containers, func(c *container) bool { return c.role == regular && c.removed }) {
 		initialized = condition(corev1.PodInitialized, false, "ContainersNotInitialized", fmt.Sprintf("containers with incomplete status: %s", incomplete))
 	}
 	containersReady := condition(corev1.ContainersReady, true, "", "")
@@ -47,6 +47,7 @@ func (w *worker) conditions(status corev1.PodStatus) []corev1.PodCondition {
 		initialized, ready, containersReady,
 		condition(corev1.PodScheduled, true, "", ""),
 	}
+	conditions = append(conditions, w.restartCondition(status.Phase)...)
 	if w.cause.disrupts && w.stage == final {
 		conditions = append(conditions, condition(corev1.DisruptionTarget, true, corev1.PodReasonTerminationByKubelet, w.cause.message))
 	}

@@ -43,6 +43,7 @@ type container struct {
 	run, previous *run
 	reaped        bool // the worker has taken note that run has ended
 	evicted       bool // run was cut short by an eviction
+	removed       bool // it has been, for a restart of the whole pod
 	restartCount  int32
 	waiting       corev1.ContainerStateWaiting
 	backoff       time.Duration
@@ -85,15 +86,23 @@ func (c *container) restarts(pod *corev1.Pod) bool {
 
 // restartsAfter asks the container's rules, then its policy, then the pod's.
 func restartsAfter(code int32, spec *corev1.Container, policy corev1.RestartPolicy) bool {
-	for _, rule := range spec.RestartPolicyRules {
-		if on := rule.ExitCodes; on != nil && slices.Contains(on.Values, code) == (on.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
-			return true
-		}
+	if ruleFor(code, spec) != "" {
+		return true
 	}
 	if spec.RestartPolicy != nil {
 		policy = corev1.RestartPolicy(*spec.RestartPolicy)
 	}
 	return policy == corev1.RestartPolicyAlways || (policy == corev1.RestartPolicyOnFailure && code != 0)
+}
+
+// ruleFor returns the action of the first rule that matches an exit code, if any does.
+func ruleFor(code int32, spec *corev1.Container) corev1.ContainerRestartRuleAction {
+	for _, rule := range spec.RestartPolicyRules {
+		if on := rule.ExitCodes; on != nil && slices.Contains(on.Values, code) == (on.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
+			return rule.Action
+		}
+	}
+	return ""
 }
 
 // reap takes note of an exit. The first restart is immediate, as on a kubelet.
@@ -161,17 +170,15 @@ func (w *worker) startWhenDue(ctx context.Context, c *container) (moved bool) {
 	if err != nil {
 		return c.wait("CreateContainerConfigError", w.explain(err))
 	}
-	view := containerView{controlURL: next.controlURL, log: next.log}
+	c.view.Store(&containerView{run: next, previous: c.run})
 	if c.run != nil {
 		c.restartCount++
 		c.backoff = min(max(base, 2*c.backoff), maxBackoffFactor*base)
-		view.previousLog = c.run.log
 	}
 	c.previous, c.run, c.reaped, c.waiting = c.run, next, false, corev1.ContainerStateWaiting{}
 	if c.previous != nil && ask(w.node, &w.node.forgetful, w.pod) {
 		c.previous = nil
 	}
-	c.view.Store(&view)
 	return true
 }
 

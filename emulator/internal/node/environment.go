@@ -32,7 +32,7 @@ func (w *worker) environment(c *container, vars map[string]string, root string) 
 	maps.Copy(env, map[string]string{
 		"HOSTNAME":              w.hostname(),
 		"FAKETF_BIND":           w.ip,
-		"FAKETF_RESOLVER":       w.node.resolver + w.pod.Namespace,
+		"FAKETF_RESOLVER":       w.node.resolverFor(w.pod),
 		"FAKETF_ROOT":           root,
 		"FAKETF_CONTAINER_KIND": kind,
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/http"
 	"runtime"
 	"slices"
 	"time"
@@ -17,18 +18,27 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/emulator/internal/feed"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/podenv"
+	"github.com/tfjoblab/tfjoblab/emulator/internal/usage"
 )
 
 // A machine is a Node object. There is one that pods share, and after Spread one for each pod.
-const machineLabel = "tfjoblab.io/emulator"
+const machineLabel = usage.NodeLabel
 
 func (n *Node) selector() string { return machineLabel + "=" + n.id }
 
-// register creates the shared machine, through which the API server finds the logs.
-func (n *Node) register(ctx context.Context) (err error) {
-	if n.logPort, err = n.serveLogs(); err != nil {
+// register creates the shared machine, through which the API server finds the kubelet.
+func (n *Node) register(ctx context.Context) error {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", n.containerLogs)
+	mux.HandleFunc("GET "+usage.Path, n.serveUsage)
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "the emulated node serves only logs and usage", http.StatusNotImplemented)
+	})
+	kubelet, err := n.serve(mux, true)
+	if err != nil {
 		return err
 	}
+	n.port = kubelet.Port
 	n.cleanups = append(n.cleanups, func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 		defer cancel()
@@ -56,7 +66,7 @@ func (n *Node) createMachine(ctx context.Context, name string) error {
 		Status: corev1.NodeStatus{
 			Capacity:        n.allocatable(),
 			Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: podenv.HostIP}},
-			DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(n.logPort)}},
+			DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(n.port)}},
 			Conditions:      []corev1.NodeCondition{ready},
 		},
 	}, metav1.CreateOptions{})

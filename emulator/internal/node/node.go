@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,9 +24,11 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/tfjoblab/tfjoblab/emulator/internal/feed"
+	"github.com/tfjoblab/tfjoblab/emulator/internal/loopback"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/podnet"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/scheduler"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/scratch"
+	"github.com/tfjoblab/tfjoblab/emulator/internal/usage"
 )
 
 // keepDeparted is the number of deleted pods whose logs stay readable.
@@ -40,7 +43,8 @@ type Node struct {
 	addresses podnet.Addresses
 	resolver  string // base URL
 	id        string // labels its Node objects
-	logPort   int
+	port      int    // of the kubelet's API
+	usage     atomic.Pointer[[]usage.Pod]
 
 	machines   *feed.Feed[*corev1.Node]
 	pods       *feed.Feed[*corev1.Pod]
@@ -133,7 +137,19 @@ func (n *Node) start(ctx context.Context, config *rest.Config) error {
 	if !n.opts.NoScheduler {
 		n.running.Go(func() { n.Run(n.life) })
 	}
+	if !n.opts.NoProcesses {
+		n.running.Go(n.sampleUsage)
+	}
 	return nil
+}
+
+// serve answers on loopback until the node stops.
+func (n *Node) serve(handler http.Handler, secure bool) (loopback.Server, error) {
+	server, err := loopback.Serve(handler, secure, n.report)
+	if err == nil {
+		n.cleanups = append(n.cleanups, server.Close)
+	}
+	return server, err
 }
 
 func (n *Node) podChanged(pod *corev1.Pod, deleted bool) {

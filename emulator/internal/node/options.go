@@ -25,6 +25,7 @@ type Options struct {
 	NoScheduler          bool
 	VolumeLag            time.Duration
 	RestartBackoff       time.Duration
+	UsageResolution      time.Duration
 	Env                  map[string]string
 	SharedPath           string
 	OnProcess            func(ProcessEvent)
@@ -44,8 +45,9 @@ type Program struct {
 func (o Options) complete() (Options, error) {
 	o.Name = cmp.Or(o.Name, "node-"+cmp.Or(o.Namespace, "local"))
 	o.RestartBackoff = cmp.Or(o.RestartBackoff, 200*time.Millisecond)
-	if o.VolumeLag < 0 || o.RestartBackoff < 0 {
-		return o, errors.New("VolumeLag and RestartBackoff must not be negative")
+	o.UsageResolution = cmp.Or(o.UsageResolution, time.Second)
+	if o.VolumeLag < 0 || o.RestartBackoff < 0 || o.UsageResolution < 0 {
+		return o, errors.New("VolumeLag, RestartBackoff and UsageResolution must not be negative")
 	}
 	if o.NoProcesses {
 		return o, nil

@@ -38,6 +38,7 @@ const (
 // run is one start of a container.
 type run struct {
 	id          string
+	pid         int
 	clock       func() metav1.Time // the node's, which may be off
 	started     metav1.Time
 	began, over time.Time // by the true clock
@@ -174,6 +175,7 @@ func (w *worker) spawn(spec *corev1.Container, root string, program Program) (*r
 	}
 
 	r := n.newRun()
+	r.pid = cmd.Process.Pid
 	namespace, pod := w.pod.Namespace, w.pod.Name
 	var (
 		order             sync.Mutex // so that Stopped agrees with the order of the events
@@ -199,7 +201,7 @@ func (w *worker) spawn(spec *corev1.Container, root string, program Program) (*r
 		defer output.Close()
 		eachLine(output, func(text string) {
 			line := LogLine{Time: time.Now(), Namespace: namespace, Pod: pod, PodUID: w.uid, Container: spec.Name, Text: text}
-			r.log.Add(line.Time, text)
+			r.log.Add(n.now().Time, text)
 			n.emitLog(line)
 		})
 		_ = cmd.Wait() // the state says it all

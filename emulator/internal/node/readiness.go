@@ -12,8 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// A container that is not ready is probed this often, whatever its period.
-const eagerProbePeriod = 50 * time.Millisecond
+// A container that is not ready is probed this often, whatever its period: at first eagerly, and
+// then so seldom that answering does not make a waiting process look busy.
+const (
+	eagerProbePeriod   = 50 * time.Millisecond
+	patientProbePeriod = 250 * time.Millisecond
+)
 
 // probeTransport uses no proxy. As a transport, it follows no redirect away from the pod either.
 var probeTransport = &http.Transport{DisableKeepAlives: true}
@@ -50,7 +54,8 @@ func (w *worker) watchReadiness(ctx context.Context, r *run, spec *corev1.Contai
 				r.ready.Store(ok)
 				w.wake()
 			}
-			if delay = eagerProbePeriod; r.ready.Load() {
+			delay = min(max(eagerProbePeriod, time.Since(r.began)/8), patientProbePeriod)
+			if r.ready.Load() {
 				delay = seconds(int64(probe.PeriodSeconds))
 			}
 		}

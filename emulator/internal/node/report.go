@@ -39,6 +39,9 @@ func (w *worker) updateReport() {
 		}
 	}
 	w.report = status
+	if !w.rejected {
+		w.known.Store(&status)
+	}
 }
 
 // held reports that the kubelet's requests about this pod are being kept back.

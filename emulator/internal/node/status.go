@@ -46,8 +46,11 @@ func (w *worker) phase() corev1.PodPhase {
 	return corev1.PodRunning
 }
 
+// pending holds until each container has run, and again while an init container runs.
 func (w *worker) pending() bool {
-	return slices.ContainsFunc(w.containers, func(c *container) bool { return c.role == regular && c.run == nil })
+	return slices.ContainsFunc(w.containers, func(c *container) bool {
+		return (c.role == regular && c.run == nil && !c.removed) || (c.role == initializer && c.running())
+	})
 }
 
 // outcome is the final phase of a pod whose containers have all ended. Even a deleted or evicted pod can succeed.
@@ -61,6 +64,9 @@ func (w *worker) outcome() corev1.PodPhase {
 
 func (w *worker) containerStatus(c *container) corev1.ContainerStatus {
 	status := corev1.ContainerStatus{Name: c.name, Image: c.spec(w.pod).Image, RestartCount: c.restartCount, Started: new(c.running())}
+	if c.removed && c.previous == nil && (w.stage < final || c.run == nil) {
+		status.LastTerminationState.Terminated = new(removedForRestart)
+	}
 	if c.run == nil {
 		status.State = w.unstartedState(c)
 		return status
@@ -86,6 +92,9 @@ func (w *worker) containerStatus(c *container) corev1.ContainerStatus {
 		status.Ready = c.role != initializer && c.run.ready.Load()
 	case c.waiting.Reason != "" && w.stage < stopped:
 		status.State.Waiting, status.LastTerminationState.Terminated = new(c.waiting), new(c.run.exit)
+	case c.waiting.Reason != "" && w.stage == final && w.cause.reason != "":
+		// The kubelet has stopped a pod whose container was backing off, and closes the books on the run that was to come.
+		status.State, status.LastTerminationState.Terminated = unknownEnd(), new(c.run.exit)
 	default:
 		status.State.Terminated = new(c.run.exit)
 		status.Ready = c.role == initializer && c.succeeded()

@@ -100,7 +100,7 @@ func (w *worker) stopContainers() bool {
 		return true
 	}
 	if w.due(w.killAt) {
-		w.killAll()
+		w.signalAll(syscall.SIGKILL)
 		return false
 	}
 	next := slices.DeleteFunc(slices.Clone(alive), func(c *container) bool { return c.role == sidecar })
@@ -130,8 +130,9 @@ func (w *worker) lose(unknown bool) {
 		w.report.Phase, w.report.Reason = corev1.PodUnknown, "NodeLost"
 		w.report.Message = fmt.Sprintf("Node %s which was running pod %s is unresponsive", w.pod.Spec.NodeName, w.pod.Name)
 	}
+	w.unreachable.Store(true)
 	w.stop(0)
-	w.killAll()
+	w.signalAll(syscall.SIGKILL)
 }
 
 func terminal(phase corev1.PodPhase) bool {

@@ -10,33 +10,17 @@ import (
 )
 
 // containerView is what other goroutines may know of a container.
-type containerView struct {
-	controlURL       string
-	log, previousLog *podlog.Log
-}
+type containerView struct{ run, previous *run }
 
 // Logs returns the output of a container's latest run.
 func (n *Node) Logs(namespace, pod, container string) ([]byte, error) {
-	log, err := n.log(namespace, pod, container, false)
+	view, err := n.view(namespace, pod, container)
 	if err != nil {
 		return nil, err
 	}
 	var text bytes.Buffer
-	err = log.Copy(context.Background(), &text, podlog.Query{})
+	err = view.run.log.Copy(context.Background(), &text, podlog.Query{})
 	return text.Bytes(), err
-}
-
-func (n *Node) log(namespace, pod, container string, previous bool) (*podlog.Log, error) {
-	view, err := n.view(namespace, pod, container)
-	switch {
-	case err != nil:
-		return nil, err
-	case !previous:
-		return view.log, nil
-	case view.previousLog == nil:
-		return nil, fmt.Errorf("previous terminated container %q in pod %q not found", container, pod)
-	}
-	return view.previousLog, nil
 }
 
 // ControlURL returns where a container's faketf takes orders.
@@ -45,10 +29,12 @@ func (n *Node) ControlURL(namespace, pod, container string) (string, error) {
 		return "", errors.New("a node with NoProcesses has no control ports")
 	}
 	view, err := n.view(namespace, pod, container)
-	if err == nil && view.controlURL == "" {
-		err = fmt.Errorf("pod %s/%s runs a program that has no control port", namespace, pod)
+	if err != nil {
+		return "", err
+	} else if view.run.controlURL == "" {
+		return "", fmt.Errorf("pod %s/%s runs a program that has no control port", namespace, pod)
 	}
-	return view.controlURL, err
+	return view.run.controlURL, nil
 }
 
 // view finds a started container in the latest pod of that name. An empty name means the one that trains.

@@ -31,15 +31,17 @@ const (
 
 // worker owns one pod. Other goroutines use only the fields of the first group.
 type worker struct {
-	node       *Node
-	uid        types.UID
-	arrived    time.Time
-	containers []*container // init containers first
-	latest     atomic.Pointer[corev1.Pod]
-	gone       atomic.Bool
-	woken      chan struct{}
-	inbox      chan command
-	ended      chan struct{}
+	node        *Node
+	uid         types.UID
+	arrived     time.Time
+	containers  []*container // init containers first
+	latest      atomic.Pointer[corev1.Pod]
+	gone        atomic.Bool
+	known       atomic.Pointer[corev1.PodStatus] // report, for those who read logs
+	unreachable atomic.Bool                      // likewise for lost
+	woken       chan struct{}
+	inbox       chan command
+	ended       chan struct{}
 
 	pod     *corev1.Pod
 	stage   stage
@@ -47,12 +49,13 @@ type worker struct {
 	volumes volumes
 	alarm   time.Time // when to sync again unasked
 
-	sigtermCode *int // how containers with no process answer SIGTERM
-	killAt      time.Time
-	readAt      time.Time // until then a Failed pod does not show how its containers ended
-	cause       cause     // why the kubelet itself stopped the pod
-	rejected    bool      // failed before any container was looked at
-	lost        bool      // the kubelet is out of reach, and report is the node controller's last word
+	sigtermCode        *int // how containers with no process answer SIGTERM
+	killAt             time.Time
+	removeBy, resumeAt time.Time // of a restart of all containers
+	readAt             time.Time // until then a Failed pod does not show how its containers ended
+	cause              cause     // why the kubelet itself stopped the pod
+	rejected           bool      // failed before any container was looked at
+	lost               bool      // the kubelet is out of reach, and report is the node controller's last word
 
 	startTime         metav1.Time
 	generation        int64 // of the pod that the kubelet last acted on
@@ -70,6 +73,7 @@ func newWorker(n *Node, pod *corev1.Pod) *worker {
 		woken: make(chan struct{}, 1), inbox: make(chan command), ended: make(chan struct{}),
 	}
 	w.latest.Store(pod)
+	w.known.Store(&pod.Status)
 	return w
 }
 
@@ -168,7 +172,13 @@ func (w *worker) step(ctx context.Context) (moved bool) {
 	for _, c := range w.containers {
 		moved = c.reap(w.node.opts.RestartBackoff) || moved
 	}
-	if w.stage == running && w.complete() {
+	restarting := false
+	if w.stage == running {
+		var stepped bool
+		stepped, restarting = w.restartAll()
+		moved = moved || stepped
+	}
+	if w.stage == running && !restarting && w.complete() {
 		w.stop(w.gracePeriod())
 	}
 	if w.stage == running || w.stage == stopping {
@@ -178,7 +188,7 @@ func (w *worker) step(ctx context.Context) (moved bool) {
 	case creating:
 		return w.setUp(ctx)
 	case running:
-		return moved || w.startContainers(ctx)
+		return moved || (!restarting && w.startContainers(ctx))
 	case stopping:
 		return w.stopContainers() || moved
 	case stopped:
@@ -234,7 +244,7 @@ func (w *worker) requireLive() error {
 
 // release leaves no process and no file behind.
 func (w *worker) release() {
-	w.killAll()
+	w.signalAll(syscall.SIGKILL)
 	for _, c := range w.containers {
 		if c.run != nil {
 			<-c.run.done
@@ -245,10 +255,10 @@ func (w *worker) release() {
 	}
 }
 
-func (w *worker) killAll() {
+func (w *worker) signalAll(signal syscall.Signal) {
 	for _, c := range w.containers {
 		if c.running() {
-			c.run.signal(syscall.SIGKILL)
+			c.run.signal(signal)
 		}
 	}
 }

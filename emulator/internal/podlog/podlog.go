@@ -12,6 +12,9 @@ import (
 // limit is the number of bytes kept. As with a rotated log, the oldest lines go first.
 const limit = 4 << 20
 
+// timestamp is RFC 3339 with all nine digits, as a kubelet writes it.
+const timestamp = "2006-01-02T15:04:05.000000000Z07:00"
+
 type line struct {
 	time time.Time
 	text string
@@ -74,7 +77,7 @@ func (l *Log) Copy(ctx context.Context, w io.Writer, q Query) error {
 				continue
 			}
 			if q.Timestamps {
-				batch = append(line.time.UTC().AppendFormat(batch, time.RFC3339Nano), ' ')
+				batch = append(line.time.UTC().AppendFormat(batch, timestamp), ' ')
 			}
 			batch = append(append(batch, line.text...), '\n')
 		}

@@ -22,7 +22,7 @@ func TestQuery(t *testing.T) {
 	l.Add(time.Unix(2, 0), "two")
 	g.Expect(text(t, l, Query{})).To(Equal("one\ntwo\n"))
 	g.Expect(text(t, l, Query{Tail: new(1)})).To(Equal("two\n"))
-	g.Expect(text(t, l, Query{Since: time.Unix(2, 0), Timestamps: true})).To(Equal("1970-01-01T00:00:02Z two\n"))
+	g.Expect(text(t, l, Query{Since: time.Unix(2, 0), Timestamps: true})).To(Equal("1970-01-01T00:00:02.000000000Z two\n"))
 
 	l.Add(time.Unix(3, 0), strings.Repeat("x", limit-5))
 	g.Expect(text(t, l, Query{})).To(HavePrefix("two\nx"))

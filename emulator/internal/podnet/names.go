@@ -41,6 +41,25 @@ func (d Directory) Resolve(from, name string) []string {
 	return nil
 }
 
+// Search resolves a name for a pod that has only its own search path. The result must be a full name, with a cluster domain.
+func (d Directory) Search(path []string, name string) []string {
+	for _, domain := range append(slices.Clone(path), "") {
+		full := strings.Trim(name+"."+domain, ".")
+		if strings.Contains(full, ".svc.") && !strings.Contains(full, ".svc.svc.") {
+			if addresses := d.Resolve("", full); len(addresses) > 0 {
+				return addresses
+			}
+		}
+	}
+	return nil
+}
+
+// AsksCluster reports whether the first nameserver is the cluster's. A manifest may have been written for any
+// cluster, so that is any address that ends in .10, as those of kubeadm, the clouds and the node-local cache do.
+func AsksCluster(config *corev1.PodDNSConfig) bool {
+	return config != nil && len(config.Nameservers) > 0 && strings.HasSuffix(config.Nameservers[0], ".10")
+}
+
 func (d Directory) endpoints(namespace, name, hostname string) (addresses []string) {
 	service, ok := d.Service(namespace, name)
 	if !ok || service.Spec.ClusterIP != corev1.ClusterIPNone || len(service.Spec.Selector) == 0 {

@@ -75,11 +75,15 @@ func (t *task) coordinate() (model.Model, error) {
 		if err := t.saveIfDue(m); err != nil {
 			return m, err
 		}
+		answered := make(chan struct{})
 		if failures == 0 {
 			t.see(m)
 			Pass(t)
+			go t.work(m.Step, answered)
 		}
-		if _, err := workers[turn%len(workers)].Call(serverCall{Op: opRun}); err == nil {
+		_, err := workers[turn%len(workers)].Call(serverCall{Op: opRun})
+		close(answered)
+		if err == nil {
 			failures = 0
 		} else if failures++; failures%len(workers) == 0 {
 			t.blockedBy(Waiting, errors.New("any worker"))

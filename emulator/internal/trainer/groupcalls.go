@@ -20,6 +20,7 @@ const (
 	opAnnounce groupOp = "announce" // a new view
 	opReduce   groupOp = "reduce"   // asks for a gradient
 	opFinish   groupOp = "finish"
+	opStop     groupOp = "stop" // the checkpoint is saved, after a SIGTERM
 )
 
 type groupCall struct {
@@ -34,6 +35,8 @@ type groupCall struct {
 type groupAnswer struct {
 	// Gradient is nil while the member is still at work, or held.
 	Gradient *model.Gradient `json:"gradient,omitempty"`
+	// Preempted asks the leader to save and stop the group.
+	Preempted bool `json:"preempted,omitempty"`
 	// Fatal tells the caller to exit, and why.
 	Fatal string `json:"fatal,omitempty"`
 }
@@ -78,7 +81,10 @@ func (g *group) handle(caller *wire.Caller, call groupCall) (answer groupAnswer,
 	case opAnnounce:
 		g.change(func() { answer, err = g.announced(caller, call) })
 	case opReduce:
-		return g.reduce(caller, call)
+		answer, err = g.reduce(caller, call)
+		answer.Preempted = g.Preempted()
+	case opStop:
+		g.change(func() { g.failure = ErrPreempted })
 	case opFinish:
 		g.change(func() { g.model, g.finished = call.Model, true })
 	default:

@@ -26,6 +26,8 @@ type Status struct {
 	Version     int
 	Generation  int
 	Members     []int
+	// Grouped says that it is one of a fixed all-reduce, or waits to be.
+	Grouped bool
 }
 
 // Host is the process around the trainer, which plays the scripted faults.
@@ -48,6 +50,10 @@ type Host interface {
 	Offer(save func() (step int, err error))
 	// Publish announces the final value of the job.
 	Publish(steps int, value float64)
+	// Progress shows that the process is training. The host limits how often that is logged.
+	Progress(step int)
+	// Preempted reports a SIGTERM on which the whole group is to save and exit.
+	Preempted() bool
 	Logf(format string, args ...any)
 }
 

@@ -20,6 +20,8 @@ type leader struct {
 	told    map[member]bool // of the current view
 	own     *model.Gradient // of the current round
 	stuck   bool            // the last round failed
+
+	preempted bool
 }
 
 // fatalError ends a leader, where other errors only make it wait.
@@ -47,6 +49,9 @@ func (g *group) lead(v view, m model.Model) (done bool, err error) {
 			if l.complete() {
 				_, _ = l.ask(l.others(), groupCall{Op: opFinish, Model: l.trained}) // the result stands without them
 				return true, g.finish(l.trained, true)
+			}
+			if l.preempted {
+				return true, l.stopTogether()
 			}
 			moved, err = l.step()
 		}
@@ -150,6 +155,7 @@ func (l *leader) step() (moved bool, err error) {
 	answers, err := l.ask(l.others(), groupCall{Op: opReduce, View: view{Version: l.current.Version}, Model: l.trained})
 	own.Wait()
 	l.stuck = err != nil
+	l.noticePreemption(answers)
 	if err != nil && l.fixed != nil {
 		return false, fatalError{fmt.Errorf("collective aborted: %w", err)}
 	}

@@ -51,6 +51,7 @@ func (t *task) allReduce(trainers []tfconfig.Task) error {
 	}
 	g := newGroup(t, members[slices.Index(trainers, t.Task)])
 	g.fixed = members
+	t.Update(func(s *Status) { s.Grouped = true })
 	if g.self == members[0] {
 		if err := g.found(view{Members: members}); err != nil {
 			return err

@@ -87,6 +87,8 @@ func (s *server) handle(_ *wire.Caller, call serverCall) (serverAnswer, error) {
 	switch call.Op {
 	case opRun:
 		return serverAnswer{}, s.runStep()
+	case opPush:
+		s.Progress(call.Shard.Step)
 	case opPull:
 		answer, err := s.apply(call)
 		if answer.Shard.Session != "" {

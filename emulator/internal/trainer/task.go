@@ -114,9 +114,24 @@ func (t *task) ready() {
 }
 
 func (t *task) compute(m model.Model, part, parts int) model.Gradient {
-	time.Sleep(t.StepTime)
+	t.work(m.Step, nil)
 	t.Update(func(s *Status) { s.Gradients++ })
 	return m.Gradient(part, parts)
+}
+
+// work shows progress for the time of a step, or until done is closed.
+func (t *task) work(step int, done <-chan struct{}) {
+	over, ticks := time.After(t.StepTime), time.Tick(longestRetry)
+	for {
+		t.Progress(step)
+		select {
+		case <-over:
+			return
+		case <-done:
+			return
+		case <-ticks:
+		}
+	}
 }
 
 // finish plays the faults at the end; the leader then saves and publishes the model.

@@ -88,7 +88,7 @@ func Join(ctx context.Context, t target.Target, options Options, progress io.Wri
 		fmt.Fprintln(progress, "Removing the run's namespaces")
 		return c.RemoveNamespaces(context.WithoutCancel(ctx), api, 3*time.Minute)
 	})
-	return c, nil
+	return c, c.ProbeUsage()
 }
 
 // dialectOf reads the installed CRD. For a user who may not, the jobs are Kubeflow's.

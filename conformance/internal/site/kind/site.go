@@ -87,6 +87,9 @@ func Start(ctx context.Context, options SiteOptions) (_ *Site, err error) {
 		})
 	}
 
+	if err := c.ProbeUsage(); err != nil {
+		return nil, err
+	}
 	d := &deployment{Cluster: k, install: install}
 	if d.log, err = os.Create(options.Log); err != nil {
 		return nil, err

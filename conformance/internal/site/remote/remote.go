@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/discovery"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // Kubeconfigs may name it.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -47,6 +49,23 @@ func (s *Site) Connect(wrap transport.WrapperFunc) (*rest.Config, client.WithWat
 	}
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
 	return site.Connect(config, wrap)
+}
+
+// ProbeUsage adds site.Usage to what the site lacks, unless the cluster serves that API.
+func (s *Site) ProbeUsage() error {
+	config, _, err := s.Connect(nil)
+	if err != nil {
+		return err
+	}
+	config.Timeout = 30 * time.Second
+	server, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	if _, err := server.ServerResourcesForGroupVersion("metrics.k8s.io/v1beta1"); err != nil {
+		s.Lacks = append(slices.Clone(s.Lacks), site.Usage)
+	}
+	return nil
 }
 
 func (s *Site) Err() error { return nil }
