@@ -30,6 +30,8 @@ type Options struct {
 	Binary, Image     string
 	Manifests         []string
 	KubernetesVersion string
+	// Pull fetches Image from its registry.
+	Pull bool
 
 	// Focus and Profiles narrow the run to those requirement IDs and profiles.
 	Focus, Profiles []string
@@ -102,7 +104,7 @@ func init() {
 func (o Options) settle(progress io.Writer) (runner.Options, error) {
 	self, err := os.Executable()
 	settled := runner.Options{
-		Selection:         target.Selection{Target: o.Target, Binary: o.Binary, Image: o.Image, Manifests: o.Manifests, Stdin: os.Stdin},
+		Selection:         target.Selection{Target: o.Target, Binary: o.Binary, Image: o.Image, Pull: o.Pull, Manifests: o.Manifests, Stdin: os.Stdin},
 		KubernetesVersion: o.KubernetesVersion, Focus: o.Focus, Profiles: o.Profiles, Extra: o.Extra, Strict: o.Strict, Thorough: o.Thorough,
 		Seed: cmp.Or(o.Seed, rand.Int64N(1_000_000)), TimeScale: cmp.Or(o.TimeScale, 1), Parallel: o.Parallel, Out: o.Out,
 		SuiteVersion: moduleVersion(), Etcd: emulatortest.Etcd(), Faketf: emulatortest.Faketf(), BuildFaketf: true,

@@ -14,13 +14,15 @@ import (
 type targetFlags struct {
 	target, binary, image, kubernetesVersion string
 	manifests                                []string
+	pull                                     bool
 }
 
 func (f *targetFlags) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.target, "target", "", "a target `file`, or a preset: "+strings.Join(target.Presets(), ", ")+" (default: the built-in operator)")
 	flags.StringVar(&f.binary, "binary", "", "`path` of the operator's binary")
-	flags.StringVar(&f.image, "image", "", "`name` of the operator's image, which the Docker engine must hold")
+	flags.StringVar(&f.image, "image", "", "the operator's `image`: a Docker or OCI archive, a name to --pull, or one that Docker holds")
+	flags.BoolVar(&f.pull, "pull", false, "fetch the image from its registry, with the credentials of Docker or Podman")
 	flags.StringArrayVar(&f.manifests, "manifests", nil, "`path` of the operator's CRD and RBAC: a file, a folder, a kustomization, a Helm chart or - (repeatable)")
 	flags.StringVar(&f.kubernetesVersion, "kubernetes-version", "", "Kubernetes `version` of the local cluster, such as 1.30")
 	cmd.MarkFlagsMutuallyExclusive("binary", "image")
@@ -28,7 +30,10 @@ func (f *targetFlags) bind(cmd *cobra.Command) {
 }
 
 func (f *targetFlags) selection(cmd *cobra.Command, program self) target.Selection {
-	return target.Selection{Target: f.target, Binary: f.binary, Image: f.image, Manifests: f.manifests, Stdin: cmd.InOrStdin(), BuiltIn: program.as(Operator)}
+	return target.Selection{
+		Target: f.target, Binary: f.binary, Image: f.image, Pull: f.pull, Manifests: f.manifests,
+		Stdin: cmd.InOrStdin(), BuiltIn: program.as(Operator),
+	}
 }
 
 // checkStdin refuses a second "-" among the target's paths and the command's others, since the first to read would leave it nothing.

@@ -91,7 +91,7 @@ func Start(ctx context.Context, options Options) (_ *Lab, err error) {
 
 	l.Cluster, err = local.Start(ctx, local.Options{
 		Target: options.Target, BuiltIn: options.BuiltIn, KubernetesVersion: options.KubernetesVersion,
-		Etcd: options.Etcd, LogDir: options.LogDir, Progress: options.Progress, AdmitEverywhere: true,
+		Etcd: options.Etcd, LogDir: options.LogDir, Progress: options.Progress, AdmitEverywhere: true, Bare: options.NoOperator,
 	})
 	if err != nil {
 		return nil, err

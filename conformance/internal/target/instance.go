@@ -1,10 +1,15 @@
 package target
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -24,36 +29,38 @@ type Placement struct {
 	Env             map[string]string
 	// Dir is a private folder for it.
 	Dir string
-	// Secrets holds a folder for each of the target's Secrets, if it is an image.
+	// Secrets holds a folder for each of the target's Secrets, unless those are put in place on this machine.
 	Secrets string
 }
 
-// Instance is the command line of one copy of the operator, with private ports.
+// accountFolder is where a pod finds its service account.
+const accountFolder = "/var/run/secrets/kubernetes.io/serviceaccount"
+
+// Instance is the command line of one copy of the operator, with private ports. For an image, Command is only the arguments.
 type Instance struct {
 	Command, Env []string
-	// Mounts gives an image the folders that a binary would find on this machine.
+	// Dir is its ${tmp}, and the only folder of this machine that an image can write to.
+	Dir string
+	// Mounts maps the paths at which it expects something to those on this machine.
 	Mounts   map[string]string
 	expander expander
 }
 
 // Place prepares a copy of the operator. A binary sees none of our environment but PATH, and an image none at all.
 func (t Target) Place(p Placement) (*Instance, error) {
-	kubeconfig := filepath.Join(p.Dir, "kubeconfig")
-	err := clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"tfjoblab": {Server: p.Server, CertificateAuthorityData: p.CA}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"operator": {Token: p.Token}},
-		Contexts:       map[string]*clientcmdapi.Context{"tfjoblab": {Cluster: "tfjoblab", AuthInfo: "operator", Namespace: p.Home}},
-		CurrentContext: "tfjoblab",
-	}, kubeconfig)
+	i := &Instance{Command: slices.Clone(t.Command), Dir: p.Dir, Mounts: map[string]string{}}
+	kubeconfig, env := filepath.Join(p.Dir, "kubeconfig"), map[string]string{"PATH": os.Getenv("PATH")}
+	err := errors.Join(p.writeKubeconfig(kubeconfig), i.mount(t, p))
+	if t.Image != nil && err == nil {
+		env, err = i.furnishPod(t, p)
+		i.Mounts[kubeconfig] = kubeconfig
+	}
 	if err != nil {
 		return nil, err
 	}
 
 	args := slices.Clone(t.Args)
-	env := map[string]string{"KUBECONFIG": kubeconfig, "HOME": p.Dir}
-	if t.Image == nil {
-		env["PATH"] = os.Getenv("PATH")
-	}
+	env["KUBECONFIG"], env["HOME"] = kubeconfig, i.Dir
 	maps.Copy(env, t.Env)
 	for _, name := range p.Modes {
 		args = append(args, t.Modes[name].Args...)
@@ -61,8 +68,7 @@ func (t Target) Place(p Placement) (*Instance, error) {
 	}
 	maps.Copy(env, p.Env)
 
-	i := &Instance{Command: slices.Clone(t.Command), Mounts: t.mounts(p)}
-	i.expander.values = map[string]string{"namespace": p.Namespace, "home": p.Home, "dir": t.Dir, "tmp": p.Dir, "kubeconfig": kubeconfig}
+	i.expander.values = map[string]string{"namespace": p.Namespace, "home": p.Home, "dir": t.Dir, "tmp": i.Dir, "kubeconfig": kubeconfig}
 	for _, arg := range args {
 		i.Command = append(i.Command, i.expander.expand(arg))
 	}
@@ -76,15 +82,52 @@ func (t Target) Place(p Placement) (*Instance, error) {
 	return i, nil
 }
 
-func (t Target) mounts(p Placement) map[string]string {
-	mounts := map[string]string{}
-	if t.uses("${dir}") {
-		mounts[t.Dir] = t.Dir
-	}
+func (p Placement) writeKubeconfig(path string) error {
+	return clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{"tfjoblab": {Server: p.Server, CertificateAuthorityData: p.CA}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"operator": {Token: p.Token}},
+		Contexts:       map[string]*clientcmdapi.Context{"tfjoblab": {Cluster: "tfjoblab", AuthInfo: "operator", Namespace: p.Home}},
+		CurrentContext: "tfjoblab",
+	}, path)
+}
+
+func (i *Instance) mount(t Target, p Placement) (err error) {
 	for _, secret := range t.Secrets {
-		mounts[secret.Folder] = filepath.Join(p.Secrets, secret.Name)
+		i.Mounts[secret.Folder] = filepath.Join(p.Secrets, secret.Name)
 	}
-	return mounts
+	for n, path := range slices.Sorted(maps.Keys(t.Files)) {
+		i.Mounts[path] = filepath.Join(p.Dir, fmt.Sprint("file-", n))
+		err = cmp.Or(err, os.WriteFile(i.Mounts[path], []byte(t.Files[path]), 0o600))
+	}
+	return err
+}
+
+// furnishPod gives an image what a kubelet would, and returns its environment.
+// It gets a folder below the placement's, so that it cannot turn what we write or mount into a link.
+func (i *Instance) furnishPod(t Target, p Placement) (env map[string]string, err error) {
+	server, err := url.Parse(p.Server)
+	if err != nil {
+		return nil, err
+	}
+	account := filepath.Join(p.Dir, "account")
+	i.Dir, i.Mounts[accountFolder] = filepath.Join(p.Dir, "tmp"), account
+	if t.uses("${dir}") {
+		i.Mounts[t.Dir] = t.Dir
+	}
+	err = errors.Join(os.MkdirAll(i.Dir, 0o700), os.MkdirAll(account, 0o700))
+	for name, text := range map[string]string{"token": p.Token, "ca.crt": string(p.CA), "namespace": p.Home} {
+		err = cmp.Or(err, os.WriteFile(filepath.Join(account, name), []byte(text), 0o600))
+	}
+	env = map[string]string{"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
+	if t.Image.InEngine != "" {
+		clear(env) // The engine sets what the image asks for.
+	}
+	for _, variable := range t.Image.Config.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		env[name] = value
+	}
+	env["KUBERNETES_SERVICE_HOST"], env["KUBERNETES_SERVICE_PORT"] = server.Hostname(), server.Port()
+	return env, err
 }
 
 // Address returns where the copy listens for ${port:name}, or "" if the target has no such port.

@@ -2,6 +2,7 @@ package target
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -43,6 +44,11 @@ func Load(selection Selection) (Target, error) {
 	if err := document.Decode(&t.File); err != nil {
 		return Target{}, err
 	}
+	if t.Preset != "" {
+		if t.File, err = overPreset(t.Preset, document); err != nil {
+			return Target{}, err
+		}
+	}
 	if t.Dir, err = filepath.Abs(filepath.Dir(name)); err != nil {
 		return Target{}, err
 	}
@@ -50,6 +56,26 @@ func Load(selection Selection) (Target, error) {
 		return Target{}, err
 	}
 	return t, nil
+}
+
+// overPreset returns a preset in which each key that the document has is replaced whole.
+func overPreset(name string, document input.Document) (f File, err error) {
+	if !slices.Contains(Presets(), name) {
+		return f, document.Errorf([]string{"preset"}, "there is no preset %q; the presets are %s", name, strings.Join(Presets(), ", "))
+	}
+	preset, err := read(name, nil)
+	if err != nil {
+		return f, err
+	}
+	keys := map[string]json.RawMessage{}
+	err = json.Unmarshal(preset[0].JSON(), &keys)
+	delete(keys, "version")
+	delete(keys, "name")
+	if err := cmp.Or(err, json.Unmarshal(document.JSON(), &keys)); err != nil {
+		return f, err
+	}
+	merged, err := json.Marshal(keys)
+	return f, cmp.Or(err, json.Unmarshal(merged, &f))
 }
 
 func read(name string, stdin io.Reader) ([]input.Document, error) {
@@ -76,6 +102,14 @@ func (f File) validate(document input.Document) error {
 	}
 	if f.Name == "" {
 		return document.Errorf(nil, "a target needs a name")
+	}
+	if f.Binary != "" && f.ImageName != "" {
+		return document.Errorf(at("image"), "the operator is either a binary or an image, and both are set")
+	}
+	for _, path := range slices.Sorted(maps.Keys(f.Files)) {
+		if !filepath.IsAbs(path) {
+			return document.Errorf(at("files", path), "a file needs an absolute path")
+		}
 	}
 	for i, feature := range f.Features {
 		where := at("features", strconv.Itoa(i))

@@ -48,6 +48,9 @@ type expander struct {
 func (e *expander) expand(text string) string {
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
 		name := found[2 : len(found)-1]
+		if unknownPlaceholder(found) != "" {
+			return found // An image's own variable may look like one.
+		}
 		if _, ok := e.values[name]; !ok && strings.HasPrefix(name, "port:") {
 			number, claim, err := port.Reserve()
 			if err != nil {

@@ -2,7 +2,7 @@
 package target
 
 import (
-	"context"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,7 +14,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/site/docker"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/site/oci"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
@@ -28,9 +28,14 @@ const builtInName = "tfjoblab"
 type File struct {
 	Version int    `json:"version"`
 	Name    string `json:"name"`
-	// Binary and Manifests are relative to the file.
+	// Preset supplies the keys that the file leaves out.
+	Preset string `json:"preset,omitempty"`
+	// Binary, Manifests and an image's archive are relative to the file.
 	Binary    string `json:"binary,omitempty"`
+	ImageName string `json:"image,omitempty"`
 	Manifests string `json:"manifests,omitempty"`
+	// Entrypoint replaces an image's own.
+	Entrypoint []string `json:"entrypoint,omitempty"`
 	// Kustomization is the folder below Manifests to build, if it is there.
 	Kustomization string `json:"kustomization,omitempty"`
 	// CRDs, if set, names the only CRDs to install.
@@ -41,6 +46,8 @@ type File struct {
 	Args           []string          `json:"args,omitempty"`
 	Env            map[string]string `json:"env,omitempty"`
 	Secrets        []Secret          `json:"secrets,omitempty"`
+	// Files maps absolute paths to the text that the operator finds there.
+	Files map[string]string `json:"files,omitempty"`
 	// Grants are cluster-wide permissions that the operator needs beyond its manifests.
 	Grants []rbacv1.PolicyRule `json:"grants,omitempty"`
 	// Exclusive says that two copies cannot run at once, so specs run in turn.
@@ -69,7 +76,7 @@ type Target struct {
 	// Command starts the operator, before any arguments.
 	Command []string `json:"command"`
 	// Image, if set, holds the operator, and Command is empty.
-	Image *docker.Image `json:"image,omitempty"`
+	Image *oci.Image `json:"foundImage,omitempty"`
 	// Dir is the folder of the target file.
 	Dir string `json:"dir"`
 	// BuiltIn says that tfjoblab's own manifests lie beneath any that were given.
@@ -82,6 +89,8 @@ type Target struct {
 // Selection is how the user named a target. Binary, Image and Manifests override the file.
 type Selection struct {
 	Target, Binary, Image string
+	// Pull allows an image to be fetched from its registry.
+	Pull bool
 	// Manifests are read in turn, and one of them may be "-".
 	Manifests []string
 	Stdin     io.Reader
@@ -101,36 +110,39 @@ func Describe(selection Selection) (Target, error) {
 	return t, err
 }
 
-// Resolve finds the selected target, and checks that its binary can run or that the engine holds its image.
+// Resolve finds the selected target, and checks that its binary can run or that its image can be had.
 func Resolve(selection Selection) (Target, error) {
 	t, err := Describe(selection)
-	if err != nil {
-		return Target{}, err
-	}
-	if t.Binary, err = settle(selection.Binary, t.Dir, t.Binary); err != nil {
-		return Target{}, err
+	if err == nil {
+		err = t.FindProgram(selection)
 	}
 	switch {
-	case selection.Image != "":
-		found, err := docker.Inspect(context.Background(), selection.Image)
-		if err != nil {
-			return Target{}, err
-		}
-		t.Binary, t.Image = "", &found
-	case t.Binary != "":
-		if err := checkExecutable(t.Binary); err != nil {
-			return Target{}, err
-		}
-		t.Command = []string{t.Binary}
+	case err != nil:
+		return Target{}, err
+	case t.Image != nil || t.Binary != "":
 	case t.BuiltIn:
 		t.Command = selection.BuiltIn
 	default:
-		return Target{}, fmt.Errorf("target %s needs the operator's binary: pass --binary PATH or --image REF", t.Name)
+		return Target{}, fmt.Errorf("target %s needs the operator's binary: pass --binary PATH or --image ARCHIVE", t.Name)
 	}
 	if len(t.Sources) == 0 && !t.BuiltIn {
 		return Target{}, fmt.Errorf("target %s needs the operator's CRD and RBAC: pass --manifests with that release's manifests folder", t.Name)
 	}
 	return t, nil
+}
+
+// FindProgram sets Image or Command, if the selection or the file names one.
+func (t *Target) FindProgram(selection Selection) (err error) {
+	if ref := cmp.Or(selection.Image, t.imageOfFile()); ref != "" && selection.Binary == "" {
+		t.Binary = ""
+		t.Image, err = findImage(ref, selection.Pull)
+		return err
+	}
+	if t.Binary, err = settle(selection.Binary, t.Dir, t.Binary); err != nil || t.Binary == "" {
+		return err
+	}
+	t.Command, t.Entrypoint = []string{t.Binary}, nil
+	return checkExecutable(t.Binary)
 }
 
 // settle returns the absolute form of the flag's path, or else of the file's.

@@ -28,9 +28,9 @@ const callTimeout = 2 * time.Minute
 type Spec struct {
 	// Image must be in the engine.
 	Image string
-	// Args follow the image's entrypoint, or its command if it has none.
-	Args, Env []string
-	// Dir is the working folder, at the same path inside and out. It must exist for as long as the container is wanted.
+	// Entrypoint defaults to the image's, or to its command if it has none. Args follow.
+	Entrypoint, Args, Env []string
+	// Dir is a folder to write to, at the same path inside and out. It must exist for as long as the container is wanted.
 	Dir string
 	// ReadOnly maps more folders of the container to this machine's.
 	ReadOnly map[string]string
@@ -99,8 +99,8 @@ func (s Spec) request(ctx context.Context, api client.APIClient) (testcontainers
 	if err != nil {
 		return testcontainers.ContainerRequest{}, err
 	}
-	var program []string
-	if image.Config != nil {
+	program := s.Entrypoint
+	if len(program) == 0 && image.Config != nil {
 		if program = image.Config.Entrypoint; len(program) == 0 {
 			program = image.Config.Cmd
 		}
@@ -117,7 +117,7 @@ func (s Spec) request(ctx context.Context, api client.APIClient) (testcontainers
 		ConfigModifier: func(config *mobycontainer.Config) {
 			// Only our user may read the mounted credentials.
 			config.User = fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid())
-			config.Env, config.WorkingDir = s.Env, s.Dir
+			config.Env = s.Env
 			config.Healthcheck = &mobycontainer.HealthConfig{Test: []string{"NONE"}}
 		},
 		HostConfigModifier: func(host *mobycontainer.HostConfig) {

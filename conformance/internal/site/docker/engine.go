@@ -87,6 +87,11 @@ func Save(ctx context.Context, id, path string) error {
 	return run(ctx, io.Discard, "image", "save", "--output", path, "--", id)
 }
 
+// Load gives the engine the image in an archive.
+func Load(ctx context.Context, path string) error {
+	return run(ctx, io.Discard, "image", "load", "--input", path)
+}
+
 // ImageOf returns the image that a container was started from, as it was named then.
 func ImageOf(ctx context.Context, container string) (string, error) {
 	return ask(ctx, "container", "inspect", "--format", "{{.Config.Image}}", "--", container)

@@ -1,5 +1,6 @@
 // Package guard runs a program so that nothing it starts outlives it, or us. A parent-death signal reaches
 // only a direct child, which for a wrapper script is the shell. So a copy of this process stands between.
+// That copy can also put the program in a Sandbox.
 package guard
 
 import (
@@ -19,6 +20,10 @@ const lifeline = 3
 // when ctx ends, when this process dies, and when the command itself ends. cmd.Process is then the guard,
 // which passes SIGTERM on, and exits as the command did, or with 128 and the signal that killed it. It needs Linux.
 func Start(ctx context.Context, cmd *exec.Cmd) (wait func() error, err error) {
+	return start(ctx, cmd, &syscall.SysProcAttr{})
+}
+
+func start(ctx context.Context, cmd *exec.Cmd, attr *syscall.SysProcAttr) (wait func() error, err error) {
 	theirs, ours, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -26,7 +31,8 @@ func Start(ctx context.Context, cmd *exec.Cmd) (wait func() error, err error) {
 	defer theirs.Close()
 	cmd.Path, cmd.Args = "/proc/self/exe", append([]string{name, cmd.Path}, cmd.Args...)
 	// In a session of its own, it is spared by what kills our process group.
-	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{theirs}, &syscall.SysProcAttr{Setsid: true}
+	attr.Setsid = true
+	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{theirs}, attr
 	if err := cmd.Start(); err != nil {
 		_ = ours.Close()
 		return nil, err

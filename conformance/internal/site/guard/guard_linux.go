@@ -20,6 +20,15 @@ func init() {
 }
 
 func guard(path string, argv []string) (code int) {
+	if encoded, ok := os.LookupEnv(sandboxVariable); ok {
+		var err error
+		if path, err = enter(encoded, path); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 127
+		} else if path == "" {
+			return 0 // It was only tried.
+		}
+	}
 	// Orphans come to a subreaper, whichever session they have moved to.
 	const setChildSubreaper = 36
 	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, setChildSubreaper, 1, 0) // Linux has had it since 3.4.
@@ -59,6 +68,10 @@ func guard(path string, argv []string) (code int) {
 
 // killChildren goes on until the guard exits, since each death may hand it more.
 func killChildren() {
+	if os.Getpid() == 1 { // It heads an image's processes, which may have no /proc.
+		_ = syscall.Kill(-1, syscall.SIGKILL)
+		return
+	}
 	for self := strconv.Itoa(os.Getpid()); ; time.Sleep(10 * time.Millisecond) {
 		stats, _ := filepath.Glob("/proc/[0-9]*/stat")
 		for _, path := range stats {

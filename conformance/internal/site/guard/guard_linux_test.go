@@ -12,8 +12,8 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-// start returns once the script has printed a line. The output ends only when every process that holds it has.
-func start(ctx context.Context, g Gomega, script string) (cmd *exec.Cmd, wait func() error, output io.Reader) {
+// started returns once the script has printed a line. The output ends only when every process that holds it has.
+func started(ctx context.Context, g Gomega, script string) (cmd *exec.Cmd, wait func() error, output io.Reader) {
 	r, w, err := os.Pipe()
 	g.Expect(err).NotTo(HaveOccurred())
 	defer w.Close()
@@ -29,7 +29,7 @@ func start(ctx context.Context, g Gomega, script string) (cmd *exec.Cmd, wait fu
 func TestAKillReachesWhatLeftTheSession(t *testing.T) {
 	g := NewWithT(t)
 	ctx, kill := context.WithCancel(t.Context())
-	_, wait, output := start(ctx, g, `setsid sh -c 'echo up; sleep 60; echo survived' & wait`)
+	_, wait, output := started(ctx, g, `setsid sh -c 'echo up; sleep 60; echo survived' & wait`)
 
 	kill()
 
@@ -39,7 +39,7 @@ func TestAKillReachesWhatLeftTheSession(t *testing.T) {
 
 func TestACommandGetsSIGTERMAndTakesItsDescendantsAlong(t *testing.T) {
 	g := NewWithT(t)
-	cmd, wait, output := start(t.Context(), g, `trap 'exit 3' TERM; setsid sh -c 'echo up; sleep 60; echo survived' & wait`)
+	cmd, wait, output := started(t.Context(), g, `trap 'exit 3' TERM; setsid sh -c 'echo up; sleep 60; echo survived' & wait`)
 
 	g.Expect(cmd.Process.Signal(syscall.SIGTERM)).To(Succeed())
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"slices"
@@ -57,10 +58,13 @@ func (c *Cluster) Install(ctx context.Context, install Install) (Installed, erro
 	if err != nil {
 		return Installed{}, err
 	}
-	if p.built != nil {
+	switch given := install.Target.Image; {
+	case p.built != nil:
 		err = c.loadBuilt(ctx, p.built)
-	} else {
-		_, err = c.loadImage(ctx, install.Target.Image.ID)
+	case given.InEngine != "":
+		_, err = c.loadImage(ctx, given.InEngine)
+	default:
+		err = c.load(ctx, p.at.Image, func(archive io.Writer) error { return given.Write(ctx, archive, p.at.Image) })
 	}
 	if err != nil {
 		return Installed{}, err

@@ -48,6 +48,8 @@ type Options struct {
 	Progress    io.Writer
 	// AdmitEverywhere leaves the target's admission rules as they are, instead of confining them to site.AdmissionLabel.
 	AdmitEverywhere bool
+	// Bare says that the operator will be a Bare one, which finds its Secrets in this machine's own folders.
+	Bare bool
 }
 
 // Site is a control plane with a target's manifests installed.
@@ -72,8 +74,11 @@ type Site struct {
 	Faketf      []string
 	// Temp holds what is thrown away, such as a folder for each Secret that the target's image mounts.
 	Temp string
+	// Sandboxed says that the operator runs in a guard.Sandbox.
+	Sandboxed bool
 
-	plane *emulator.ControlPlane
+	plane     *emulator.ControlPlane
+	projected site.Cleanup
 }
 
 // Workloads are left out, since the harness runs the operator itself.
@@ -100,6 +105,9 @@ func Start(ctx context.Context, options Options) (_ *Site, err error) {
 	}
 	s.Temp = temp
 	s.Defer(remove)
+	if err := s.confine(ctx, options); err != nil {
+		return nil, err
+	}
 	if options.BuildFaketf {
 		small := filepath.Join(temp, "faketf")
 		build := exec.CommandContext(ctx, "go", "build", "-o", small, "github.com/tfjoblab/tfjoblab/cmd/faketf")
@@ -130,12 +138,9 @@ func Start(ctx context.Context, options Options) (_ *Site, err error) {
 	if err := s.install(ctx, plan, options.AdmitEverywhere); err != nil {
 		return nil, fmt.Errorf("installing the manifests of %s on Kubernetes %s: %w", t.Name, s.Version, err)
 	}
-	for _, secret := range t.Secrets {
-		stop, err := s.project(ctx, secret, options.Progress)
-		if err != nil {
-			return nil, fmt.Errorf("presenting Secret %s as files in %s: %w", secret.Name, secret.Folder, err)
-		}
-		s.Defer(stop)
+	s.Defer(s.projected.Stop)
+	if err := s.projectSecrets(ctx, options.Progress); err != nil {
+		return nil, err
 	}
 	return s, s.discover()
 }
@@ -153,7 +158,7 @@ func (s *Site) install(ctx context.Context, plan site.Plan, admitEverywhere bool
 		return cmp.Or(s.takeAdmission(object), client.IgnoreAlreadyExists(api.Create(ctx, object)))
 	}, objects)
 	if err == nil && s.HasPolicies {
-		err = installSentinel(ctx, api)
+		err = client.IgnoreAlreadyExists(installSentinel(ctx, api))
 	}
 	if err != nil {
 		return err

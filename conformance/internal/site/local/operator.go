@@ -44,7 +44,9 @@ type Operator struct {
 	proxy   *proxy.Proxy
 
 	// mu is held throughout a start or a kill.
-	mu        sync.Mutex
+	mu sync.Mutex
+	// build is the site whose target it runs, which only an upgrade makes another.
+	build     *Site
 	instance  *target.Instance
 	container *docker.Container
 	// process is nil while the operator is down.
@@ -73,7 +75,7 @@ func (s *Site) NewOperator(options OperatorOptions) (_ *Operator, err error) {
 			return nil, err
 		}
 	}
-	o := &Operator{site: s, options: options}
+	o := &Operator{site: s, build: s, options: options}
 	if !options.Bare {
 		between := proxy.Options{Server: s.Config(), Copy: options.Copy, Certificate: s.Certificate, Record: o.hear}
 		if options.Confined {
@@ -94,13 +96,13 @@ func (o *Operator) Move(namespace string) (err error) {
 	defer o.mu.Unlock()
 	o.release()
 	placement := target.Placement{
-		Server: o.site.Host, CA: o.site.CA, Token: o.site.OperatorToken, Namespace: namespace, Home: o.site.Account.Namespace,
-		Modes: o.options.Modes, Env: o.options.Env, Secrets: o.site.secrets(), Dir: o.options.Dir,
+		Server: o.site.Host, CA: o.site.CA, Token: o.build.OperatorToken, Namespace: namespace, Home: o.build.Account.Namespace,
+		Modes: o.options.Modes, Env: o.options.Env, Secrets: o.build.secrets(), Dir: o.options.Dir,
 	}
 	if o.proxy != nil {
 		placement.Server, placement.CA = o.proxy.URL, o.site.Certificate.Cert
 	}
-	o.instance, err = o.site.Target.Place(placement)
+	o.instance, err = o.build.Target.Place(placement)
 	return err
 }
 

@@ -1,12 +1,14 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
@@ -41,8 +43,8 @@ func (o *Operator) run() (*process, error) {
 	}
 	earlier, _ := log.Seek(0, io.SeekEnd) // At worst an earlier run's panic is shown.
 	ctx, kill := context.WithCancel(context.Background())
-	p, start := &process{kill: kill, done: make(chan struct{})}, o.startBinary
-	if o.site.Target.Image != nil {
+	p, start := &process{kill: kill, done: make(chan struct{})}, o.startProcess
+	if image := o.build.Target.Image; image != nil && image.InEngine != "" {
 		start = o.startContainer
 	}
 	wait, err := start(ctx, p, log)
@@ -61,17 +63,30 @@ func (o *Operator) run() (*process, error) {
 	return p, nil
 }
 
-func (o *Operator) startBinary(ctx context.Context, p *process, log *os.File) (_ func(), err error) {
-	argv := o.instance.Command
-	cmd := exec.Command(argv[0], argv[1:]...)
-	if o.options.Bare {
+func (o *Operator) startProcess(ctx context.Context, p *process, log *os.File) (_ func(), err error) {
+	argv, dir, t := o.instance.Command, o.instance.Dir, o.build.Target
+	sandbox := guard.Sandbox{Mounts: o.instance.Mounts}
+	if t.Image != nil {
+		sandbox.Root, sandbox.Shared, dir = o.build.imageRoot(), dir, cmp.Or(t.Image.Config.WorkingDir, "/")
+		program := t.Entrypoint
+		if len(program) == 0 {
+			program = t.Image.Program()
+		}
+		argv = slices.Concat(program, argv)
+	}
+	cmd := &exec.Cmd{Path: argv[0], Args: argv}
+	bare := o.options.Bare && !o.build.Sandboxed
+	if bare {
 		cmd = emulator.Command(ctx, argv[0], argv[1:]...)
 	}
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = o.instance.Env, o.options.Dir, log, log
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = o.instance.Env, dir, log, log
 	wait := cmd.Wait
-	if o.options.Bare {
+	switch {
+	case bare:
 		err = emulator.Start(cmd)
-	} else {
+	case o.build.Sandboxed:
+		wait, err = sandbox.Start(ctx, cmd)
+	default:
 		wait, err = guard.Start(ctx, cmd)
 	}
 	if err != nil {
@@ -85,8 +100,10 @@ func (o *Operator) startBinary(ctx context.Context, p *process, log *os.File) (_
 }
 
 func (o *Operator) startContainer(ctx context.Context, p *process, log *os.File) (wait func(), err error) {
-	if i := o.instance; o.container == nil {
-		o.container, err = docker.Create(docker.Spec{Image: o.site.Target.Image.ID, Args: i.Command, Env: i.Env, Dir: o.options.Dir, ReadOnly: i.Mounts})
+	if i, t := o.instance, o.build.Target; o.container == nil {
+		o.container, err = docker.Create(docker.Spec{
+			Image: t.Image.InEngine, Entrypoint: t.Entrypoint, Args: i.Command, Env: i.Env, Dir: i.Dir, ReadOnly: i.Mounts,
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -20,6 +20,18 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 )
 
+// projectSecrets keeps the target's Secrets as files until s.projected stops.
+func (s *Site) projectSecrets(ctx context.Context, progress io.Writer) error {
+	for _, secret := range s.Target.Secrets {
+		stop, err := s.project(ctx, secret, progress)
+		if err != nil {
+			return fmt.Errorf("presenting Secret %s as files in %s: %w", secret.Name, secret.Folder, err)
+		}
+		s.projected.Defer(stop)
+	}
+	return nil
+}
+
 // project keeps a Secret's keys as files in a folder, as a kubelet would.
 func (s *Site) project(ctx context.Context, secret target.Secret, progress io.Writer) (stop func() error, err error) {
 	api, err := kubernetes.NewForConfig(s.Config())
@@ -68,7 +80,7 @@ type secretFolder interface {
 func (s *Site) secrets() string { return filepath.Join(s.Temp, "secrets") }
 
 func (s *Site) folderFor(ctx context.Context, secret target.Secret, progress io.Writer) (secretFolder, error) {
-	if s.Target.Image == nil {
+	if s.Target.Image == nil && !s.Sandboxed {
 		return borrow(ctx, filepath.Clean(secret.Folder), progress)
 	}
 	dir := filepath.Join(s.secrets(), secret.Name)
@@ -76,7 +88,7 @@ func (s *Site) folderFor(ctx context.Context, secret target.Secret, progress io.
 }
 
 // borrowed is a path that an operator has built in, and that may hold someone's files.
-// They wait beside it while it is a link to a folder of ours.
+// Where there is no sandbox, they wait beside it while it is a link to a folder of ours.
 type borrowed struct {
 	path string
 	lock *flock.Flock

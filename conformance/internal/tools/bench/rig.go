@@ -60,6 +60,7 @@ func onNewRig(ctx context.Context, options rigOptions, measure func(context.Cont
 	}
 	defer func() { err = errors.Join(err, remove()) }()
 	c, err := local.Start(ctx, local.Options{
+		Bare:   true,
 		Target: options.subject, BuiltIn: os.DirFS(builtInManifests), KubernetesVersion: options.kubernetesVersion,
 		Etcd: []string{self, etcdArg}, LogDir: options.logs, Progress: options.progress,
 	})
