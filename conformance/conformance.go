@@ -58,12 +58,16 @@ func Main(args []string, version string, builtIn BuiltIn) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the process at once.
+	// A command whose reader has left, as head does, must still write its report and clean up. Children would inherit Ignore.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	root := cli.New(cli.Program{Version: version, Manifests: builtIn.Manifests, Lint: builtIn.Lint})
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	var code cli.ExitCode
-	if err != nil && !errors.As(err, &code) {
+	if errors.Is(err, syscall.EPIPE) && errors.As(err, new(*fs.PathError)) {
+		return 128 + int(syscall.SIGPIPE)
+	} else if err != nil && !errors.As(err, &code) {
 		fmt.Fprintln(os.Stderr, "tfjoblab:", printable.Text(err.Error()))
 		return 2
 	}

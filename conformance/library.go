@@ -14,6 +14,7 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/runner"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
@@ -114,6 +115,7 @@ func (o Options) settle(progress io.Writer) (runner.Options, error) {
 		err = errors.New("the operator is either a Binary or an Image, and both are set")
 	}
 	if err == nil && o.Baseline != "" {
+		settled.Inputs = []string{rundir.Locate(o.Baseline)}
 		var own []string
 		for _, spec := range o.Extra {
 			own = append(own, spec.Requirement.ID)

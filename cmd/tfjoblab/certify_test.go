@@ -5,7 +5,9 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -136,6 +138,30 @@ func TestOutNeverOverwritesWhatWeDidNotWrite(t *testing.T) {
 
 	g.Expect(output.String()).To(ContainSubstring("choose another --out"))
 	g.Expect(os.ReadFile(theirs)).To(BeEquivalentTo("mine"))
+}
+
+func TestAReaderThatLeavesCostsNoReport(t *testing.T) {
+	t.Parallel()
+	g, temp := NewWithT(t), t.TempDir()
+	cmd, _ := tfjoblab(t, "certify", "--focus", "ps-outlives-job")
+	reader, writer, err := os.Pipe()
+	g.Expect(errors.Join(err, reader.Close())).To(Succeed())
+	defer writer.Close()
+	cmd.Stdout, cmd.Env = writer, append(os.Environ(), "TMPDIR="+temp)
+
+	g.Expect(cmd.Run()).To(Succeed())
+
+	g.Expect(readReport(g, cmd).Results).To(ConsistOf(HaveField("Outcome", "passed")))
+	g.Expect(filepath.Glob(temp + "/*/*")).To(BeEmpty())
+	// What is not listed, the next run would leave behind.
+	sums, err := os.ReadFile(filepath.Join(cmd.Dir, "out", "SHA256SUMS"))
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(fs.WalkDir(os.DirFS(filepath.Join(cmd.Dir, "out")), ".", func(name string, entry fs.DirEntry, err error) error {
+		if !entry.IsDir() && name != "SHA256SUMS" && name != ".tfjoblab" {
+			g.Expect(string(sums)).To(ContainSubstring("  " + name + "\n"))
+		}
+		return err
+	})).To(Succeed())
 }
 
 func TestNoChildOutlivesUs(t *testing.T) {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,6 +32,20 @@ func TestReplayJudgesEachFile(t *testing.T) {
 	g.Expect(report.Results[:3]).To(HaveEach(HaveField("Outcome", "passed")), output.String)
 	g.Expect(report.Results[3]).To(And(HaveField("ID", "wrong"), HaveField("Outcome", "failed")))
 	g.Expect(output.String()).To(ContainSubstring("to be Succeeded, as step 2 expects"))
+
+	// A file in the evidence is played as the report advises, against a target whose name would clear the screen.
+	row := filepath.Join("out", "specs", "wrong", "1", "row.yaml")
+	target := fmt.Sprintf(`{version: 1, name: "a\e[2Jb", binary: %q, manifests: %q, args: [internal, operator,
+  "--metrics-bind-address=127.0.0.1:${port:metrics}", "--health-probe-bind-address=127.0.0.1:${port:health}"]}`,
+		cmd.Path, filepath.Join(shipped, "../../operator/deploy"))
+	g.Expect(os.WriteFile(filepath.Join(cmd.Dir, row), []byte(wrong), 0o600)).To(Succeed())
+	g.Expect(os.WriteFile(filepath.Join(cmd.Dir, "target.yaml"), []byte(target), 0o600)).To(Succeed())
+	again, output := tfjoblab(t, "replay", row, "--target", "target.yaml")
+	again.Dir = cmd.Dir
+	g.Expect(again.Run()).To(MatchError("exit status 1"), output.String)
+	g.Expect(output.String()).To(And(ContainSubstring(`against a\x1b[2Jb`), ContainSubstring("Report: out/again/report.json")))
+	g.Expect(os.ReadFile(filepath.Join(cmd.Dir, row))).To(BeEquivalentTo(wrong))
+	g.Expect(readReport(g, cmd)).To(Equal(report))
 }
 
 func TestMistakesComeBeforeAnyCluster(t *testing.T) {

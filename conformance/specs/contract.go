@@ -91,7 +91,7 @@ func play(s *Scenario, rows []script.Scenario) (breaches []breach, unplayed stri
 			continue
 		}
 		text, _ := rows[i].Marshal() // It is plain data.
-		file := s.Keep(rows[i].ID+".yaml", text)
+		file := s.Keep(rows[i].ID, text)
 		if len(outcome.Breaches) == 0 {
 			unplayed = fmt.Sprintf("%s could not be played: %s", file, outcome.Problem+outcome.Stuck)
 		}

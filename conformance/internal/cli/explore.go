@@ -62,7 +62,8 @@ A finding of any level gives exit code 1, unless the baseline lists it. Ctrl-C k
 			return exit(finished.ExitCode())
 		},
 	}
-	flags.bind(cmd, "batches of scenarios in progress at once, each with its own operator (default: two a core)")
+	flags.bind(cmd, fmt.Sprintf(
+		"batches of scenarios in progress at once, each with its own operator (default: %d a core)", explore.BatchesPerCore))
 	set := cmd.Flags()
 	set.DurationVar(&bounds.Duration, "duration", 0, "begin no scenario after this `time` (default: 2m, or no limit with --count)")
 	set.IntVar(&bounds.Count, "count", 0, "play this `number` of scenarios, over all the shards")

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/lab"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/kind"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/emulator"
@@ -45,7 +46,8 @@ func (f *labFlags) options(cmd *cobra.Command, program Program) (lab.Options, er
 	}
 	options := lab.Options{
 		Target: chosen, BuiltIn: program.Manifests, KubernetesVersion: f.kubernetesVersion, NoOperator: f.noOperator,
-		Etcd: self.as(Etcd), Node: emulator.NodeOptions{Faketf: self.faketf()}, LogDir: f.logDir, Progress: cmd.ErrOrStderr(),
+		Etcd: self.as(Etcd), Node: emulator.NodeOptions{Faketf: self.faketf()}, LogDir: f.logDir,
+		Progress: printable.Writer{Writer: cmd.ErrOrStderr()},
 	}
 	options.Modes, err = lab.GangModes(chosen, f.gang)
 	return options, err
@@ -56,7 +58,7 @@ func (f *labFlags) onKind(cmd *cobra.Command, program Program, cluster kind.Opti
 	if err != nil {
 		return lab.OnKind{}, err
 	}
-	cluster.Progress = cmd.ErrOrStderr()
+	cluster.Progress = printable.Writer{Writer: cmd.ErrOrStderr()}
 	k := lab.OnKind{Cluster: cluster, Selection: f.selection(cmd, self), GangScheduler: f.gang, BuiltIn: program.Manifests}
 	k.Selection.BuiltIn, k.Faketf, err = self.forImages(cmd)
 	return k, err

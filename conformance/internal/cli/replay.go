@@ -42,6 +42,7 @@ A failure of any level gives exit code 1, unless the baseline lists it.`,
 				return err
 			}
 			options.Command = append(withoutFlags(options.Command, "seed"), paths...)
+			options.Inputs = append(options.Inputs, paths...)
 			finished, err := explore.Replay(cmd.Context(), options, scripts, repeatOneFile(cmd))
 			if err != nil {
 				return err

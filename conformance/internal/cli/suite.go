@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/runner"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 )
@@ -49,6 +50,7 @@ func (f *suiteFlags) complete(cmd *cobra.Command, program Program, ids ...string
 		if options.Baseline, err = report.ReadBaseline(f.baseline, cmd.InOrStdin(), ids...); err != nil {
 			return options, fmt.Errorf("reading the baseline: %w", err)
 		}
+		options.Inputs = append(options.Inputs, rundir.Locate(f.baseline))
 	}
 	if seed := cmd.Flags().Lookup("seed"); seed != nil && !seed.Changed {
 		options.Seed = rand.Int64N(1_000_000)

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +14,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/publish"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/runner"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
@@ -33,7 +32,9 @@ type Options struct {
 }
 
 const (
-	batchSize = 40
+	// BatchesPerCore is how many are in progress at once, by default.
+	BatchesPerCore = 3
+	batchSize      = 40
 	// clusterLife is the number of scenarios after which the cluster is replaced. That costs less than to empty it, and keeps memory flat.
 	clusterLife = 1000
 	// overtime is how long past the duration findings are still shrunk.
@@ -86,7 +87,7 @@ func Explore(ctx context.Context, options runner.Options, bounds Options) (*repo
 		trouble = errors.New("no scenario was judged")
 	}
 	finished, err := run.Finish(ctx, trouble)
-	if finished != nil && len(finished.Results) > 0 {
+	if len(finished.Results) > 0 {
 		publish.Summarize(run.Progress, finished, run.Out)
 	}
 	return finished, err
@@ -96,7 +97,7 @@ func (e *explorer) explore(ctx context.Context) (err error) {
 	if e.target, err = e.run.Target(); err != nil {
 		return err
 	}
-	if err := clearFindings(e.run.Out); err != nil {
+	if err := e.setFindingsAside(); err != nil {
 		return err
 	}
 	e.started = time.Now()
@@ -106,7 +107,7 @@ func (e *explorer) explore(ctx context.Context) (err error) {
 	fmt.Fprintf(e.run.Progress, "Exploring %s with seed %d\n", e.target.Name, e.run.Seed)
 	defer e.showProgress()()
 
-	atOnce := operatorsAtOnce(e.run, e.target, 3)
+	atOnce := operatorsAtOnce(e.run, e.target, BatchesPerCore)
 	e.operators = make(chan struct{}, operatorsAtOnce(e.run, e.target, 6))
 	slots := make(chan struct{}, atOnce)
 	var work sync.WaitGroup
@@ -198,8 +199,7 @@ func (e *explorer) play(ctx context.Context, id string, scripts ...script.Scenar
 // discard removes evidence that shows nothing new.
 func (e *explorer) discard(b batch) {
 	if b.history() != "" {
-		dir := filepath.Dir(filepath.Join(e.run.Config.Out, b.history()))
-		_ = os.RemoveAll(dir) // At worst it takes up room.
+		rundir.Discard(e.run.Config.Out, b.history())
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,16 +14,14 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/publish"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
-const (
-	findingsDir = "findings"
-	// findingPrefix begins the ID of each finding, and so its file's name.
-	findingPrefix = "found-"
-)
+// findingPrefix begins the ID of each finding, and so its file's name.
+const findingPrefix = "found-"
 
 // finding is a rule that the operator broke. All the scenarios that break it count as one cause.
 type finding struct {
@@ -49,22 +48,17 @@ func (e *explorer) fileOf(f *finding) string {
 	if f.sameAs != nil {
 		f = f.sameAs
 	}
-	return filepath.Join(e.run.Out, findingsDir, f.id()+".yaml")
+	return filepath.Join(e.run.Out, rundir.Findings, f.id()+".yaml")
 }
 
-// clearFindings removes those of an earlier run, as its report has been.
-func clearFindings(out string) error {
-	dir := filepath.Join(out, findingsDir)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
+// setFindingsAside leaves the folder to this run's. Those of an earlier one took long to find, and may have been edited.
+func (e *explorer) setFindingsAside() error {
+	earlier, _ := fs.Glob(os.DirFS(e.run.Out), rundir.Findings+"/"+findingPrefix+"*.yaml") // The pattern is sound.
+	kept, err := rundir.SetAside(e.run.Out, earlier)
+	if kept != "" {
+		fmt.Fprintln(e.run.Progress, "The findings of an earlier run have been moved to", filepath.Join(kept, rundir.Findings))
 	}
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), findingPrefix) && filepath.Ext(entry.Name()) == ".yaml" {
-			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
-		}
-	}
-	return err
+	return errors.Join(err, os.MkdirAll(filepath.Join(e.run.Out, rundir.Findings), 0o755))
 }
 
 // keep writes a finding each time that it gets better, so that the run may be cut short at any moment.

@@ -36,8 +36,8 @@ func Replay(ctx context.Context, options runner.Options, scripts []script.Scenar
 	}
 	trouble := replay(ctx, run, scripts)
 	finished, err := run.Finish(ctx, trouble)
-	if finished != nil && trouble == nil {
-		publish.Summarize(options.Progress, finished, options.Out)
+	if trouble == nil {
+		publish.Summarize(run.Progress, finished, run.Out)
 	}
 	return finished, err
 }

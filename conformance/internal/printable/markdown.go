@@ -8,8 +8,13 @@ import (
 
 var markdownSyntax = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&#$]")
 
+// GitHub looks for mentions after it has read the Markdown, so no backslash stops one. An invisible character does.
+var mention = regexp.MustCompile(`(^|[^A-Za-z0-9])@([A-Za-z0-9])`)
+
 // Markdown is Line for the middle of a Markdown line or a table cell.
-func Markdown(s string) string { return markdownSyntax.ReplaceAllString(Line(s), `\$0`) }
+func Markdown(s string) string {
+	return mention.ReplaceAllString(markdownSyntax.ReplaceAllString(Line(s), `\$0`), "${1}@&#8288;${2}")
+}
 
 // MarkdownCode is a code span, in which not even an address or a mention comes alive. It is not for tables.
 func MarkdownCode(s string) string {

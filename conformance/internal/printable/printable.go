@@ -3,6 +3,7 @@ package printable
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -26,6 +27,16 @@ func Text(s string) string {
 		s = s[size:]
 	}
 	return out.String()
+}
+
+// Writer passes on the Text of each write.
+type Writer struct{ io.Writer }
+
+func (w Writer) Write(p []byte) (int, error) {
+	if _, err := io.WriteString(w.Writer, Text(string(p))); err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }
 
 // Line is Text on one line.

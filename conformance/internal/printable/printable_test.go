@@ -39,6 +39,7 @@ func TestAShellReadsACommandBack(t *testing.T) {
 func TestMarkdown(t *testing.T) {
 	for _, c := range []struct{ got, want string }{
 		{Markdown("a|b\n<i>*[x](y)"), `a\|b \<i\>\*\[x\](y)`},
+		{Markdown("@all, ask _@org/team, not a@b.example"), `@&#8288;all, ask \_@&#8288;org/team, not a@b.example`},
 		{MarkdownCode("`@all\n``"), "``` `@all `` ```"},
 		{MarkdownBlock("```\n# out"), "````text\n```\n# out\n````"},
 		{MarkdownLink("https://github.com/kubeflow/trainer/issues/774"), `[kubeflow/trainer\#774](https://github.com/kubeflow/trainer/issues/774)`},

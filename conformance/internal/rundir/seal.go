@@ -2,10 +2,8 @@ package rundir
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -26,7 +24,9 @@ func Seal(dir string) error {
 	}
 	var text strings.Builder
 	for _, path := range slices.Sorted(maps.Keys(sums)) {
-		fmt.Fprintf(&text, "%s  %s\n", sums[path], path)
+		if written(path) { // Somebody may have added a file meanwhile.
+			fmt.Fprintf(&text, "%s  %s\n", sums[path], path)
+		}
 	}
 	return os.WriteFile(filepath.Join(dir, Sums), []byte(text.String()), 0o644)
 }
@@ -50,18 +50,19 @@ func Sealed(dir string) (Digests, error) {
 
 // Measure returns the digests of the reports and the evidence as they are now. Other files in dir are not the run's.
 func Measure(dir string) (Digests, error) {
-	sums, folder := Digests{}, os.DirFS(dir)
-	for _, root := range slices.Concat(Files, []string{Specs, Logs}) {
-		err := fs.WalkDir(folder, root, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() && path != Sums {
-				sums[path], err = digestFile(filepath.Join(dir, path))
-			}
-			if errors.Is(err, fs.ErrNotExist) {
-				return nil
-			}
-			return err
-		})
-		if err != nil {
+	names, err := present(dir)
+	if err != nil {
+		return nil, err
+	}
+	sums, foreign := Digests{}, readMarker(dir).Foreign
+	for _, name := range names {
+		if name == Sums || slices.Contains(foreign, name) {
+			continue
+		}
+		if info, err := os.Lstat(filepath.Join(dir, name)); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if sums[name], err = digestFile(filepath.Join(dir, name)); err != nil {
 			return nil, err
 		}
 	}

@@ -186,12 +186,9 @@ func (d *described) finish(suite ginkgo.Report) {
 		d.trouble = cmp.Or(d.trouble, nothingCanRun(results[0]))
 	}
 	r.applyInvariants()
-	finished, err := r.Finish(context.Background(), d.trouble)
-	if finished == nil {
-		ginkgo.Fail(err.Error())
-	}
+	finished, _ := r.Finish(context.Background(), d.trouble) // The report has the error.
 	var summary strings.Builder
-	publish.Summarize(&summary, finished, d.options.Out)
+	publish.Summarize(&summary, finished, r.Out)
 	ginkgo.AddReportEntry(d.title, summary.String())
 	if complaint := Complaint(finished); complaint != "" {
 		ginkgo.Fail(complaint)

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/publish"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
@@ -44,8 +45,10 @@ type Options struct {
 	Baseline         []string
 	Strict, Thorough bool
 	Out              string
-	Seed             int64
-	TimeScale        float64
+	// Inputs are the files that the run was given. If one is part of the run in Out, that stays, and this one goes below it.
+	Inputs    []string
+	Seed      int64
+	TimeScale float64
 	// Parallel is the number of specs in progress at once. Zero suits the machine.
 	Parallel int
 
@@ -87,6 +90,11 @@ type Run struct {
 
 // Begin takes the output folder. Finish must follow.
 func Begin(options Options) (*Run, error) {
+	options.Progress = printable.Writer{Writer: options.Progress}
+	if out, input := spareInputs(options.Out, options.Inputs); input != "" {
+		fmt.Fprintf(options.Progress, "%s is part of the run in %s, which is kept, so this run writes to %s\n", input, options.Out, out)
+		options.Out = out
+	}
 	dir, err := filepath.Abs(options.Out)
 	if err != nil {
 		return nil, err
@@ -99,11 +107,11 @@ func Begin(options Options) (*Run, error) {
 	r.Report.Command, r.Report.Cluster = options.Command, cmp.Or(options.Cluster, report.LocalCluster)
 	r.Report.Baseline, r.Report.Strict = options.Baseline, options.Strict
 	r.Report.Seed, r.Report.Thorough, r.Report.TimeScale = options.Seed, options.Thorough, options.TimeScale
-	r.release, err = claimOut(dir)
-	return r, err
+	return r, r.claimOut()
 }
 
-// Finish stops the site, and writes the report whatever else went wrong. Trouble is what ended the run early, if anything did.
+// Finish stops the site, and writes the report whatever else went wrong. It returns the report even if that cannot be stored.
+// Trouble is what ended the run early, if anything did.
 func (r *Run) Finish(ctx context.Context, trouble error) (*report.Report, error) {
 	var untidy error
 	if s := r.Config.Site; s != nil {
@@ -116,7 +124,8 @@ func (r *Run) Finish(ctx context.Context, trouble error) (*report.Report, error)
 		r.Report.Error, r.Report.Partial = trouble.Error(), true
 	}
 	if err := errors.Join(publish.Finish(r.Report, r.Config.Out), r.release()); err != nil {
-		return nil, fmt.Errorf("writing the report: %w", err)
+		trouble = errors.Join(trouble, fmt.Errorf("writing the report: %w", err))
+		r.Report.Error = trouble.Error()
 	}
 	return r.Report, trouble
 }
@@ -136,13 +145,13 @@ func Certify(ctx context.Context, options Options) (*report.Report, error) {
 		r.Report.Results = append(r.Report.Results, publish.Result(spec.Requirement, report.Skipped, "the run ended before this spec"))
 	}
 	finished, err := r.Finish(ctx, r.play(ctx, chosen))
-	if finished != nil && len(r.played) > 0 {
+	if len(r.played) > 0 {
 		for _, id := range r.played {
 			if !r.progress.done[id] {
 				r.progress.show(*r.resultOf(id))
 			}
 		}
-		publish.Summarize(options.Progress, finished, options.Out)
+		publish.Summarize(r.Progress, finished, r.Out)
 	}
 	return finished, err
 }

@@ -73,8 +73,10 @@ func (r *Run) Open(ctx context.Context) error {
 	}
 	facts := started.About()
 	r.Config.Site = started
+	if r.Report.KubernetesVersion == "" { // A site may be replaced by another like it.
+		r.Report.Target.Grants = append(r.Report.Target.Grants, facts.Grants...)
+	}
 	r.Report.KubernetesVersion, r.Report.Nodes, r.Report.Target.Dialect = facts.Version, len(facts.Nodes), publish.Dialect(facts.Dialect)
-	r.Report.Target.Grants = append(r.Report.Target.Grants, facts.Grants...)
 	warnings, err := scenario.Preflight(ctx, r.Config)
 	for _, warning := range warnings {
 		fmt.Fprintln(r.Progress, printable.Text(warning))

@@ -3,7 +3,6 @@ package scenario
 import (
 	"context"
 	"encoding/json"
-	"os"
 	"path"
 	"time"
 
@@ -58,10 +57,11 @@ func (b *Backstage) Clock() (elapsed, lost time.Duration) {
 // Starved ends the scenario as an error.
 func (b *Backstage) Starved(lost time.Duration) { b.starved(lost) }
 
-// Keep writes a file into the scenario's evidence, and returns its path from the run's folder.
+// Keep writes a scenario file into the evidence, and returns its path from the run's folder.
 func (s *Scenario) Keep(name string, content []byte) string {
-	s.must(os.WriteFile(s.evidence(name), content, 0o644), "writing "+name)
-	return path.Join(s.dir, name)
+	file, err := rundir.CreateRow(s.evidence(""), name, content)
+	s.must(err, "keeping "+name)
+	return path.Join(s.dir, file)
 }
 
 // Abandon ends the spec as an error.
