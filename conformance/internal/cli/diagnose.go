@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,31 +14,32 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/lint"
 )
 
-func diagnoseCommand() *cobra.Command {
+func diagnoseCommand(program Program) *cobra.Command {
 	var from dumpFlags
 	var out string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "diagnose [FILE...]",
-		Short: "Say why TFJobs are stuck, from a dump or a cluster",
-		Long: `Say why TFJobs are stuck, under any operator. The files hold the output of
+		Short: "Say why TFJobs are stuck, from a cluster, a dump or pasted output",
+		Long: `Say why TFJobs are stuck, under any operator. The best input is --kubeconfig, or the output of
 
   ` + dump.Command + `
 
-as YAML or JSON, and may hold PodGroups and the output of "kubectl logs --prefix". - reads standard input.
+A file may also hold the output of "kubectl describe", tables and logs, as pasted into an issue. - reads standard input.
 
-Exits with 1 if a job is in trouble, and with 2 if the input cannot be read.`,
+Exits with 1 if a job is in trouble, and with 2 if a file cannot be read or there is no job.`,
 		Example: `  ` + dump.Command + ` | tfjoblab diagnose -
   tfjoblab diagnose dump.yaml logs.txt --out scenarios
   tfjoblab diagnose --kubeconfig ~/.kube/config --namespace ml`,
 		RunE: abandonable(func(cmd *cobra.Command, paths []string) error {
-			d, at, err := from.read(cmd, paths)
+			d, unread, err := from.read(cmd, paths, lint.Linter{Check: program.Lint}.Errors)
 			if err != nil {
-				return err
+				return errors.Join(unread, err)
 			}
-			result := diagnose.Diagnose(d, at)
+			result := diagnose.Diagnose(d)
 			var unwritten error
 			if out != "" {
 				unwritten = result.WriteScenarios(out)
@@ -49,7 +51,7 @@ Exits with 1 if a job is in trouble, and with 2 if the input cannot be read.`,
 			} else {
 				result.Print(stdout)
 			}
-			if err = errors.Join(err, stdout.Flush(), unwritten); err != nil {
+			if err = errors.Join(err, stdout.Flush(), unread, unwritten); err != nil {
 				return err
 			}
 			return exit(min(1, len(result.Findings)))
@@ -59,55 +61,67 @@ Exits with 1 if a job is in trouble, and with 2 if the input cannot be read.`,
 	flags.StringVar(&from.kubeconfig, "kubeconfig", "", "read the cluster of this `file`, and change nothing in it")
 	flags.StringVar(&from.context, "context", "", "the kubeconfig's `context` (default: its current one)")
 	flags.StringVarP(&from.namespace, "namespace", "n", "", "look only at this `namespace`")
-	flags.StringVar(&from.at, "at", "", "the `time` when the dump was taken, as in 2026-01-02T15:04:05Z, or now (default: the latest time in it)")
-	flags.StringVar(&out, "out", "", "write a scenario for each fault that can be replayed into this `folder`, or all into one file that ends in .yaml")
+	flags.StringVar(&from.at, "at", "", "the `time` when the input was taken, as in 2026-01-02T15:04:05Z, or now (default: by its own times)")
+	flags.StringVar(&out, "out", "", "write a scenario for each fault that can be replayed into this `folder`, or into one .yaml file")
 	flags.BoolVar(&asJSON, "json", false, "print the findings as a JSON array")
 	return cmd
 }
 
 type dumpFlags struct{ kubeconfig, context, namespace, at string }
 
-// read returns a zero time if neither the user nor a cluster gave one.
-func (f dumpFlags) read(cmd *cobra.Command, paths []string) (d *dump.Dump, at time.Time, err error) {
-	switch {
-	case len(paths) == 0 && f.kubeconfig == "":
-		return nil, at, fmt.Errorf("diagnose needs --kubeconfig, or a file with the output of `%s`", dump.Command)
-	case f.context != "" && f.kubeconfig == "":
-		return nil, at, errors.New("--context needs --kubeconfig")
-	case f.at == "now":
-		at = time.Now()
-	case f.at != "":
-		if at, err = time.Parse(time.RFC3339, f.at); err != nil {
-			return nil, at, fmt.Errorf("--at %q is neither now nor a time such as 2026-01-02T15:04:05Z", f.at)
-		}
+// read goes on past a file that it cannot read, and names those in unread.
+func (f dumpFlags) read(cmd *cobra.Command, paths []string, check dump.Lint) (d *dump.Dump, unread, err error) {
+	at, err := f.check(paths)
+	if err != nil {
+		return nil, nil, err
 	}
-	builder := dump.NewBuilder()
+	builder := dump.NewBuilder(check)
 	for _, path := range paths {
-		if err := builder.ReadFile(path, cmd.InOrStdin()); err != nil {
-			return nil, at, err
-		}
+		unread = errors.Join(unread, builder.ReadFile(path, cmd.InOrStdin()))
 	}
 	if f.kubeconfig != "" {
 		answered, err := f.readCluster(cmd.Context(), builder)
 		if err != nil {
-			return nil, at, fmt.Errorf("--kubeconfig %s: %w", f.kubeconfig, err)
+			return nil, unread, fmt.Errorf("--kubeconfig %s: %w", f.kubeconfig, err)
 		}
-		if at.IsZero() {
-			at = answered
-		}
+		at = cmp.Or(at, answered)
 	}
-	d = builder.Dump(f.namespace)
-	// Pods that name an owner prove nothing without the jobs, while those that have lost theirs do.
-	telling := func(j *dump.Job) bool { return !j.Gone || j.Metadata.UID == "" }
+	d = builder.Dump(f.namespace, at)
+	unborn := slices.IndexFunc(d.Jobs, func(j *dump.Job) bool { return j.Metadata.CreationTimestamp.Sub(at) > time.Minute })
 	switch {
-	case f.kubeconfig == "" && !slices.ContainsFunc(d.Jobs, telling) && f.namespace != "":
-		return nil, at, fmt.Errorf("the dump has no TFJob in the namespace %s", f.namespace)
-	case f.kubeconfig == "" && !slices.ContainsFunc(d.Jobs, telling):
-		return nil, at, fmt.Errorf("the input has no TFJob; add the output of `%s`", dump.Command)
-	case f.at != "" && d.Latest.Sub(at) > time.Minute:
-		return nil, at, fmt.Errorf("--at %s is earlier than %s, which is in the dump", f.at, d.Latest.UTC().Format(time.RFC3339))
+	case f.at != "" && unborn >= 0:
+		j := d.Jobs[unborn].Metadata
+		return nil, unread, fmt.Errorf("--at %s is before the TFJob %s was created, at %s", f.at, j.Name, j.CreationTimestamp.UTC().Format(time.RFC3339))
+	case len(d.Jobs) > 0 || f.kubeconfig != "":
+		return d, unread, nil
+	case unread != nil && len(paths) == 1:
+		return nil, nil, unread
+	case f.namespace != "":
+		err = fmt.Errorf("the input has no TFJob in the namespace %s", f.namespace)
+	default:
+		err = fmt.Errorf("the input has no TFJob; add the output of `%s`", dump.Command)
 	}
-	return d, at, nil
+	for _, note := range d.Notes[:min(len(d.Notes), 5)] {
+		err = fmt.Errorf("%w\n%s", err, note)
+	}
+	return nil, unread, err
+}
+
+// check returns the time of --at, which is zero if there is none.
+func (f dumpFlags) check(paths []string) (at time.Time, err error) {
+	switch {
+	case len(paths) == 0 && f.kubeconfig == "":
+		return at, fmt.Errorf("diagnose needs --kubeconfig, or a file with the output of `%s`", dump.Command)
+	case f.context != "" && f.kubeconfig == "":
+		return at, errors.New("--context needs --kubeconfig")
+	case f.at == "now":
+		return time.Now(), nil
+	case f.at != "":
+		if at, err = time.Parse(time.RFC3339, f.at); err != nil {
+			return at, fmt.Errorf("--at %q is neither now nor a time such as 2026-01-02T15:04:05Z", f.at)
+		}
+	}
+	return at, nil
 }
 
 func (f dumpFlags) readCluster(ctx context.Context, builder *dump.Builder) (time.Time, error) {

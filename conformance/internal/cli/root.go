@@ -50,7 +50,7 @@ func New(program Program) *cobra.Command {
 	root.AddCommand(
 		certifyCommand(program), replayCommand(program), exploreCommand(program),
 		runCommand(program), upCommand(program), reloadCommand(program), downCommand(),
-		lintCommand(program), diagnoseCommand(), doctorCommand(program),
+		lintCommand(program), diagnoseCommand(program), doctorCommand(program),
 		listCommand(), explainCommand(), verifyCommand(), compareCommand(),
 	)
 	return root

@@ -48,9 +48,9 @@ func BenchmarkDiagnose(b *testing.B) {
 				b.SetBytes(int64(jobs * len(form.items)))
 
 				for b.Loop() {
-					builder := dump.NewBuilder()
+					builder := dump.NewBuilder(nil)
 					g.Expect(builder.ReadFile(path, nil)).To(Succeed())
-					result := Diagnose(builder.Dump(""), time.Time{})
+					result := Diagnose(builder.Dump("", time.Time{}))
 					result.Print(io.Discard)
 					g.Expect(result.Jobs).To(Equal(jobs))
 					g.Expect(len(result.Findings)).To(Equal(jobs))

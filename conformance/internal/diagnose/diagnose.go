@@ -4,19 +4,18 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/trackrecord"
-	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
 // Certainty says how far the input bears a finding out.
 type Certainty string
 
-// A suspected finding says what would settle it.
+// Confirmed means that the input proves it. A suspected finding says what would confirm it.
 const (
 	Confirmed Certainty = "confirmed"
 	Suspected Certainty = "suspected"
@@ -39,16 +38,19 @@ type Finding struct {
 	// Related is another requirement with the same harm.
 	Related string `json:"related,omitempty"`
 	// FreeOf and Affected list the releases that were seen to keep the requirement, and to break it.
-	FreeOf     []string `json:"freeOf,omitempty"`
-	Affected   []string `json:"affected,omitempty"`
-	Workaround string   `json:"workaround,omitempty"`
-	Waste      Waste    `json:"waste"`
-	// Settle is a command whose output would settle a suspicion, or tell more of a cause.
+	FreeOf   []string `json:"freeOf,omitempty"`
+	Affected []string `json:"affected,omitempty"`
+	// FixedIn is the one release to move to, from the operator that the input shows.
+	FixedIn    string `json:"fixedIn,omitempty"`
+	Workaround string `json:"workaround,omitempty"`
+	Waste      Waste  `json:"waste"`
+	// Settle is a command whose output would confirm a suspicion, or tell more of a cause.
 	Settle string `json:"settle,omitempty"`
 	Next   string `json:"next"`
 	// Scenario is the file that was written for this finding.
 	Scenario string `json:"scenario,omitempty"`
 
+	cause  cause
 	replay *script.Scenario
 }
 
@@ -57,6 +59,8 @@ type Waste struct {
 	Pods int     `json:"pods"`
 	CPUs float64 `json:"cpus"`
 	GPUs float64 `json:"gpus"`
+	// Claims counts their resource claims, whose devices are not among the GPUs.
+	Claims int `json:"claims,omitempty"`
 	// Since is when the trouble began, and Seconds how long before the dump that was.
 	Since   time.Time `json:"since,omitzero"`
 	Seconds int64     `json:"seconds"`
@@ -64,13 +68,16 @@ type Waste struct {
 
 // Result is the diagnosis of a dump.
 type Result struct {
-	// At is the time that durations count to. Dated is false if it is only the latest in the dump.
-	At       time.Time
-	Dated    bool
-	Jobs     int
+	// Dated is false if durations count only to the latest time that the input bears out.
+	Dated bool
+	Jobs  int
+	// Findings are by job, and those of one job have the cause before its effects.
 	Findings []Finding
 	// Notes are what is no finding, but may be why the user came.
 	Notes []string
+
+	// unwatched are the running jobs of which neither a log nor usage was read.
+	unwatched []*exam
 }
 
 const (
@@ -78,149 +85,136 @@ const (
 	prompt = 10 * time.Second
 	// overdue is how long it takes before a backlog is no explanation.
 	overdue = 5 * time.Minute
+	// slowStart is how long a new node, a large image or an init container may take.
+	slowStart = 20 * time.Minute
 )
 
-// cause is a kind of trouble.
-type cause struct {
-	name, requirement string
-	// fault is true if the operator breaks the requirement.
-	fault bool
-}
-
-// causes holds all that can be found, so that a test can hold them against the catalogue and the manual.
-var causes []cause
-
-func fault(name, requirement string) cause { return declare(cause{name, requirement, true}) }
-
-func situation(name, requirement string) cause { return declare(cause{name, requirement, false}) }
-
-func declare(c cause) cause {
-	causes = append(causes, c)
-	return c
-}
-
-// Diagnose examines every job. If at is zero, times count to the latest one in the dump.
-func Diagnose(d *dump.Dump, at time.Time) Result {
-	result := Result{At: at, Dated: !at.IsZero(), Findings: []Finding{}, Notes: slices.Clone(d.Notes)}
-	if !result.Dated {
-		result.At = d.Latest
-	}
-	operators := describeOperators(d, result.At)
-	known := map[cause]Finding{}
+// Diagnose examines every job.
+func Diagnose(d *dump.Dump) Result {
+	result := Result{Dated: d.Dated, Findings: []Finding{}, Notes: slices.Clone(d.Notes)}
+	operator := describeOperator(d)
 	for _, j := range d.Jobs {
-		e := &exam{Job: j, dump: d, result: &result, operators: operators, known: known}
+		e := newExam(j, d, operator, &result)
 		if !j.Gone {
 			result.Jobs++
 		}
 		e.run()
+		slices.SortStableFunc(e.findings, func(a, b Finding) int { return a.cause.rank - b.cause.rank })
+		result.Findings = append(result.Findings, e.findings...)
 	}
+	if n := len(result.unwatched); n == 1 {
+		e := result.unwatched[0]
+		e.note("runs, but with no logs a hang cannot be ruled out. Add the output of `%s`, or use --kubeconfig.", e.logs())
+	} else if n > 1 {
+		result.Notes = append(result.Notes, fmt.Sprintf("%d jobs run, but with no logs a hang cannot be ruled out. --kubeconfig reads them.", n))
+	}
+	result.Notes, result.unwatched = slices.Compact(result.Notes), nil
 	return result
 }
 
-// exam is the examination of one job.
-type exam struct {
-	*dump.Job
-	dump      *dump.Dump
-	result    *Result
-	operators []string
-	known     map[cause]Finding
-	found     bool
-}
-
+// run asks everything that can be asked of a job where it stands. No check depends on what another has found,
+// except that the last asks for a job that does not advance whether anything explains that.
 func (e *exam) run() {
-	switch by := e.Spec.Policy.ManagedBy; {
-	case e.Gone:
+	if by := e.Spec.Policy.ManagedBy; by != "" && by != "kubeflow.org/training-operator" {
+		return // Its pods are in another cluster.
+	}
+	if e.Gone {
 		e.orphans()
-	case by != "" && by != "kubeflow.org/training-operator": // Its pods are in another cluster.
+		return
+	}
+	e.stuckPods()
+	switch {
 	case !e.Metadata.DeletionTimestamp.IsZero():
-		e.stuckPods()
-		e.unless(e.heldJob)
+		e.heldJob()
 	case e.verdict() != nil:
+		e.explainVerdict()
 		e.clash()
-		e.wrongVerdict()
 		e.leftovers()
 		e.churn()
-		e.stuckPods()
-		e.unless(e.expiry, e.failure)
-	case e.Spec.Policy.Suspend:
-		e.stuckPods()
-		e.unless(e.suspension)
+		e.expiry()
+	case e.suspended():
+		e.suspension()
+		e.queue()
 	default:
 		e.invalid()
-		e.clash()
 		e.refusals()
-		e.unless(e.gang)
-		e.cannotStart()
+		e.gang()
+		e.obstacles()
 		e.loops()
-		e.sidecars()
-		e.stuckPods()
-		e.unless(e.hungChief)
+		e.exits()
+		e.clash()
+		e.hungChief()
+		e.missingService()
 		e.deadline()
-		e.unless(e.overdueVerdict, e.unattended, e.missingService, e.resized)
+		e.queue()
+		e.advance()
 	}
-}
-
-// unless runs checks in turn while nothing else explains the job.
-func (e *exam) unless(checks ...func()) {
-	for _, check := range checks {
-		if !e.found {
-			check()
-		}
-	}
+	e.noteGaps()
 }
 
 // report completes a finding. idle are the pods that do no useful work, and since is when the trouble began.
 func (e *exam) report(c cause, since time.Time, idle []*dump.Pod, f Finding) {
-	about := e.about(c)
-	f.Version, f.Namespace, f.Job, f.Cause, f.OperatorFault = 1, e.Metadata.Namespace, e.Metadata.Name, c.name, c.fault
-	f.Requirement, f.Reports, f.FreeOf, f.Affected = about.Requirement, about.Reports, about.FreeOf, about.Affected
-	f.Workaround, f.Certainty = cmp.Or(f.Workaround, about.Workaround), cmp.Or(f.Certainty, Confirmed)
-	f.Waste = waste(idle)
-	f.Waste.Since, f.Waste.Seconds = since.UTC(), int64(e.age(since).Seconds())
-	e.result.Findings, e.found = append(e.result.Findings, f), true
-}
-
-// about returns what the catalogue and the track record say of a cause.
-func (e *exam) about(c cause) Finding {
-	if f, ok := e.known[c]; ok {
-		return f
+	f.Version, f.Namespace, f.Job, f.cause = 1, e.Metadata.Namespace, e.Metadata.Name, c
+	f.Cause, f.Requirement, f.OperatorFault, f.Certainty = c.name, c.requirement, c.fault, cmp.Or(f.Certainty, Confirmed)
+	if f.Certainty == Suspected {
+		f.Settle = cmp.Or(f.Settle, e.again())
 	}
-	r, _ := requirement.Find(c.requirement) // A test holds that each exists.
-	f := Finding{Requirement: r.ID, Reports: r.Sources}
-	for _, record := range trackrecord.Shipped() {
-		switch {
-		case c.fault && record.Passes(r):
-			f.FreeOf, f.Workaround = append(f.FreeOf, record.Release), r.Workaround
-		case c.fault && record.Breaks(r):
-			f.Affected, f.Workaround = append(f.Affected, record.Release), r.Workaround
+	e.advise(&f)
+	for _, p := range idle {
+		if p.Unfinished() && (p.Node != "" || p.Phase == "Running") {
+			f.Waste.add(Waste{Pods: 1, CPUs: p.Reserved.CPUs, GPUs: p.Reserved.GPUs, Claims: p.Reserved.Claims})
 		}
 	}
-	e.known[c] = f
-	return f
+	if f.Waste.Seconds = int64(e.age(since).Seconds()); !e.Timeless {
+		f.Waste.Since = since.UTC()
+	}
+	e.findings = append(e.findings, f)
+}
+
+func (w *Waste) add(more Waste) {
+	w.Pods, w.GPUs, w.Claims = w.Pods+more.Pods, w.GPUs+more.GPUs, w.Claims+more.Claims
+	w.CPUs = math.Round((w.CPUs+more.CPUs)*1000) / 1000
+}
+
+// explained reports whether a finding says why the job does not get through a stage.
+func (e *exam) explained(s stage) bool {
+	return slices.ContainsFunc(e.findings, func(f Finding) bool { return f.cause.explains <= s })
 }
 
 func (e *exam) note(format string, args ...any) {
-	e.result.Notes = append(e.result.Notes, e.Metadata.Namespace+"/"+e.Metadata.Name+" "+fmt.Sprintf(format, args...))
+	e.result.Notes = append(e.result.Notes, title(e.Metadata.Namespace, e.Metadata.Name)+" "+fmt.Sprintf(format, args...))
 }
 
-// age is zero for a time that the dump lacks.
+// age is zero for a time that the input lacks.
 func (e *exam) age(since time.Time) time.Duration {
 	if since.IsZero() {
 		return 0
 	}
-	return max(0, e.result.At.Sub(since))
+	return max(0, e.Now.Sub(since))
 }
 
-// lasted reports whether a state that is normal for a while has gone on for longer.
+// lasted reports whether a state that is normal for a while has gone on for longer, or may have.
 // In a dump of a quiet namespace nothing may be later than that state, so then the user is told.
 func (e *exam) lasted(since time.Time, normal time.Duration, state string) bool {
-	if e.age(since) >= normal {
-		return true
+	if since.IsZero() {
+		return e.mayHaveLasted(normal)
 	}
-	if !e.result.Dated && e.age(since) < prompt {
-		e.note("%s. That is normal for a moment, and nothing in the dump is much later. If it has lasted, date the dump with --at.", state)
+	if e.age(since) < min(normal, prompt) && !e.dump.Dated && !e.asksForDate {
+		e.asksForDate = true
+		e.note("%s. That is normal for a moment, and nothing in the input is much later. If it has lasted, date the input with --at.", state)
 	}
-	return false
+	return e.age(since) >= normal
+}
+
+// mayHaveLasted is for a state that the input does not date. It is no older than the job, or than the job's pods.
+func (e *exam) mayHaveLasted(normal time.Duration) bool {
+	born := e.Metadata.CreationTimestamp.Time
+	for _, p := range e.Pods {
+		if born.IsZero() || p.Created.Before(born) && !p.Created.IsZero() {
+			born = p.Created
+		}
+	}
+	return born.IsZero() || e.age(born) >= normal
 }
 
 // byAge is the certainty of a delay that only a backlog could excuse.

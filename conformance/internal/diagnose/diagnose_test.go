@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -25,7 +26,8 @@ import (
 var dumps = sync.OnceValues(func() (map[string]string, error) {
 	files := map[string]string{}
 	loose, _ := filepath.Glob("testdata/*.*")
-	for _, path := range loose {
+	below, _ := filepath.Glob("testdata/*/*.*")
+	for _, path := range append(loose, below...) {
 		data, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err
@@ -66,11 +68,11 @@ func taken(g Gomega, text string) time.Time {
 }
 
 func diagnose(g Gomega, at time.Time, texts ...string) Result {
-	builder := dump.NewBuilder()
+	builder := dump.NewBuilder(nil)
 	for _, text := range texts {
 		g.Expect(builder.ReadFile("-", strings.NewReader(text))).To(Succeed())
 	}
-	return Diagnose(builder.Dump(""), at)
+	return Diagnose(builder.Dump("", at))
 }
 
 // gist words findings as "cause", with "?" if it is suspected, and the requirement if the operator breaks it.
@@ -136,7 +138,10 @@ func TestEachTroubleGetsItsCause(t *testing.T) {
 				g.Expect(f.Evidence).NotTo(BeEmpty())
 				g.Expect(f.Reports).NotTo(BeEmpty())
 				g.Expect(f.Next).To(MatchRegexp(`^(kubectl|tfjoblab) `))
-				g.Expect(f.Certainty == Suspected && f.Settle == "").To(BeFalse(), "a suspicion must say what would settle it")
+				g.Expect(f.Certainty == Suspected && f.Settle == "").To(BeFalse(), "a suspicion must say what would confirm it")
+				if strings.Contains(f.Next, " delete ") {
+					g.Expect(f.Next).To(MatchRegexp(`delete pod( \S+-ps-\d)+$`), "only a server whose training is over has nothing to lose")
+				}
 			}
 		})
 	}
@@ -156,7 +161,7 @@ func TestAHealthyJobGetsNoFinding(t *testing.T) {
 			g := NewWithT(t)
 			text := file(g, name)
 			times := []time.Time{{}, taken(g, text)}
-			if !regexp.MustCompile(`^(just-created|sidecar|stopping|gang-succeeded)`).MatchString(name) { // Those have a timer running.
+			if !regexp.MustCompile(`^(just-created|sidecar|stopping|gang-succeeded|initializing)`).MatchString(name) { // Those have a timer running.
 				times = append(times, taken(g, text).Add(30*24*time.Hour))
 			}
 			for _, at := range times {
@@ -176,27 +181,35 @@ func TestOnlyLogsShowAClashOfVersions(t *testing.T) {
 	g.Expect(gist(diagnose(g, time.Time{}, text, file(g, "elastic.kubeflow-v1.9.4.log")))).To(Equal("elastic-clash elastic-version-mismatch"))
 }
 
-func TestASilentLogConfirmsAHungChief(t *testing.T) {
+func TestOnlyALogAndUsageTogetherConfirmAHungChief(t *testing.T) {
 	g := NewWithT(t)
 	text, log := file(g, "hung-chief"+v194), file(g, "hung-chief.kubeflow-v1.9.4.log")
 	later := taken(g, text).Add(time.Hour)
 
 	g.Expect(gist(diagnose(g, later, text))).To(Equal("hung-chief? stuck-running-after-training"))
-	g.Expect(gist(diagnose(g, later, text, log))).To(Equal("hung-chief stuck-running-after-training"))
+	g.Expect(gist(diagnose(g, later, text, log))).To(Equal("hung-chief? stuck-running-after-training"))
+	g.Expect(gist(diagnose(g, later, text, log, "train-chief-0  1m  900Mi"))).To(Equal("hung-chief stuck-running-after-training"))
+	g.Expect(diagnose(g, later, text, log, "train-chief-0  950m  900Mi").Findings).To(BeEmpty(), "it exports in silence")
 	g.Expect(diagnose(g, later, text, log, "[pod/train-chief-0/tensorflow] "+later.Format(time.RFC3339)+" exporting\n").Findings).To(BeEmpty())
 }
 
-func TestTimesCountFromTheDump(t *testing.T) {
+func TestATimeCountsOnceTwoClocksHaveReachedIt(t *testing.T) {
 	g := NewWithT(t)
 	text := file(g, "no-operator"+ours)
-	lease := "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: node}, spec: {renewTime: '" + taken(g, text).Add(time.Hour).Format(time.RFC3339Nano) + "'}}"
-
-	alone := diagnose(g, time.Time{}, text)
-	g.Expect(alone.Findings).To(BeEmpty())
-	g.Expect(alone.Notes).To(ConsistOf(ContainSubstring("--at")))
-	dated := diagnose(g, time.Time{}, text, lease)
-	g.Expect(gist(dated)).To(Equal("absent-operator"))
-	g.Expect(dated.Findings[0].Waste.Seconds).To(BeNumerically("~", 3600, 60))
+	lease := func(namespace, name string) string {
+		return fmt.Sprintf("{kind: Lease, metadata: {name: %s, namespace: %s}, spec: {renewTime: '%s'}}",
+			name, namespace, taken(g, text).Add(time.Hour).Format(time.RFC3339Nano))
+	}
+	for _, leases := range [][]string{nil, {lease("kube-node-lease", "a")}} {
+		undated := diagnose(g, time.Time{}, append(leases, text)...)
+		g.Expect(undated.Findings).To(BeEmpty())
+		g.Expect(undated.Notes).To(ContainElement(ContainSubstring("--at")))
+	}
+	for _, leases := range [][]string{{lease("kube-node-lease", "a"), lease("kube-node-lease", "b")}, {lease("kube-system", "apiserver-x")}} {
+		dated := diagnose(g, time.Time{}, append(leases, text)...)
+		g.Expect(gist(dated)).To(Equal("absent-operator?"))
+		g.Expect(dated.Findings[0].Waste.Seconds).To(BeNumerically("~", 3600, 60))
+	}
 }
 
 // These states take minutes or a real kubelet to come about, so they are edited into dumps of real runs.
@@ -250,14 +263,15 @@ func TestStatesOfSeveralObjects(t *testing.T) {
 		plugins    = "scheduling.x-k8s.io"
 	)
 	for want, objects := range map[string][]string{
-		"gang-short gang-short-after-finish":         {job("Never", oneDone), group(volcano, "Running"), pod("0", "phase: Pending")},
+		"gang-short gang-short-after-finish":         {job("Never", oneDone), group(dump.Volcano, "Running"), pod("0", "phase: Pending")},
 		"gang-short coscheduling-short-after-finish": {job("Never", oneDone), group(plugins, "Running"), pod("0", "phase: Pending"), pod("1", "phase: Succeeded")},
-		"gang-waits?": {job("Never", created), group(volcano, "Pending")},
-		"gang-admission-unnoticed? podgroup-admission-not-noticed": {job("Never", created), group(volcano, "Inqueue"), service},
+		"gang-waits?": {job("Never", created), group(dump.Volcano, "Pending")},
+		"gang-admission-unnoticed? podgroup-admission-not-noticed": {job("Never", created), group(dump.Volcano, "Inqueue"), service},
 		"absent-operator?": {job("Never", created), group(plugins, "Pending"), service},
 		"failure-masked restarting-masks-permanent-failure": {job("Never", restarting), pod("0", "phase: Running"), pod("1", crashed)},
 		"failure-masked permanent-exit-stuck-restarting":    {job("ExitCode", restarting), pod("0", "phase: Running"), pod("1", crashed)},
-		"orphaned-pods?": {pod("0", "phase: Running"), service},
+		"orphaned-pods?": {pod("0", "phase: Running"), service,
+			"{kind: List, items: [{kind: TFJob, metadata: {name: k, uid: v, namespace: n2}, status: {conditions: [{type: Succeeded, status: 'True'}]}}]}"},
 	} {
 		g := NewWithT(t)
 		g.Expect(gist(diagnose(g, time.Date(2026, 1, 1, 1, 0, 0, 0, time.UTC), objects...))).To(Equal(want))
@@ -283,6 +297,7 @@ func TestALeakIsPricedAndBecomesAScenarioWithNoneOfTheUsersValues(t *testing.T) 
 
 	f := result.Findings[0]
 	g.Expect(f.Waste).To(And(HaveField("Pods", 1), HaveField("CPUs", 4.0), HaveField("GPUs", 1.0)))
+	g.Expect(f.FixedIn).To(Equal("tfjoblab"))
 	g.Expect(f.FreeOf).To(ContainElements("kubeflow-v1.5.0", "tfjoblab"))
 	g.Expect(f.Affected).To(ContainElement("kubeflow-v1.9.4"))
 	g.Expect(os.ReadFile(f.Scenario)).NotTo(Or(ContainSubstring("not-for-scenarios"), ContainSubstring("env")))

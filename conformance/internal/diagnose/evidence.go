@@ -2,6 +2,8 @@ package diagnose
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,18 +13,25 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 )
 
-// mostNamed bounds the pods in a command and the lines of evidence, since a job may have thousands.
+// mostNamed bounds the lines of evidence, since a job may have thousands of pods.
 const mostNamed = 4
 
-// each words one line of evidence for each of the first few pods.
-func each(pods []*dump.Pod, line func(*dump.Pod) string) (lines []string) {
-	for _, p := range pods[:min(len(pods), mostNamed)] {
-		lines = append(lines, p.Metadata.Name+" "+line(p))
-	}
-	if more := len(pods) - mostNamed; more > 0 {
-		lines = append(lines, fmt.Sprintf("The same goes for %s more.", printable.Count(more, "pod")))
+func title(namespace, name string) string { return strings.TrimPrefix(namespace+"/"+name, "/") }
+
+func few(lines []string) []string {
+	if more := len(lines) - mostNamed; more > 0 {
+		return append(lines[:mostNamed:mostNamed], fmt.Sprintf("The same goes for %d more.", more))
 	}
 	return lines
+}
+
+// each words one line of evidence for each of the first few pods.
+func each(pods []*dump.Pod, line func(*dump.Pod) string) []string {
+	lines := make([]string, len(pods))
+	for i, p := range pods[:min(len(pods), mostNamed)] {
+		lines[i] = p.Name + " " + line(p)
+	}
+	return few(lines)
 }
 
 func (e *exam) ago(t time.Time) string {
@@ -36,19 +45,87 @@ func (e *exam) describeEvent(event *dump.Event) string {
 	return fmt.Sprintf("Event %s, %s, last %s: %s", event.Reason, printable.Count(event.Count, "time"), e.ago(event.Last), clip(event.Message))
 }
 
+// quote words a condition, without the ledger that may follow in its message.
+func quote(c *dump.Condition) string {
+	message, _, _ := strings.Cut(c.Message, "\nLedger (")
+	return strings.TrimSuffix(fmt.Sprintf("The status says %s (%s): %s", c.Type, c.Reason, clip(message)), " (): ")
+}
+
 func describeExit(exit *dump.Exit) string {
-	if exit.Reason == "OOMKilled" {
+	switch {
+	case exit.Reason == "OOMKilled":
 		return "ran out of memory (OOMKilled)"
+	case exit.ExitCode == dump.UnknownCode:
+		return "failed"
+	case exit.Reason == "StartError" || exit.Reason == "ContainerCannotRun":
+		return "could not start its command (" + exit.Reason + ")"
 	}
 	return fmt.Sprint("exited ", exit.ExitCode)
 }
 
-// lastLine quotes a container's log, if the user gave it.
-func (e *exam) lastLine(p *dump.Pod, container string) []string {
-	if log := e.Logs[p.Metadata.Name]; log != nil && log.Last[container].Text != "" {
-		return []string{fmt.Sprintf("The log of %s ends with: %s", p.Metadata.Name, log.Last[container].Text)}
+// logOfContainer returns nil if the input does not have it.
+func (e *exam) logOfContainer(p *dump.Pod, container string) *dump.Log {
+	for _, log := range e.Logs[p.Name] {
+		if log.Container == container || log.Container == "" && container == p.Trainer {
+			return log
+		}
 	}
 	return nil
+}
+
+// sighting is a line with a sign. Its pod is "" if the text does not say whose it is.
+type sighting struct {
+	pod string
+	dump.Line
+	log *dump.Log
+}
+
+func (s sighting) String() string {
+	if s.pod == "" {
+		return "A log has: " + s.Text
+	}
+	return fmt.Sprintf("The log of %s has: %s", s.pod, s.Text)
+}
+
+// sightings leaves out the sidecars of the pods that are known.
+func (e *exam) sightings(sign dump.Sign) (all []sighting) {
+	if len(e.Logs) == 0 {
+		return nil
+	}
+	for _, pod := range slices.Sorted(maps.Keys(e.Logs)) {
+		for _, log := range e.Logs[pod] {
+			if line := log.Signs[sign]; line.Text != "" && !e.isSidecar(pod, log.Container) {
+				all = append(all, sighting{pod, line, log})
+			}
+		}
+	}
+	return all
+}
+
+func (e *exam) isSidecar(pod, container string) bool {
+	p := e.podNamed(pod)
+	return p != nil && slices.ContainsFunc(p.Containers, func(c dump.Container) bool {
+		return c.Name == container && c.Name != p.Trainer && (!c.Init || p.Phase != "Pending")
+	})
+}
+
+func quoteAll(all []sighting) (lines []string) {
+	for _, s := range all {
+		lines = append(lines, s.String())
+	}
+	return few(lines)
+}
+
+// lastWords quotes the error in a container's log, or else its end.
+func (e *exam) lastWords(p *dump.Pod, container string) []string {
+	log := e.logOfContainer(p, container)
+	switch {
+	case log != nil && log.Signs[dump.Crash].Text != "":
+		return []string{sighting{pod: p.Name, Line: log.Signs[dump.Crash]}.String()}
+	case log != nil && log.Last.Text != "":
+		return []string{fmt.Sprintf("The log of %s ends with: %s", p.Name, log.Last.Text)}
+	}
+	return quoteAll(slices.DeleteFunc(e.sightings(dump.Crash), func(s sighting) bool { return s.pod != "" }))
 }
 
 func clip(text string) string { return printable.Clip(strings.TrimSpace(text), 400) }

@@ -1,90 +1,138 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 )
 
-var (
-	leakedByDefault = fault("leaked-pods", "default-clean-policy-leaves-ps")
-	leakedDespite   = fault("leaked-pods", "ps-outlives-job")
-	keptOnRequest   = situation("leaked-pods", "ps-outlives-job")
-	orphaned        = situation("orphaned-pods", "service-lacks-owner")
-	groupChurn      = fault("podgroup-churn", "podgroup-churn-after-finish")
-	unexpired       = fault("ttl-ignored", "ttl-not-honoured")
-	unexpiredAtRest = fault("ttl-ignored", "suspended-finished-job-never-expires")
-	twoVerdicts     = fault("two-verdicts", "single-verdict")
-	outOfMemory     = situation("out-of-memory", "deciding-replica-fails-job")
-	versionClash    = fault("elastic-clash", "elastic-version-mismatch")
-)
+// lastWork is how long a worker or an evaluator of which nothing is known is taken to work on after a success.
+const lastWork = 15 * time.Minute
 
-// leftovers finds pods that run on after the verdict.
-func (e *exam) leftovers() {
-	left, policy, ended := e.pods(live), e.Spec.Policy.CleanPodPolicy, e.ended()
-	if len(left) == 0 {
-		return
+// spent returns the live pods of a finished job that are known to have nothing left to do, and those that may have nothing.
+func (e *exam) spent() (known, likely []*dump.Pod) {
+	failed, patience := e.verdict().Type == "Failed", lastWork
+	if e.ours() {
+		patience = 24 * time.Hour // It looks at them itself, and stops those that idle.
 	}
-	// Where nothing is cleaned up, a worker or an evaluator may still end by itself. A server never does.
-	asked := policy != "" && policy != "None" || policy == "" && e.ours()
-	endless := e.is("Failed") != nil || slices.ContainsFunc(left, func(p *dump.Pod) bool { return roleOf(p) == model.PS || e.policyOf(p) == model.Always })
-	state := "has ended, and still has " + printable.Count(len(left), "live pod")
-	if asked && !e.lasted(ended, prompt, state) || !asked && !endless && !e.lasted(ended, 15*time.Minute, state) {
+	// A server is of use for as long as a worker or the chief may train.
+	served := false
+	for _, p := range e.pods(func(p *dump.Pod) bool { return p.Live() && p.Role != model.PS }) {
+		does := e.training(p)
+		switch done := p.Training().State.Terminated != nil || ranAgain(p); {
+		case does.level == idle || p.Phase != "Running":
+			known = append(known, p)
+			continue
+		case does.level == working && !failed && !ranAgain(p):
+			served = served || p.Role != model.Evaluator
+			continue
+		case failed, done && !e.ours(), ranAgain(p), e.ended().IsZero() && e.mayHaveLasted(patience), e.age(e.ended()) >= patience:
+			likely = append(likely, p)
+		}
+		served = served || p.Role != model.Evaluator && running(p)
+	}
+	servers := e.pods(func(p *dump.Pod) bool { return p.Live() && p.Role == model.PS })
+	switch {
+	case !served:
+		known = append(known, servers...)
+	case len(likely) > 0:
+		likely = append(likely, servers...)
+	}
+	return known, likely
+}
+
+// leftovers finds pods that run on after the verdict with nothing to do.
+func (e *exam) leftovers() {
+	known, likely := e.spent()
+	left, policy, ended, verdict := slices.Concat(known, likely), e.Spec.Policy.CleanPodPolicy, e.ended(), e.verdict().Type
+	// Kubeflow's operator freezes the counts of a failed job, so only those of a success say anything.
+	unseen := 0
+	if len(e.Pods) == 0 && !e.podsKnown() && verdict == "Succeeded" {
+		unseen = e.counted("").Active
+	}
+	count := printable.Count(max(len(left), unseen), "live pod")
+	cleans, normal := policy != "" && policy != "None" || policy == "" && e.ours(), prompt
+	if e.ours() {
+		normal = overdue // It samples a pod before it stops it.
+	}
+	if len(left)+unseen == 0 || (cleans || unseen > 0) && !e.lasted(ended, normal, "has ended, and still has "+count) {
 		return
 	}
 	f := Finding{
-		Summary: fmt.Sprintf("The job is %s, but still has %s.", e.verdict().Type, printable.Count(len(left), "live pod")),
-		Evidence: append([]string{fmt.Sprintf("The job ended %s.", e.ago(ended))},
-			each(left, func(p *dump.Pod) string { return fmt.Sprintf("is %s, and is not being deleted.", p.Status.Phase) })...),
-		Next: e.deletePods(left),
+		Summary: fmt.Sprintf("The job is %s, but still has %s.", verdict, count), Next: e.logs(),
+		Certainty: certainIf((len(known) > 0 || verdict == "Failed") && e.supposed == nil && (!cleans || e.byAge(ended) == Confirmed)),
+		Evidence: append([]string{fmt.Sprintf("The job ended %s.", e.ago(ended))}, each(left, func(p *dump.Pod) string {
+			if does := e.training(p); does.level != unknown {
+				return fmt.Sprintf("is %s, %s.", p.Phase, does.text)
+			}
+			return fmt.Sprintf("is %s, and is not being deleted.", p.Phase)
+		})...),
+	}
+	switch {
+	case e.supposed != nil:
+		f.Summary, f.Next = fmt.Sprintf("Training is over, but the job still has %s.", count), e.getJob()
+		f.Evidence[0] = e.nameOf(e.leader) + " has succeeded, and that decides the job."
+	case unseen > 0:
+		f.Evidence, f.Next = append(f.Evidence, "Its status still counts them as active."), e.kubectl("get", "pods", "-o", "wide")
+	// The logs of a job that failed, or whose success is in doubt, are still needed. So may be a sidecar's upload.
+	case verdict == "Succeeded" && len(e.findings) == 0 && !e.NoSpec && !slices.ContainsFunc(known, e.hasSidecarAtWork) && len(known) > 0:
+		f.Next = e.deletePods(known)
+	case f.Certainty == Suspected && len(known) == 0:
+		f.Settle = e.activityCommand()
 	}
 	c := leakedDespite
-	switch policy {
-	case "None":
+	switch {
+	case e.NoSpec:
+		f.Related, f.Workaround = leakedByDefault.requirement, "Set cleanPodPolicy to Running, if the job has none."
+	case policy == "None":
 		c, f.Workaround = keptOnRequest, "Set cleanPodPolicy to Running, which keeps the pods that have ended, and their logs."
 		f.Evidence = append(f.Evidence, "cleanPodPolicy is None, which asks the operator to leave them.")
-	case "":
+	case policy == "":
 		c, f.Related, f.replay = leakedByDefault, leakedDespite.requirement, e.leakScenario()
 		f.Evidence = append(f.Evidence, "The job sets no cleanPodPolicy, so the operator's default applies.")
 	default:
 		f.replay = e.leakScenario()
-		f.Evidence = slices.Concat(f.Evidence, []string{fmt.Sprintf("cleanPodPolicy is %s, so the operator should have deleted them.", policy)}, e.operators)
+		f.Evidence = append(f.Evidence, fmt.Sprintf("cleanPodPolicy is %s, so the operator should have deleted them.", policy))
 	}
-	if asked && e.byAge(ended) == Suspected || !asked && !endless {
-		f.Certainty, f.Settle = Suspected, e.again()
+	if cleans {
+		f.Evidence = append(f.Evidence, e.operator.troubles...)
 	}
 	e.report(c, ended, left, f)
 }
 
-// orphans finds pods whose job is gone.
+// hasSidecarAtWork holds unless each other container that runs is a proxy or is idle.
+func (e *exam) hasSidecarAtWork(p *dump.Pod) bool {
+	return slices.ContainsFunc(p.Containers, func(c dump.Container) bool {
+		return c.Name != p.Trainer && c.State.Running != nil && !strings.HasSuffix(c.Name, "-proxy") && e.activity(p, c).level != idle
+	})
+}
+
+// orphans finds pods whose job is gone. They may have been left to train on, so only their owner can say whether to delete them.
 func (e *exam) orphans() {
 	left := e.pods(live)
 	if len(left) == 0 {
 		return
 	}
-	f := Finding{Summary: "Pods run for a job that no longer exists.", Next: e.deletePods(left)}
+	f := Finding{Summary: "Pods run for a job that no longer exists.", Next: e.activityCommand()}
 	if e.Metadata.UID == "" {
 		f.Evidence = each(left, func(*dump.Pod) string {
 			return "has a TFJob's labels and no owner, as after a deletion with --cascade=orphan."
 		})
 	} else {
 		// The job may only be missing from the dump, as is one that was created while kubectl was listing.
-		if !e.dump.Covers("TFJob", e.Metadata.Namespace) && !e.dump.Covers("Service", e.Metadata.Namespace) ||
-			!e.lasted(e.lastChange(), prompt, "has pods, but is not in the dump") {
+		if !e.lasted(e.lastChange(), prompt, "has pods, but is not in the dump") {
 			return
 		}
 		f.Evidence = each(left, func(*dump.Pod) string {
 			return "is owned by a TFJob with the uid " + e.Metadata.UID + ", which is not in the dump."
 		})
-		f.Certainty, f.Next, f.Settle = Suspected, e.kubectl("get", "tfjob", e.Metadata.Name), e.again()
+		f.Certainty, f.Next = Suspected, e.kubectl("get", "tfjob", e.Metadata.Name)
 	}
 	e.report(orphaned, time.Time{}, left, f)
 }
@@ -100,23 +148,24 @@ func (e *exam) churn() {
 	for _, event := range events {
 		times[event.Reason] += event.Count
 	}
-	last, most := events[len(events)-1], slices.Max(slices.Collect(maps.Values(times)))
-	late := last.Last.Sub(e.ended()) >= overdue
+	latest, most := last(events), slices.MaxFunc(events, func(a, b *dump.Event) int { return a.Count - b.Count })
+	proved := !e.ended().IsZero() && latest.Last.Sub(e.ended()) >= overdue && slices.Max(slices.Collect(maps.Values(times))) >= often
 	// Only the releases that report as tf-operator requeue a job until its TTL, and their events are soon throttled.
-	requeues := last.Source == "tf-operator" && e.Spec.Policy.TTL != nil
-	if (!late || most < often) && !requeues {
+	if requeues := latest.Source == "tf-operator" && e.Spec.Policy.TTL != nil; !proved && !requeues {
 		return
 	}
 	f := Finding{
 		Summary:  "The job has ended, but the operator goes on deleting its PodGroup.",
-		Evidence: []string{fmt.Sprintf("The job ended %s.", e.ago(e.ended())), e.describeEvent(last)},
-		Next:     e.kubectl("delete", "tfjob", e.Metadata.Name),
-		replay:   e.churnScenario(),
+		Evidence: []string{fmt.Sprintf("The job ended %s.", e.ago(e.ended())), e.describeEvent(most)},
+		Next:     e.dropTTL(), replay: e.churnScenario(),
 	}
-	if !late || most < often {
+	if e.Spec.Policy.TTL == nil {
+		f.Next = findOperator
+	}
+	if !proved {
 		f.Certainty, f.Summary = Suspected, "The job has ended, but the operator may go on asking for its PodGroup until the TTL is over."
 		f.Evidence = append(f.Evidence, "The job has a TTL, and its events come from tf-operator, whose releases are known for this.",
-			"Events are throttled, so only the operator's requests can show it. They are in its log, and in the API server's audit log. A minute of either should not name this job.")
+			"Events are throttled, so only the operator's log or the audit log can show it. A minute of either should not name this job.")
 		f.Settle = "kubectl -n kubeflow logs deploy/tf-job-operator --since=1m | grep -cF -- " + printable.Command([]string{e.Metadata.Name})
 	}
 	e.report(groupChurn, e.ended(), nil, f)
@@ -124,86 +173,20 @@ func (e *exam) churn() {
 
 func (e *exam) expiry() {
 	ttl := e.Spec.Policy.TTL
-	if ttl == nil || *ttl < 0 || *ttl > int64(e.age(e.ended()).Seconds()) {
+	if ttl == nil || *ttl < 0 || e.ended().IsZero() || *ttl > int64(e.age(e.ended()).Seconds()) || slices.ContainsFunc(e.Pods, terminating) {
 		return
 	}
 	due := e.ended().Add(time.Duration(*ttl) * time.Second)
-	if !e.lasted(due, prompt, "is past its TTL") {
+	if e.ours() && len(e.pods(live)) > 0 && e.age(due) < lastWork+overdue || !e.lasted(due, prompt, "is past its TTL") {
 		return
 	}
 	c := unexpired
 	if e.Spec.Policy.Suspend {
 		c = unexpiredAtRest
 	}
+	why := fmt.Sprintf("It ended %s, with a TTL of %d seconds. An operator that is not running would leave it too.", e.ago(e.ended()), *ttl)
 	e.report(c, due, nil, Finding{
-		Summary: "The job is past its ttlSecondsAfterFinished, and has not been deleted.", Certainty: Suspected, Settle: findOperator,
-		Evidence: append([]string{fmt.Sprintf("It ended %s, with a TTL of %d seconds. An operator that is not running would leave it too.", e.ago(e.ended()), *ttl)}, e.operators...),
-		Next:     e.kubectl("delete", "tfjob", e.Metadata.Name),
+		Summary: "The job is past its ttlSecondsAfterFinished, and has not been deleted.", Certainty: Suspected,
+		Evidence: append([]string{why}, e.operator.troubles...), Settle: findOperator, Next: findOperator,
 	})
-}
-
-func (e *exam) wrongVerdict() {
-	if failed := e.is("Failed"); failed != nil && e.is("Succeeded") != nil {
-		e.report(twoVerdicts, e.ended(), nil, Finding{
-			Summary: "The job is both Succeeded and Failed, so clients disagree on its outcome.", Next: e.logs(),
-			Evidence: []string{"Succeeded: " + clip(e.is("Succeeded").Message), "Failed: " + clip(failed.Message)},
-		})
-		return
-	}
-	e.stoppedVerdict()
-}
-
-// failure tells why a job failed. A program's own error is no fault of the cluster, so it is only a note.
-func (e *exam) failure() {
-	failed := e.is("Failed")
-	if failed == nil {
-		return
-	}
-	if failed.Reason == "TFJobFailedValidation" || failed.Reason == "InvalidTFJobSpec" {
-		e.reportInvalid(failed.Message)
-		return
-	}
-	crashed := e.pods(func(p *dump.Pod) bool { exit := trainer(p).LastExit(); return exit != nil && exit.ExitCode != 0 })
-	slices.SortStableFunc(crashed, func(a, b *dump.Pod) int {
-		return trainer(a).LastExit().FinishedAt.Compare(trainer(b).LastExit().FinishedAt.Time)
-	})
-	starved := slices.DeleteFunc(slices.Clone(crashed), func(p *dump.Pod) bool { return trainer(p).LastExit().Reason != "OOMKilled" })
-	switch {
-	case len(starved) > 0:
-		e.report(outOfMemory, e.ended(), nil, Finding{
-			Summary: "The job failed because a replica ran out of memory.", Workaround: "Raise the container's memory limit, or train with smaller batches.",
-			Evidence: each(starved, func(p *dump.Pod) string { return describeExit(trainer(p).LastExit()) + "." }),
-			Next:     e.kubectl("describe", "pod", starved[0].Metadata.Name),
-		})
-	case len(crashed) > 0:
-		first := crashed[0]
-		e.note("failed %s: first %s %s. See `%s`.", e.ago(e.ended()), first.Metadata.Name, describeExit(trainer(first).LastExit()), e.kubectl("logs", first.Metadata.Name))
-	default:
-		e.note("failed %s: %s", e.ago(e.ended()), clip(cmp.Or(failed.Message, failed.Reason)))
-	}
-	e.resized()
-}
-
-// clash reads the logs for elastic workers that disagree on their group.
-func (e *exam) clash() {
-	var evidence []string
-	for _, pod := range slices.Sorted(maps.Keys(e.Logs)) {
-		if line := e.Logs[pod].Clash; line != "" && len(evidence) < mostNamed {
-			evidence = append(evidence, fmt.Sprintf("The log of %s has: %s", pod, line))
-		}
-	}
-	if len(evidence) == 0 || e.is("Succeeded") != nil {
-		return
-	}
-	e.report(versionClash, time.Time{}, e.pods(func(p *dump.Pod) bool { return p.Status.Phase == corev1.PodRunning && e.verdict() == nil }), Finding{
-		Summary: "After a resize, the workers disagree on the version of their group.", Evidence: evidence,
-		Next: "tfjoblab explain " + versionClash.requirement,
-	})
-}
-
-// resized names the input that is missing, where a dump cannot tell a clash from training or from a crash.
-func (e *exam) resized() {
-	if e.Spec.EnableDynamicWorker && e.Metadata.Generation > 1 && e.Logs == nil {
-		e.note("has dynamic workers, and has been edited. Only its logs can show whether they agree on their group, so if it hangs or fails, add the output of `%s`.", e.logs())
-	}
 }

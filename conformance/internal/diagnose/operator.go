@@ -6,191 +6,135 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
-
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 )
 
-// These causes are steps that the operator should have taken.
-var (
-	neverSeen       = situation("absent-operator", "created-condition-missing")
-	notFollowed     = situation("absent-operator", "status-follows-pods")
-	suspendUnseen   = situation("absent-operator", "suspend-not-supported")
-	serviceMissing  = fault("missing-service", "deleted-service-comes-back")
-	suspendBroken   = fault("suspension-stuck", "suspend-with-ttl")
-	deadlineMissed  = fault("deadline-ignored", "deadline-never-fires")
-	failureMasked   = fault("failure-masked", "restarting-masks-permanent-failure")
-	stuckRestarting = fault("failure-masked", "permanent-exit-stuck-restarting")
-	jobHeld         = situation("stuck-deleting", "missing-child-wedges-deletion")
-)
-
-// describeOperators says what the dump shows to be wrong with the operators themselves.
-func describeOperators(d *dump.Dump, at time.Time) (evidence []string) {
-	for _, p := range d.Operators {
-		state := string(p.Status.Phase)
-		for _, c := range p.Status.ContainerStatuses {
-			if c.State.Waiting != nil {
-				state = "in " + c.State.Waiting.Reason
-			}
-		}
-		if state != string(corev1.PodRunning) && p.Status.Phase != corev1.PodSucceeded {
-			evidence = append(evidence, fmt.Sprintf("The operator's pod %s/%s is %s.", p.Metadata.Namespace, p.Metadata.Name, state))
-		}
-	}
-	for _, l := range d.Leases {
-		if renewed := l.Spec.RenewTime; !renewed.IsZero() && at.Sub(renewed.Time) >= time.Minute {
-			evidence = append(evidence, fmt.Sprintf("The operator's lease %s/%s was last renewed %s before the dump.",
-				l.Metadata.Namespace, l.Metadata.Name, duration.HumanDuration(at.Sub(renewed.Time))))
-		}
-	}
-	for _, j := range d.Jobs {
-		if j.Unreadable != "" {
-			evidence = append(evidence, fmt.Sprintf("In the TFJob %s/%s, %s. Such a job keeps some releases from listing any.", j.Metadata.Namespace, j.Metadata.Name, j.Unreadable))
-		}
-	}
-	return evidence[:min(len(evidence), mostNamed)]
-}
-
-// absent reports a state that any working operator would have ended.
-func (e *exam) absent(c cause, since time.Time, idle []*dump.Pod, state string) {
-	if !e.lasted(since, prompt, state) {
-		return
-	}
-	f := Finding{
-		Summary: "No operator seems to serve the job.", Certainty: Suspected, Next: findOperator,
-		Settle:   "kubectl get pods,leases -A -o yaml",
-		Evidence: append([]string{fmt.Sprintf("The job %s. That began %s.", state, e.ago(since))}, e.operators...),
-	}
-	if e.age(since) >= overdue && (c == neverSeen || len(e.operators) > 0) {
-		f.Summary, f.Certainty, f.Settle = "No operator serves the job.", Confirmed, ""
-	}
-	if len(e.dump.Operators) > 0 {
-		operator := e.dump.Operators[0].Metadata
-		if f.Next = kubectl(operator.Namespace, "logs", operator.Name, "--tail=50"); f.Certainty == Suspected {
-			f.Settle = e.again()
-		}
-	}
-	e.report(c, since, idle, f)
-}
-
-func (e *exam) unattended() {
-	active, _, _ := e.counted("")
-	switch {
-	case len(e.Status.Conditions) == 0 && len(e.Pods) == 0 && active == 0:
-		e.absent(neverSeen, e.Metadata.CreationTimestamp.Time, nil, "has no status and no pods")
-	case e.is("Suspended") != nil && len(e.Pods) == 0:
-		// Nothing dates an edit, so this may be the moment after it.
-		if e.age(e.lastChange()) >= overdue {
-			e.note("is no longer to be suspended, but still says Suspended. If that lasts, look for the operator: `%s`.", findOperator)
-		}
-	case e.holdsPods() && len(e.Pods) == 0 || e.missing() <= 0 || e.is("Restarting") != nil && e.ours():
-	case !e.podsKnown() && active == 0 && e.age(e.lastChange()) >= time.Minute:
-		e.note("counts no active replica, and the dump has no pods to tell why. Take it with `%s`.", dump.Command)
-	case e.podsKnown() && !slices.ContainsFunc(e.Pods, deleted):
-		e.absent(notFollowed, e.lastChange(), e.Pods, fmt.Sprintf("lacks %d of %s, and no event says that one was refused", e.missing(), printable.Count(e.total(), "pod")))
-	}
-}
-
-// overdueVerdict finds a job whose pods have decided it, while its status says nothing.
-func (e *exam) overdueVerdict() {
-	for _, p := range e.Pods {
-		if deleted(p) || p.Status.Conditions.True("DisruptionTarget") != nil {
-			continue
-		}
-		exit, policy, since := trainer(p).State.Terminated, e.policyOf(p), p.LastChange()
-		// Under tfjoblab's operator a success waits for evaluators and stragglers, and a group's failure for its other members.
-		waits := e.ours() && len(e.pods(live)) > len(e.pods(func(p *dump.Pod) bool { return live(p) && roleOf(p) == model.PS }))
-		final := exit != nil && (policy == model.Never || policy == model.ExitCode && exit.ExitCode < 128) && (roleOf(p) != model.Worker || !e.Spec.EnableDynamicWorker)
-		switch {
-		case waits:
-		case p.Status.Phase == corev1.PodSucceeded && e.leads(p) && (e.Spec.SuccessPolicy == "" || len(e.pods(func(p *dump.Pod) bool { return roleOf(p) == model.Worker && unfinished(p) })) == 0):
-			e.absent(notFollowed, since, e.Pods, "has no verdict, though "+p.Metadata.Name+" has succeeded")
-			return
-		case p.Status.Phase == corev1.PodFailed && final && e.is("Restarting") != nil:
-			if e.lasted(since, prompt, "is Restarting, though a replica has failed for good") {
-				e.report(map[string]cause{model.Never: failureMasked, model.ExitCode: stuckRestarting}[policy], since, e.Pods, Finding{
-					Summary:  "A replica has failed for good, but the job stays Restarting.",
-					Evidence: []string{fmt.Sprintf("%s %s %s, which restartPolicy %s does not retry.", p.Metadata.Name, describeExit(exit), e.ago(since), policy)},
-					Next:     e.kubectl("logs", p.Metadata.Name),
-				})
-			}
-			return
-		case p.Status.Phase == corev1.PodFailed && final:
-			e.absent(notFollowed, since, e.Pods, "has no verdict, though "+p.Metadata.Name+" has failed")
-			return
-		}
-	}
-}
+// These are steps that the operator or the queue should have taken.
 
 func (e *exam) missingService() {
-	unreachable := e.pods(func(p *dump.Pod) bool { return live(p) && !slices.Contains(e.Services, p.Metadata.Name) })
 	// Some builds make no Services, or none for some roles.
-	if len(unreachable) == 0 || !slices.ContainsFunc(e.Services, func(name string) bool { _, role, _ := dump.Replica(name); return role == roleOf(unreachable[0]) }) ||
-		!e.lasted(e.lastChange(), prompt, "has a pod with no Service") {
+	served, named := map[string]bool{}, map[string]bool{}
+	for _, name := range e.Services {
+		_, replica := dump.ReplicaOf(name)
+		served[replica.Role], named[name] = true, true
+	}
+	unreachable := e.pods(func(p *dump.Pod) bool { return p.Live() && served[p.Role] && !named[p.Name] })
+	if len(unreachable) == 0 || e.refusal("Service") != "" || !e.lasted(e.lastChange(), prompt, "has a pod with no Service") {
 		return
 	}
+	evidence := each(unreachable, func(*dump.Pod) string { return "has no Service of its name, though others of its role have." })
 	e.report(serviceMissing, time.Time{}, e.idleBeside(unreachable), Finding{
 		Summary: "A replica has no Service, so its peers cannot resolve its name.", Certainty: Suspected, Settle: findOperator, Next: e.wake(),
-		Evidence: append(each(unreachable, func(*dump.Pod) string { return "has no Service of its name, though others of its role have." }), e.operators...),
+		Evidence: append(evidence, e.operator.troubles...),
 	})
 }
 
 func (e *exam) deadline() {
 	seconds, start := e.Spec.Policy.Deadline, e.Status.StartTime.Time
-	if seconds == nil || *seconds < 0 || *seconds > int64(e.age(start).Seconds()) || start.IsZero() {
+	if seconds == nil || *seconds < 0 || *seconds > int64(e.age(start).Seconds()) || start.IsZero() || e.said("Waiting") != nil {
 		return
 	}
 	due := start.Add(time.Duration(*seconds) * time.Second)
 	if !e.lasted(due, prompt, "is past its deadline") {
 		return
 	}
+	// Waking the operator would end the job, which may still be training.
 	f := Finding{
-		Summary: "The job is past its activeDeadlineSeconds, and has not been failed.", Next: e.wake(), replay: e.deadlineScenario(),
-		Evidence: append([]string{fmt.Sprintf("It started %s, with a deadline of %d seconds.", e.ago(start), *seconds)}, e.operators...),
+		Summary: "The job is past its activeDeadlineSeconds, and has not been failed.", Next: e.logs(), replay: e.deadlineScenario(),
+		Evidence: append([]string{fmt.Sprintf("It started %s, with a deadline of %d seconds.", e.ago(start), *seconds)}, e.operator.troubles...),
 	}
-	if e.ours() || len(e.operators) > 0 {
+	if e.ours() || len(e.operator.troubles) > 0 {
 		f.Certainty, f.Settle = Suspected, findOperator
 	}
 	e.report(deadlineMissed, due, e.Pods, f)
 }
 
 func (e *exam) suspension() {
-	active, _, _ := e.counted("")
-	if e.is("Suspended") != nil && active == 0 && len(e.pods(live)) == 0 || slices.ContainsFunc(e.Pods, deleted) {
+	active, ttl := e.counted("").Active, e.Spec.Policy.TTL != nil
+	if e.is("Suspended") != nil && active == 0 && len(e.pods(live)) == 0 || slices.ContainsFunc(e.Pods, terminating) {
 		return
 	}
-	stopped := e.lastEvent(e.Metadata.Name, "SuccessfulDeletePod")
+	deleted := e.lastEvent(e.Metadata.Name, "SuccessfulDeletePod")
 	switch since := e.lastChange(); {
-	case e.Spec.Policy.TTL != nil && e.is("Suspended") == nil && len(e.Pods) == 0 && !e.ours() && (active > 0 || e.is("Running") != nil):
+	case (ttl || deleted != nil) && e.is("Suspended") == nil && len(e.Pods) == 0 && !e.ours() && (active > 0 || e.is("Running") != nil):
 		f := Finding{
-			Summary: "The job is to be suspended, but its status still counts active replicas, so a queue keeps its quota.",
-			Evidence: []string{
-				fmt.Sprintf("suspend is true and ttlSecondsAfterFinished is set. The status has %s and no Suspended condition.", printable.Count(active, "active replica")),
-			},
-			Next:   e.kubectl("patch", "tfjob", e.Metadata.Name, "--type=merge", "-p", `{"spec":{"runPolicy":{"ttlSecondsAfterFinished":null}}}`),
-			replay: e.suspendScenario(),
+			Summary:  "The job is to be suspended, but its status still counts active replicas, so a queue keeps its quota.",
+			Evidence: []string{fmt.Sprintf("The status has %s and no Suspended condition.", printable.Count(active, "active replica"))},
+			Next:     e.getJob(), replay: e.suspendScenario(),
 		}
-		if stopped != nil {
-			since, f.Evidence = stopped.Last, append(f.Evidence, "The operator has deleted the pods. "+e.describeEvent(stopped))
+		if stop := e.lastEvent(e.Metadata.Name, "Stopped"); stop != nil {
+			f.Evidence = append(f.Evidence, "Kueue has stopped it. "+e.describeEvent(stop))
 		}
-		if e.age(since) < prompt || stopped == nil && !e.podsKnown() {
-			f.Certainty, f.Settle = Suspected, e.again()
+		if deleted != nil {
+			since, f.Evidence = deleted.Last, append(f.Evidence, "The operator has deleted the pods. "+e.describeEvent(deleted))
 		}
-		e.report(suspendBroken, since, nil, f)
-	case len(e.pods(live)) > 0:
+		if ttl {
+			f.Evidence, f.Next = append(f.Evidence, "suspend is true and ttlSecondsAfterFinished is set."), e.dropTTL()
+		} else {
+			f.Evidence, f.Settle = append(f.Evidence, "That is known of jobs with a ttlSecondsAfterFinished."), e.getJob()
+		}
+		f.Certainty = certainIf(ttl && e.age(since) >= prompt && (deleted != nil || e.podsKnown()))
+		if ttl || e.lasted(since, prompt, "is being suspended") {
+			e.report(suspendBroken, since, nil, f)
+		}
+	case len(e.pods(live)) > 0 && !e.NoSpec:
 		e.absent(suspendUnseen, since, e.Pods, "is to be suspended, but its pods are not being deleted")
-	case len(e.Status.Conditions) == 0 && e.Spec.Policy.TTL != nil && len(e.operators) == 0:
+	case len(e.Status.Conditions) > 0 || e.NoStatus:
+	case ttl && len(e.operator.troubles) == 0:
 		if e.lasted(since, prompt, "is to be suspended, and has no status") {
 			e.report(suspendBroken, since, nil, Finding{
 				Summary: "The job was submitted suspended, and has been given no status.", Certainty: Suspected, Settle: findOperator, Next: findOperator,
 				Evidence: []string{"suspend is true and ttlSecondsAfterFinished is set. An operator that is not running would leave it so too."},
 			})
 		}
-	case len(e.Status.Conditions) == 0:
+	default:
 		e.absent(neverSeen, since, nil, "has no status")
+	}
+}
+
+// queue is for a job that names one of Kueue's queues. To wait there for quota is no trouble, so that is a note.
+func (e *exam) queue() {
+	name, since := e.Metadata.Labels.Queue, e.lastChange()
+	workloads := e.kubectl("get", "workloads", "-o", "wide")
+	heard := slices.ContainsFunc(e.Events, func(event *dump.Event) bool { return strings.Contains(event.Source, "kueue") })
+	unheard := e.Workload == nil && !heard && e.dump.Covers("Workload", e.Metadata.Namespace)
+	const integration = "Add kubeflow.org/tfjob to integrations.frameworks in Kueue's configuration, and restart Kueue once the CRD exists."
+	switch {
+	case name == "" && e.Workload == nil || e.age(since) < time.Minute && e.dump.Dated:
+	case !e.suspended():
+		if unheard {
+			e.note("names the queue %s, but has no Workload, so it runs outside any quota. %s", name, integration)
+		}
+	case unheard:
+		e.report(notQueued, since, nil, Finding{
+			Summary: "The job waits for Kueue, which does not know of it.", Certainty: e.byAge(since), Workaround: integration,
+			Evidence: []string{fmt.Sprintf("It is suspended and names the queue %s, but has no Workload.", name)},
+			Next:     "kubectl -n kueue-system get configmap kueue-manager-config -o yaml",
+		})
+	case e.Workload == nil:
+		e.note("waits for the queue %s, with no change since %s. `%s` says why. If it has no Workload, Kueue does not have TFJob enabled.",
+			name, e.ago(since), workloads)
+	default:
+		e.workload(since)
+	}
+}
+
+func (e *exam) workload(since time.Time) {
+	w := e.Workload
+	f := Finding{Next: e.kubectl("describe", "workload", w.Name)}
+	switch pending, admitted := w.Conditions.Find("QuotaReserved", "False"), w.Conditions.True("Admitted"); {
+	case pending != nil && (pending.Reason == "Inadmissible" || pending.Reason == "Misconfigured" || strings.Contains(pending.Message, "maximum capacity")):
+		f.Summary, f.Evidence = "Kueue can never admit the job as things stand.", []string{"Its Workload says: " + clip(pending.Message)}
+		e.report(notQueued, since, nil, f)
+	case admitted != nil && w.Conditions.True("Evicted") == nil && e.age(admitted.LastTransitionTime.Time) >= time.Minute:
+		f.Summary, f.Certainty = "Kueue has admitted the job, but has not resumed it.", Suspected
+		f.Evidence = []string{fmt.Sprintf("Its Workload %s was admitted %s.", w.Name, e.ago(admitted.LastTransitionTime.Time))}
+		e.report(notQueued, since, nil, f)
+	case pending != nil:
+		e.note("waits for quota in the queue %s: %s. See `%s`.", e.Metadata.Labels.Queue, strings.TrimSuffix(clip(pending.Message), "."), f.Next)
+	default:
+		e.note("waits in the queue %s, with no change since %s. See `%s`.", e.Metadata.Labels.Queue, e.ago(since), f.Next)
 	}
 }
 
@@ -201,12 +145,8 @@ func (e *exam) heldJob() {
 	if len(others) == 0 || !e.lasted(since, prompt, "is being deleted") {
 		return
 	}
-	f := Finding{
-		Summary: "The job has been deleted, but a finalizer holds it.", Certainty: e.byAge(since), Next: e.kubectl("edit", "tfjob", e.Metadata.Name),
+	e.report(jobHeld, since, e.Pods, Finding{
+		Summary: "The job has been deleted, but a finalizer holds it.", Certainty: e.byAge(since), Next: e.getJob(),
 		Evidence: []string{fmt.Sprintf("It was deleted %s, and waits for the controller of %s.", e.ago(since), strings.Join(others, ", "))},
-	}
-	if f.Certainty == Suspected {
-		f.Settle = e.again()
-	}
-	e.report(jobHeld, since, e.Pods, f)
+	})
 }

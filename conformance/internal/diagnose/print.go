@@ -2,10 +2,13 @@ package diagnose
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+	"text/tabwriter"
 	"time"
 	"unicode"
 	"unicode/utf16"
@@ -15,20 +18,74 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 )
 
+// manyJobs is the number in trouble from which the output begins with a table.
+const manyJobs = 5
+
 // Print writes the findings for a person.
 func (r *Result) Print(out io.Writer) {
-	troubled, suspected := map[[2]string]bool{}, 0
+	groups, troubled, suspected := r.byFirstCause(), 0, 0
+	for _, g := range groups {
+		troubled += g.jobs
+	}
+	if troubled >= manyJobs {
+		printGroups(out, groups)
+	}
 	for _, f := range r.Findings {
-		if troubled[[2]string{f.Namespace, f.Job}] = true; f.Certainty == Suspected {
+		if f.Certainty == Suspected {
 			suspected++
 		}
 		f.print(out)
 	}
 	r.PrintNotes(out)
-	fmt.Fprintf(out, "%s read, %d in trouble: %d confirmed, %d suspected.\n", printable.Count(r.Jobs, "TFJob"), len(troubled), len(r.Findings)-suspected, suspected)
+	fmt.Fprintf(out, "%s read, %d in trouble: %d confirmed, %d suspected.\n",
+		printable.Count(r.Jobs, "TFJob"), troubled, len(r.Findings)-suspected, suspected)
 	if !r.Dated && len(r.Findings) > 0 {
-		fmt.Fprintf(out, "Times count to %s, the latest in the dump. If it was taken later, say when with --at.\n", r.At.UTC().Format(time.RFC3339))
+		fmt.Fprintln(out, "Times count to the latest that the input bears out. If it was taken later, say when with --at.")
 	}
+}
+
+// group is the jobs that have one first cause.
+type group struct {
+	cause string
+	jobs  int
+	Waste
+	// example is the job whose trouble has lasted longest.
+	example string
+}
+
+// byFirstCause counts each job once, with the largest waste of its findings. The costliest cause is first.
+func (r *Result) byFirstCause() (groups []group) {
+	for rest := r.Findings; len(rest) > 0; {
+		first, waste := rest[0], rest[0].Waste
+		for ; len(rest) > 0 && rest[0].Namespace == first.Namespace && rest[0].Job == first.Job; rest = rest[1:] {
+			if rest[0].Waste.Pods > waste.Pods {
+				waste = rest[0].Waste
+			}
+		}
+		i := slices.IndexFunc(groups, func(g group) bool { return g.cause == first.Cause })
+		if i < 0 {
+			i, groups = len(groups), append(groups, group{cause: first.Cause})
+		}
+		g := &groups[i]
+		if g.add(waste); g.jobs == 0 || waste.Seconds > g.Seconds {
+			g.Seconds, g.example = waste.Seconds, title(first.Namespace, first.Job)
+		}
+		g.jobs++
+	}
+	slices.SortStableFunc(groups, func(a, b group) int {
+		return cmp.Or(cmp.Compare(b.GPUs, a.GPUs), cmp.Compare(b.CPUs, a.CPUs), b.Pods-a.Pods, b.jobs-a.jobs)
+	})
+	return groups
+}
+
+func printGroups(out io.Writer, groups []group) {
+	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "FIRST CAUSE\tJOBS\tIDLE PODS\tCPUS\tGPUS\tLONGEST")
+	for _, g := range groups {
+		fmt.Fprintf(table, "%s\t%d\t%d\t%g\t%g\t%s, %s\n", g.cause, g.jobs, g.Pods, g.CPUs, g.GPUs, g.duration(), printable.Line(g.example))
+	}
+	_ = table.Flush() // The caller flushes out, and sees the error there.
+	fmt.Fprintln(out)
 }
 
 // PrintNotes writes the first of the notes.
@@ -43,7 +100,7 @@ func (r *Result) PrintNotes(out io.Writer) {
 }
 
 func (f Finding) print(out io.Writer) {
-	fmt.Fprintln(out, printable.Line(fmt.Sprintf("%s/%s: %s [%s, %s]", f.Namespace, f.Job, f.Summary, f.Cause, f.Certainty)))
+	fmt.Fprintln(out, printable.Line(fmt.Sprintf("%s: %s [%s, %s]", title(f.Namespace, f.Job), f.Summary, f.Cause, f.Certainty)))
 	row := func(label string, lines ...string) {
 		for _, line := range lines {
 			if line != "" {
@@ -57,13 +114,12 @@ func (f Finding) print(out io.Writer) {
 	if f.OperatorFault {
 		row("Requirement", append([]string{f.Requirement}, f.Reports[:min(2, len(f.Reports))]...)...)
 		row("See also", f.Related)
-		row("Free of it", strings.Join(f.FreeOf, ", "))
-		row("Has it", strings.Join(f.Affected, ", "))
+		row("Fixed in", f.FixedIn)
 	} else {
-		row("See also", append([]string{f.Requirement + " (no known fault of an operator is to blame)"}, f.Reports[:min(1, len(f.Reports))]...)...)
+		row("See also", f.Requirement+" (no known fault of an operator is to blame)")
 	}
 	row("Workaround", f.Workaround)
-	row("To settle", f.Settle)
+	row("To confirm", f.Settle)
 	row("Next", f.Next)
 	if f.Scenario != "" {
 		row("Replay", printable.Command([]string{"tfjoblab", "replay", f.Scenario}))
@@ -71,15 +127,29 @@ func (f Finding) print(out io.Writer) {
 	fmt.Fprintln(out)
 }
 
+func (w Waste) duration() string {
+	return duration.HumanDuration(time.Duration(w.Seconds) * time.Second)
+}
+
+// String leaves out what the pods do not reserve, or the input does not show.
 func (w Waste) String() string {
 	if w.Pods == 0 {
 		return ""
 	}
-	text := fmt.Sprintf("%s, %s and %s", printable.Count(w.Pods, "pod"), printable.Count(w.CPUs, "CPU"), printable.Count(w.GPUs, "GPU"))
-	if w.Since.IsZero() {
-		return text + ", since a time that the dump does not show"
+	parts := slices.DeleteFunc([]string{
+		printable.Count(w.Pods, "pod"), printable.Count(w.CPUs, "CPU"), printable.Count(w.GPUs, "GPU"), printable.Count(w.Claims, "resource claim"),
+	}, func(part string) bool { return strings.HasPrefix(part, "0 ") })
+	text := parts[len(parts)-1]
+	if len(parts) > 1 {
+		text = strings.Join(parts[:len(parts)-1], ", ") + " and " + text
 	}
-	return fmt.Sprintf("%s since %s, which is %s", text, w.Since.Format(time.RFC3339), duration.HumanDuration(time.Duration(w.Seconds)*time.Second))
+	switch {
+	case !w.Since.IsZero():
+		return fmt.Sprintf("%s since %s, which is %s", text, w.Since.Format(time.RFC3339), w.duration())
+	case w.Seconds > 0:
+		return text + " for " + w.duration()
+	}
+	return text + ", since a time that the input does not show"
 }
 
 // PrintJSON writes the findings as an array.

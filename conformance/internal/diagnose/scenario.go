@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 )
@@ -23,18 +24,19 @@ const mostReplicas = 2
 
 // scenario builds a job of the same shape from nothing, so that no image, variable, argument or label of the user's is in it.
 func (e *exam) scenario(policy dump.RunPolicy, steps ...script.Step) *script.Scenario {
-	roles := map[string]any{}
+	roles, container := map[string]any{}, map[string]any{"name": model.MainContainer, "image": "example.com/train"}
 	for name, key := range model.RoleKeys {
-		role, size := e.role(name)
-		if size == 0 {
+		role := e.spec.Roles[name]
+		if role.Replicas == 0 {
 			continue
 		}
 		roles[key] = map[string]any{
-			"replicas": min(size, mostReplicas), "restartPolicy": cmp.Or(oneOf(role.RestartPolicy, model.RestartPolicies), model.Never),
-			"template": map[string]any{"spec": map[string]any{"containers": []any{map[string]any{"name": model.MainContainer, "image": "example.com/train"}}}},
+			"replicas":      min(role.Replicas, mostReplicas),
+			"restartPolicy": cmp.Or(oneOf(role.RestartPolicy, model.RestartPolicies), model.Never),
+			"template":      map[string]any{"spec": map[string]any{"containers": []any{container}}},
 		}
 	}
-	if e.size(e.leader()) == 0 {
+	if e.size(e.leader.Role) == 0 || e.NoSpec {
 		return nil
 	}
 	policy.CleanPodPolicy = oneOf(e.Spec.Policy.CleanPodPolicy, model.CleanPolicies)
@@ -42,7 +44,8 @@ func (e *exam) scenario(policy dump.RunPolicy, steps ...script.Step) *script.Sce
 	if policy != (dump.RunPolicy{}) {
 		spec["runPolicy"] = policy
 	}
-	return &script.Scenario{Steps: steps, Job: map[string]any{"apiVersion": "kubeflow.org/v1", "kind": "TFJob", "metadata": map[string]any{"name": "train"}, "spec": spec}}
+	job := map[string]any{"apiVersion": "kubeflow.org/v1", "kind": "TFJob", "metadata": map[string]any{"name": "train"}, "spec": spec}
+	return &script.Scenario{Steps: steps, Job: job}
 }
 
 func oneOf(value string, known []string) string {
@@ -56,7 +59,7 @@ func exit(replica string, code int) script.Step {
 	return script.Step{Exit: &script.End{Replica: replica, Code: &code}}
 }
 
-func exitOf(p *dump.Pod, code int) *script.End { return exit(roleOf(p)+"-0", code).Exit }
+func exitOf(role string, code int) *script.End { return exit(role+"-0", code).Exit }
 
 func expect(state string) script.Step { return script.Step{Expect: &script.Expect{State: state}} }
 
@@ -64,18 +67,17 @@ func wait(d time.Duration) script.Step { return script.Step{Wait: new(script.Dur
 
 // finish ends the job as it ended in the dump, where a replica's own exit can.
 func (e *exam) finish() (steps []script.Step, state string) {
-	leader, _ := e.role(e.leader())
-	switch policy := leader.RestartPolicy; {
+	switch policy := e.spec.Roles[e.leader.Role].RestartPolicy; {
 	case policy == model.Always:
 		return nil, ""
 	case e.is("Succeeded") == nil && policy != model.OnFailure:
-		return []script.Step{exit(e.leader()+"-0", 1)}, "Failed"
+		return []script.Step{exit(e.leader.Role+"-0", 1)}, "Failed"
 	}
 	// tfjoblab's operator would wait for an evaluator.
 	for i := range min(e.size(model.Evaluator), mostReplicas) {
 		steps = append(steps, exit(fmt.Sprint(model.Evaluator, "-", i), 0))
 	}
-	return append(steps, exit(e.leader()+"-0", 0)), "Succeeded"
+	return append(steps, exit(e.leader.Role+"-0", 0)), "Succeeded"
 }
 
 func (e *exam) leakScenario() *script.Scenario {
@@ -106,9 +108,9 @@ func (e *exam) deadlineScenario() *script.Scenario {
 	return e.scenario(dump.RunPolicy{Deadline: new(int64(8))}, wait(9*time.Second), expect("Failed"))
 }
 
-func (e *exam) retryScenario(pod string) *script.Scenario {
-	_, role, _ := dump.Replica(pod)
-	return e.scenario(dump.RunPolicy{BackoffLimit: new(int64(2))}, exit(role+"-0", 137), exit(role+"-0", 137), exit(role+"-0", 137), expect("Failed"))
+func (e *exam) retryScenario(role string) *script.Scenario {
+	kill := exit(role+"-0", 137)
+	return e.scenario(dump.RunPolicy{BackoffLimit: new(int64(2))}, kill, kill, kill, expect("Failed"))
 }
 
 func (e *exam) stopScenario(stop script.Step) *script.Scenario {
@@ -160,7 +162,7 @@ func (r *Result) WriteScenarios(out string) error {
 }
 
 func create(path string, text []byte) error {
-	if old, err := os.ReadFile(path); err == nil && !bytes.Equal(old, text) {
+	if old, err := input.ReadAtMost(path, len(text)); errors.Is(err, input.ErrTooLarge) || err == nil && !bytes.Equal(old, text) {
 		return fmt.Errorf("%s exists with other content; remove it, or give another --out", path)
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -179,6 +179,8 @@ func (d Document) show(want kind) string {
 	switch got := kindOfValue(d.value); {
 	case got == list || got == mapping:
 		return string(got)
+	case want == list || want == mapping: // Such a string is a command line or NAME=VALUE, which may hold a secret.
+		return string(cmp.Or(got, number))
 	case got == str:
 		return fmt.Sprintf("the string %.40q", d.value)
 	case want == str:

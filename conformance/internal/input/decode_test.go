@@ -33,7 +33,7 @@ func TestDecode(t *testing.T) {
 		"modes:\n  gang:\n    arg: []":  `^f:3: unknown key "arg" in modes.gang; did you mean "args"`,
 		"features:\n- a\n- on":          `^f:3: features.1 must be a string, not on; put it in quotes`,
 		"{\"features\": [\n\"a\",\n1]}": `^f:3: features.1 must be a string, not 1; put it in quotes`,
-		"features: a":                   `^f:1: features must be a list, not the string "a"`,
+		"features: a":                   `^f:1: features must be a list, not a string$`,
 		"extra: 1\nversion: 300":        `^f:2: version is 300, which does not fit`,
 		"extra: 1\nsince: today":        `^f:2: since is the string "today", which cannot be read: parsing time`,
 		"- 1":                           `^f:1: the document must be a mapping, not a list`,

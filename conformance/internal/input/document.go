@@ -3,7 +3,9 @@ package input
 import (
 	"encoding/json"
 	"fmt"
+	"sort"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -13,7 +15,7 @@ import (
 type Document struct {
 	name  string
 	value any
-	// place serves only to find lines. Its aliases and merges are resolved.
+	// place serves only to find lines. Its merges are resolved, and its mappings are sorted by key.
 	place *yaml.Node
 }
 
@@ -70,10 +72,11 @@ func find(n *yaml.Node, key string) (start, value *yaml.Node) {
 	if i, err := strconv.Atoi(key); err == nil && n.Kind == yaml.SequenceNode && i >= 0 && i < len(n.Content) {
 		return n.Content[i], resolve(n.Content[i])
 	}
-	for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
-		if n.Content[i].Value == key {
-			return n.Content[i], resolve(n.Content[i+1])
-		}
+	if n.Kind != yaml.MappingNode {
+		return nil, nil
+	}
+	if i, found := sort.Find(len(n.Content)/2, func(i int) int { return strings.Compare(key, n.Content[2*i].Value) }); found {
+		return n.Content[2*i], resolve(n.Content[2*i+1])
 	}
 	return nil, nil
 }

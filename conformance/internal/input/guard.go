@@ -2,6 +2,8 @@ package input
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	kubectl "sigs.k8s.io/yaml"
@@ -55,7 +57,7 @@ func (g *guard) measure(n *yaml.Node, depth int) (extent, error) {
 	return size, nil
 }
 
-// flatten refuses a key that is set twice, and puts what << brings after the mapping's own entries, where find looks last.
+// flatten refuses a key that is set twice, adds what << brings, and sorts the entries for find. The mapping's own come first.
 func flatten(n *yaml.Node) error {
 	var own, merged []*yaml.Node
 	ownLines, lines := map[string]int{}, map[string]int{}
@@ -89,7 +91,9 @@ func flatten(n *yaml.Node) error {
 			lines[merged[j].Value] = merged[j].Line
 		}
 	}
-	n.Content = append(own, merged...)
+	entries := slices.Collect(slices.Chunk(append(own, merged...), 2))
+	slices.SortStableFunc(entries, func(a, b []*yaml.Node) int { return strings.Compare(a[0].Value, b[0].Value) })
+	n.Content = slices.Concat(entries...)
 	return nil
 }
 

@@ -55,6 +55,23 @@ func Read(path string, stdin io.Reader) ([]Document, error) {
 	return Parse(name, data)
 }
 
+// ErrTooLarge is wrapped by ReadAtMost's error for a file past its limit.
+var ErrTooLarge = errors.New("is larger than the limit")
+
+// ReadAtMost is os.ReadFile for a file that may have no end.
+func ReadAtMost(path string, limit int) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	if len(data) > limit {
+		return nil, fmt.Errorf("%s %w of %d MiB", path, ErrTooLarge, limit>>20)
+	}
+	return data, err
+}
+
 // Parse returns the documents that are not empty, of which there is at least one.
 func Parse(name string, data []byte) ([]Document, error) {
 	if len(data) > MaxBytes {
@@ -106,14 +123,24 @@ func One(docs []Document) (Document, error) {
 	return Document{}, docs[1].Errorf(nil, "a second document starts here, but this file must hold only one")
 }
 
-// syntaxError, like errorAt's errors, lacks only the file's name.
+// LineError is wrapped by the errors of Parse that have a line. It lacks only the file's name.
+type LineError struct {
+	Line int
+	Err  error
+}
+
+func (e LineError) Error() string { return fmt.Sprintf("%d: %v", e.Line, e.Err) }
+
+func (e LineError) Unwrap() error { return e.Err }
+
+func errorAt(line int, format string, args ...any) error {
+	return LineError{line, fmt.Errorf(format, args...)}
+}
+
+// syntaxError is a parser's, which blamePaste turns into a LineError.
 type syntaxError struct {
 	line    int
 	message string
 }
 
-func (e syntaxError) Error() string { return fmt.Sprintf("%d: %s", e.line, e.message) }
-
-func errorAt(line int, format string, args ...any) error {
-	return fmt.Errorf("%d: %w", line, fmt.Errorf(format, args...))
-}
+func (e syntaxError) Error() string { return e.message }

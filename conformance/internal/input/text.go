@@ -109,5 +109,5 @@ func blamePaste(text string, problem syntaxError) error {
 	if strings.Contains(text, "{{") {
 		return errorAt(problem.line, "%s; %w", problem.message, ErrTemplate)
 	}
-	return problem
+	return errorAt(problem.line, "%s", problem.message)
 }

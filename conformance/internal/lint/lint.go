@@ -87,6 +87,23 @@ func (l Linter) File(jobs, others []input.Document) (all []Located, checked int)
 	return all, checked + len(jobs)
 }
 
+// Errors returns why a job, given as JSON, or its pods would be refused. It passes over what is no such job.
+func (l Linter) Errors(job []byte) (messages []string) {
+	documents, err := input.Parse("the job", job)
+	if err != nil {
+		return nil
+	}
+	jobs, _, _ := l.Split(documents) // One of another version has no rules here.
+	for _, d := range jobs {
+		for _, f := range l.job(d, false) {
+			if f.Invalid {
+				messages = append(messages, strings.TrimPrefix(f.Field+": "+f.Message, ": "))
+			}
+		}
+	}
+	return messages
+}
+
 // Beside checks the objects that stand beside jobs, and not the jobs inside them.
 func Beside(others []input.Document) (all []Located) {
 	for _, other := range others {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -62,11 +63,11 @@ func TestAClusterIsOnlyReadInPagesAndAsFarAsTheUserMay(t *testing.T) {
 		})
 	})
 
-	g.Expect(NewBuilder().ReadCluster(t.Context(), config, "")).Error().To(MatchError(ContainSubstring("--namespace")))
-	b := NewBuilder()
+	g.Expect(NewBuilder(nil).ReadCluster(t.Context(), config, "")).Error().To(MatchError(ContainSubstring("--namespace")))
+	b := NewBuilder(nil)
 	g.Expect(b.ReadCluster(t.Context(), config, "ml")).NotTo(BeZero())
 
-	d := b.Dump("ml")
+	d := b.Dump("ml", time.Time{})
 	g.Expect(d.Jobs).To(ConsistOf(And(HaveField("Events", HaveLen(5)), HaveField("Spec.Policy.BackoffLimit", HaveValue(BeEquivalentTo(3))))))
 	g.Expect(d.Notes).To(ContainElement(ContainSubstring("may not list pods")))
 	g.Expect([]bool{d.Covers("Event", "ml"), d.Covers("Pod", "ml")}).To(Equal([]bool{true, false}))

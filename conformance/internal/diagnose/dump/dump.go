@@ -1,209 +1,214 @@
-// Package dump reads what kubectl printed of a cluster, or the cluster itself, and sorts it by TFJob.
+// Package dump reads what a user has of a cluster, or the cluster itself, and sorts it by TFJob.
 package dump
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"regexp"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 )
 
 // Limits, which docs/formats.md states.
 const (
 	maxFileBytes   = 4 << 30
 	maxObjectBytes = 8 << 20
+	maxEntries     = 200_000
 	maxObjects     = 2_000_000
+	maxTextLines   = 1_000_000
+	maxTextBytes   = 256 << 20
+)
+
+// These stand for names that the input does not give, in findings and in the commands that they suggest.
+const (
+	UnnamedJob = "JOB"
+	UnnamedPod = "POD"
 )
 
 // Dump is a cluster at one moment.
 type Dump struct {
 	// Jobs are in the order of their namespaces and names.
 	Jobs []*Job
-	// Latest is the latest time in the dump, so it was taken no earlier.
-	Latest time.Time
+	// Now is when the dump was taken if Dated, and else the latest time that it bears out.
+	Now   time.Time
+	Dated bool
 	// Operators are the pods, and Leases the leases, whose names are those of a known TFJob operator.
 	Operators []*Pod
 	Leases    []*Lease
+	// OperatorErrors are lines in which an operator, or the way to its webhook, fails.
+	OperatorErrors []string
 	// Notes say what was read and could not be used.
 	Notes []string
 
-	// seen holds, with a namespace, the kinds that were in files and the resources that were listed in a cluster.
-	seen map[key]bool
+	covered map[key]bool
 }
 
-// Covers reports whether a kind is known to have been asked for in a namespace.
-// An empty list leaves no trace in a file, so there it takes an object of that kind.
+// Covers reports whether all objects of a kind are known to have been asked for in a namespace, so that one which is missing does not exist.
+// An empty list leaves no trace in a file, so there it takes an item of that kind.
 func (d *Dump) Covers(kind, namespace string) bool {
-	resource := strings.ToLower(kind) + "s"
-	return d.seen[key{namespace, kind}] || d.seen[key{namespace, resource}] || d.seen[key{"", resource}]
+	return d.covered[key{namespace, kind}] || d.covered[key{everywhere, kind}]
 }
+
+const everywhere = "*"
 
 type key struct{ namespace, name string }
 
-func (m *Meta) key() key { return key{m.Namespace, m.Name} }
+func (k key) compare(other key) int {
+	return cmp.Or(strings.Compare(k.namespace, other.namespace), strings.Compare(k.name, other.name))
+}
+
+func sortedKeys[T any](m map[key]T) []key { return slices.SortedFunc(maps.Keys(m), key.compare) }
+
+func (i *Identity) identity() *Identity { return i }
+
+func (i *Identity) key() key { return key{i.Namespace, i.Name} }
+
+func (j *Job) identity() *Identity { return &j.Metadata.Identity }
+
+// Lint returns the errors in a TFJob, given as JSON.
+type Lint func(job []byte) []string
 
 // Builder gathers objects from several sources.
-type Builder struct {
-	mu        sync.Mutex
-	dump      Dump
-	objects   int
-	jobs      map[key]*Job
-	pods      map[key]*Pod
-	operators map[key]*Pod
-	groups    map[key]*PodGroup
-	leases    map[key]*Lease
-	services  map[key]bool
-	events    map[key]*Event
-	logs      map[string]*Log
+type Builder struct{ *store }
+
+// NewBuilder returns an empty one. With no lint, jobs are taken for valid.
+func NewBuilder(lint Lint) *Builder { return &Builder{newStore(lint)} }
+
+// store holds what has been read. Each file has one of its own, so that a file which is cut off leaves nothing behind.
+type store struct {
+	lint    Lint
+	mu      sync.Mutex
+	objects int
+	// listed is true while an item of a list is kept.
+	listed bool
+	clock
+
+	jobs map[key]*Job
+	// parts are what is less than a stored job: descriptions, rows, fragments and manifests.
+	parts           []*Job
+	pods, operators map[key]*Pod
+	groups          map[key]*PodGroup
+	workloads       map[key]*Workload
+	leases          map[key]*Lease
+	services        map[key]bool
+	usage           map[key]usage
+	events          map[key]*Event
+	logs            map[logKey]*Log
+	covered         map[key]bool
+	notes           []string
 }
 
-// NewBuilder returns an empty one.
-func NewBuilder() *Builder {
-	return &Builder{
-		dump: Dump{seen: map[key]bool{}}, jobs: map[key]*Job{}, pods: map[key]*Pod{}, operators: map[key]*Pod{}, groups: map[key]*PodGroup{},
-		leases: map[key]*Lease{}, services: map[key]bool{}, events: map[key]*Event{}, logs: map[string]*Log{},
+func newStore(lint Lint) *store {
+	return &store{
+		lint: lint, jobs: map[key]*Job{}, pods: map[key]*Pod{}, operators: map[key]*Pod{}, groups: map[key]*PodGroup{},
+		workloads: map[key]*Workload{}, leases: map[key]*Lease{}, services: map[key]bool{}, usage: map[key]usage{},
+		events: map[key]*Event{}, logs: map[logKey]*Log{}, covered: map[key]bool{},
 	}
 }
 
-var errNoObject = errors.New("this is no Kubernetes object, since it has no kind")
-
-// add takes one object as JSON. An item of a typed list may leave its kind to the list. It is safe for concurrent use.
-func (b *Builder) add(data []byte, itemKind string) error {
-	kind := cmp.Or(kindOf(data), itemKind)
-	var meta *Meta
-	var last time.Time
-	var keep func()
-	var err error
-	switch kind {
-	case "":
-		return errNoObject
-	case "TFJob":
-		j := &Job{}
-		err = j.decode(data)
-		meta, last, keep = &j.Metadata, j.LastChange(), func() { keepNewer(b.jobs, j, func(j *Job) *Meta { return &j.Metadata }) }
-	case "Pod":
-		p := &Pod{}
-		err = json.Unmarshal(data, p)
-		meta, last, keep = &p.Metadata, p.LastChange(), func() { b.keepPod(p) }
-	case "PodGroup":
-		g := &PodGroup{}
-		err = json.Unmarshal(data, g)
-		meta, last, keep = &g.Metadata, g.Status.Conditions.latest().Time, func() { keepNewer(b.groups, g, func(g *PodGroup) *Meta { return &g.Metadata }) }
-	case "Event":
-		var w wireEvent
-		err = json.Unmarshal(data, &w)
-		e := w.event()
-		meta, last, keep = &w.Metadata, e.Last, func() { b.keepEvent(w.Metadata.key(), e) }
-	case "Lease":
-		l := &Lease{}
-		err = json.Unmarshal(data, l)
-		meta, last, keep = &l.Metadata, l.Spec.RenewTime.Time, func() {
-			if operatorName.MatchString(l.Metadata.Name) {
-				keepNewer(b.leases, l, func(l *Lease) *Meta { return &l.Metadata })
-			}
-		}
-	default:
-		var other struct{ Metadata Meta }
-		_ = json.Unmarshal(data, &other) // Of other kinds only the name and the time matter.
-		meta, keep = &other.Metadata, func() {
-			if kind == "Service" {
-				b.services[meta.key()] = true
-			}
-		}
+func (s *store) count() error {
+	if s.objects++; s.objects > maxObjects {
+		return fmt.Errorf("the input is past the limit of %d objects; take one namespace at a time", maxObjects)
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("in the %s %s, %s cannot be a %s", kind, meta.Name, wrong.Field, wrong.Value)
-	} else if err != nil {
-		return err
-	}
-
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.objects++; b.objects > maxObjects {
-		return fmt.Errorf("the dump is past the limit of %d objects; take one namespace at a time", maxObjects)
-	}
-	b.dump.seen[key{meta.Namespace, kind}] = true
-	b.dump.Latest = latest(Time{b.dump.Latest}, Time{last}, meta.CreationTimestamp)
-	keep()
 	return nil
 }
 
-// kindOf stops at the key, which kubectl puts near the start, and so spares a pass over the object.
-func kindOf(data []byte) (kind string) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	if token, _ := decoder.Token(); token != json.Delim('{') {
-		return ""
+func (s *store) cover(kind, namespace string) {
+	if s.listed {
+		s.covered[key{namespace, kind}] = true
 	}
-	for decoder.More() {
-		name, _ := decoder.Token()
-		if name == "kind" {
-			_ = decoder.Decode(&kind) // Anything but a string is no kind.
-			return kind
-		}
-		if decoder.Decode(new(json.RawMessage)) != nil {
-			break
-		}
-	}
-	return ""
 }
 
-func (j *Job) decode(data []byte) error {
-	// Some CRDs admit a job with a wrong type, and such a job is a cause to report.
-	err := json.Unmarshal(data, j)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		j.Unreadable, err = fmt.Sprintf("%s is a %s", wrong.Field, wrong.Value), nil
-	}
-	if err == nil && j.Metadata.CreationTimestamp.IsZero() && j.Metadata.UID == "" && len(j.Status.Conditions) == 0 {
-		err = fmt.Errorf("the TFJob %s is a manifest that no cluster has stored; check it with `tfjoblab lint`, or play it with `tfjoblab run`", j.Metadata.Name)
-	}
-	// Builds that never had runPolicy keep these fields under spec, and the others drop them there.
-	nested, flat := &j.Spec.Policy, j.Spec.RunPolicy
-	nested.CleanPodPolicy, nested.Suspend = cmp.Or(nested.CleanPodPolicy, flat.CleanPodPolicy), nested.Suspend || flat.Suspend
-	nested.TTL, nested.Deadline = cmp.Or(nested.TTL, flat.TTL), cmp.Or(nested.Deadline, flat.Deadline)
-	nested.BackoffLimit = cmp.Or(nested.BackoffLimit, flat.BackoffLimit)
-	return err
+func (s *store) note(format string, args ...any) {
+	s.notes = append(s.notes, fmt.Sprintf(format, args...))
 }
 
-// keepNewer settles an object that is in several files.
-func keepNewer[T any](all map[key]*T, object *T, meta func(*T) *Meta) {
-	version := func(o *T) uint64 {
-		n, _ := strconv.ParseUint(meta(o).ResourceVersion, 10, 64)
+// absorb takes over all that a file has given.
+func (s *store) absorb(file *store) {
+	s.objects, s.parts, s.notes = file.objects, append(s.parts, file.parts...), append(s.notes, file.notes...)
+	s.clock.absorb(file.clock)
+	keepAll(s.jobs, file.jobs)
+	keepAll(s.operators, file.operators)
+	keepAll(s.groups, file.groups)
+	keepAll(s.workloads, file.workloads)
+	keepAll(s.leases, file.leases)
+	for _, p := range file.pods {
+		s.keepPod(p)
+	}
+	for at, e := range file.events {
+		s.keepEvent(at, e)
+	}
+	for at, log := range file.logs {
+		if old := s.logs[at]; old == nil || !log.Last.Time.Before(old.Last.Time) {
+			s.logs[at] = log.after(old)
+		}
+	}
+	maps.Copy(s.services, file.services)
+	maps.Copy(s.usage, file.usage)
+	maps.Copy(s.covered, file.covered)
+}
+
+type identified interface{ identity() *Identity }
+
+// keepNewer settles an object that was read twice. A stored one counts for more than a pasted one, which has no version.
+func keepNewer[T identified](all map[key]T, object T) {
+	version := func(o T) uint64 {
+		n, _ := strconv.ParseUint(o.identity().ResourceVersion, 10, 64)
 		return n
 	}
-	if old, ok := all[meta(object).key()]; !ok || version(object) > version(old) {
-		all[meta(object).key()] = object
+	at := object.identity().key()
+	if old, ok := all[at]; !ok || version(object) >= version(old) {
+		all[at] = object
 	}
 }
 
-var operatorName = regexp.MustCompile(`training-operator|tf-?job-operator|tf-operator|kubedl`)
-
-func (b *Builder) keepPod(p *Pod) {
-	meta := func(p *Pod) *Meta { return &p.Metadata }
-	if name, _ := p.Metadata.job(); name != "" {
-		keepNewer(b.pods, p, meta)
-	} else if operatorName.MatchString(p.Metadata.Name) {
-		keepNewer(b.operators, p, meta)
+func keepAll[T identified](all, more map[key]T) {
+	for _, object := range more {
+		keepNewer(all, object)
 	}
 }
 
-func (w *wireEvent) event() *Event {
-	return &Event{
-		About: cmp.Or(w.InvolvedObject, w.Regarding), Type: w.Type, Reason: w.Reason, Message: cmp.Or(w.Message, w.Note),
-		Source: cmp.Or(w.Source.Component, w.DeprecatedSource.Component, w.ReportingComponent, w.ReportingController),
-		Count:  max(1, w.Count, w.DeprecatedCount, w.Series.Count),
-		Last:   latest(w.Metadata.CreationTimestamp, w.EventTime, w.LastTimestamp, w.DeprecatedLastTimestamp, w.Series.LastObservedTime),
+func (s *store) keepPod(p *Pod) {
+	_, p.Replica = ReplicaOf(p.Name)
+	switch old := s.pods[p.key()]; {
+	case p.job == "" && operatorName.MatchString(p.Name):
+		keepNewer(s.operators, p)
+	case p.job == "", old != nil && p.Row && !old.Row:
+	default:
+		keepNewer(s.pods, p)
 	}
 }
 
-func (b *Builder) keepEvent(at key, e *Event) {
-	telling := e.About.Kind == "TFJob" || e.About.Kind == "PodGroup" || e.About.Kind == "Pod" && (e.Type == "Warning" || e.Reason == "TriggeredScaleUp")
-	if old, ok := b.events[at]; telling && (!ok || e.Count > old.Count) {
-		b.events[at] = e
+func (s *store) keepEvent(at key, e *Event) {
+	if old, ok := s.events[at]; !ok || e.Count > old.Count {
+		s.events[at] = e
 	}
+}
+
+// keepPastedEvent keeps an event that has no name of its own.
+func (s *store) keepPastedEvent(e *Event) {
+	if e.pasted = true; e.telling() {
+		s.keepEvent(key{e.namespace, e.About.Name + " " + e.Reason + " " + e.Message}, e)
+	}
+}
+
+// ReplicaOf splits a name of the form JOB-ROLE-INDEX, which every operator gives its pods and Services. The job is "" for any other.
+func ReplicaOf(name string) (job string, replica model.Replica) {
+	role, index, ok := history.ReplicaOf(name)
+	replica = model.Replica{Role: role, Index: index}
+	if job, cut := strings.CutSuffix(name, "-"+replica.String()); ok && cut && model.RoleKeys[role] != "" {
+		return job, replica
+	}
+	return "", model.Replica{}
+}
+
+func jobOf(replica string) string {
+	job, _ := ReplicaOf(replica)
+	return job
 }

@@ -1,17 +1,20 @@
 package dump
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"regexp"
+	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/yaml"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
 )
@@ -19,16 +22,17 @@ import (
 // Command is what makes a dump. The leases date it, and show whether an operator is alive.
 const Command = "kubectl get tfjobs,pods,services,events,leases -A -o yaml"
 
-const bom = "\uFEFF"
-
 var (
 	errCutOff   = errors.New("the dump is cut off here, so objects may be missing; take it again, straight into a file")
 	errTooLarge = fmt.Errorf("the dump is larger than the limit of %d GiB; take one namespace at a time", maxFileBytes>>30)
 	errNoEnd    = fmt.Errorf("this object or line is larger than the limit of %d MiB", maxObjectBytes>>20)
-	errNoDump   = fmt.Errorf("this is not the output of `%s`, of the same with -o json, or of `kubectl logs --prefix`", Command)
+	errLongText = fmt.Errorf("the logs and other text are past the limit of %d lines or %d MiB; keep their ends, as --tail=200 does",
+		maxTextLines, maxTextBytes>>20)
+	errEmpty   = fmt.Errorf("the file is empty; write it with `%s`", Command)
+	errNotText = errors.New("this is not text; if it is an archive, unpack it")
 )
 
-// ReadFile adds a file, or stdin if path is "-".
+// ReadFile adds a file, or stdin if path is "-". After an error nothing of that file has been added.
 func (b *Builder) ReadFile(path string, stdin io.Reader) error {
 	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
 		return fmt.Errorf("%s: %w", path, errTooLarge)
@@ -38,73 +42,156 @@ func (b *Builder) ReadFile(path string, stdin io.Reader) error {
 		return err
 	}
 	defer source.Close()
-	_, err = b.read(name, source)
-	return err
-}
-
-// reading is one pass over one source. Objects are decoded on all cores, and are then dropped.
-type reading struct {
-	*Builder
-	name  string
-	meter *meter
-	text  *bufio.Reader
-	// more is the token for the next page of a list.
-	more string
-
-	decoders errgroup.Group
-	failure  sync.Mutex
-	line     int
-	err      error
-}
-
-var jsonStart = regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*[{\]])`)
-
-func (b *Builder) read(name string, source io.Reader) (more string, err error) {
-	r := &reading{Builder: b, name: name, meter: &meter{source: input.UTF8(source)}}
-	r.text = bufio.NewReaderSize(r.meter, 64<<10)
+	r := &reading{store: newStore(b.lint), name: name, lines: newLines(input.UTF8(source))}
+	r.objects, r.paste.source = b.objects, logKey{key{name: PodIn(filepath.Base(name))}, name}
 	r.decoders.SetLimit(runtime.GOMAXPROCS(0))
-	start, _ := r.text.Peek(4096) // Reading on gives the error again.
-	if jsonStart.Match(bytes.TrimPrefix(start, []byte(bom))) {
-		r.readJSON()
-	} else {
-		r.readLines()
+	if r.read(); r.firstError != nil {
+		return r.firstError
 	}
-	_ = r.decoders.Wait() // They report to fail.
-	return r.more, r.err
+	if r.objects == b.objects && !r.paste.told {
+		r.note("%s was not used: it has no object, table or description, and no line of a log that shows a known trouble.", name)
+	}
+	b.absorb(r.store)
+	return nil
+}
+
+// reading is one pass over one file. Objects are decoded on all cores, and are then dropped.
+type reading struct {
+	*store
+	*lines
+	name  string
+	paste paste
+	// found is true once there was anything but blank lines and comments.
+	found                bool
+	textLines, textBytes int
+
+	decoders   errgroup.Group
+	failure    sync.Mutex
+	errorLine  int
+	firstError error
+}
+
+func (r *reading) read() {
+	for !r.failed() && r.next() {
+		text, wrapped := unwrap(r.line)
+		content := text[indentOf(text):]
+		switch {
+		case startsFlow(content):
+			r.endText()
+			r.readFlow(wrapped)
+		case r.cut:
+			r.fail(r.number, errNoEnd)
+		case startsYAML(content) && !r.paste.description.holds(text):
+			r.endText()
+			r.readYAML(wrapped, indentOf(text))
+		case bytes.IndexByte(text, 0) >= 0 && r.number == 1:
+			r.fail(1, errNotText)
+		default:
+			r.countText()
+			r.takeText(string(text), wrapped)
+		}
+	}
+	r.endText()
+	r.fail(r.number, r.err)
+	if !r.found && !r.failed() {
+		r.fail(1, errEmpty)
+	}
+}
+
+func (r *reading) countText() {
+	if r.textLines, r.textBytes = r.textLines+1, r.textBytes+len(r.line); r.textLines > maxTextLines || r.textBytes > maxTextBytes {
+		r.fail(r.number, errLongText)
+	}
 }
 
 // fail keeps the error that is first in the file, whichever decoder is done first.
 func (r *reading) fail(line int, err error) {
 	r.failure.Lock()
 	defer r.failure.Unlock()
-	if err != nil && (r.err == nil || line < r.line) {
-		r.line, r.err = line, fmt.Errorf("%s:%d: %w", r.name, line, err)
+	if err != nil && (r.firstError == nil || line < r.errorLine) {
+		r.errorLine, r.firstError = line, fmt.Errorf("%s:%d: %w", r.name, line, err)
 	}
 }
 
 func (r *reading) failed() bool {
 	r.failure.Lock()
 	defer r.failure.Unlock()
-	return r.err != nil
+	return r.firstError != nil
 }
 
-// meter ends a source that is too long, or that goes on and on within one object.
-type meter struct {
-	source      io.Reader
-	total, mark int64
+// piece is the text of one object, with the line on which it starts.
+type piece struct {
+	text []byte
+	line int
 }
 
-func (m *meter) Read(p []byte) (int, error) {
-	switch {
-	case m.total > maxFileBytes:
-		return 0, errTooLarge
-	case m.total-m.mark > maxObjectBytes:
-		return 0, errNoEnd
+// decodeItem adds an item of a list, in the background. An item of a typed list may leave its kind to the list.
+// The caller waits for the decoders before anything else touches the store.
+func (r *reading) decodeItem(p piece, listKind string) {
+	r.decoders.Go(func() error {
+		r.failAt(p, r.decodePiece(p.text, strings.TrimSuffix(listKind, "List"), true))
+		return nil
+	})
+}
+
+func (r *reading) failAt(p piece, err error) {
+	if located, ok := errors.AsType[input.LineError](err); ok {
+		r.fail(p.line+located.Line-1, located.Err)
+	} else {
+		r.fail(p.line, err)
 	}
-	n, err := m.source.Read(p[:min(len(p), 64<<10)])
-	m.total += int64(n)
-	return n, err
 }
 
-// endObject starts the count for the next object.
-func (m *meter) endObject() { m.mark = m.total }
+// decodePiece takes the quickest way that the text allows.
+func (s *store) decodePiece(text []byte, itemKind string, listed bool) error {
+	if kind := kindOf(text); kind != "" && !isList(kind) && json.Valid(text) {
+		return s.add(kind, whole(text), listed)
+	}
+	if kind := blockKind(text); kind != "" && !isList(kind) {
+		return s.add(kind, func(keys shape) ([]byte, error) {
+			if data, ok := blockToJSON(text, keys); ok {
+				return data, nil
+			}
+			return toJSON(text)
+		}, listed)
+	}
+	data, err := toJSON(text)
+	if err != nil {
+		return err
+	}
+	kind := cmp.Or(kindOf(data), itemKind)
+	if !isList(kind) {
+		return s.add(kind, whole(data), listed)
+	}
+	var list struct{ Items []json.RawMessage }
+	if json.Unmarshal(data, &list) != nil {
+		return errors.New("items must be a list")
+	}
+	for _, item := range list.Items {
+		if err := s.add(cmp.Or(kindOf(item), strings.TrimSuffix(kind, "List")), whole(item), true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isList(kind string) bool { return strings.HasSuffix(kind, "List") }
+
+func whole(data []byte) source { return func(shape) ([]byte, error) { return data, nil } }
+
+// toJSON leaves aliases, which may expand without bound, and the wording of mistakes to the reader of manifests.
+func toJSON(text []byte) ([]byte, error) {
+	if err := refuseDense(text); err != nil {
+		return nil, err
+	}
+	if bytes.IndexByte(text, '*') < 0 || bytes.IndexByte(text, '&') < 0 {
+		if data, err := yaml.YAMLToJSON(text); err == nil {
+			return data, nil
+		}
+	}
+	documents, err := input.Parse("the object", text)
+	if err != nil {
+		return nil, err
+	}
+	return documents[0].JSON(), nil
+}

@@ -8,10 +8,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
+	"sigs.k8s.io/yaml/kyaml"
 )
 
 // sample returns the dump of a real run, as YAML and as JSON.
@@ -26,13 +28,15 @@ func sample(g Gomega) (asYAML, asJSON string) {
 }
 
 func read(texts ...string) (*Dump, error) {
-	b := NewBuilder()
+	b := NewBuilder(nil)
 	for _, text := range texts {
 		if err := b.ReadFile("-", strings.NewReader(text)); err != nil {
 			return nil, err
 		}
 	}
-	return b.Dump(""), nil
+	d := b.Dump("", time.Time{})
+	d.covered = nil // Only a list shows that nothing is left out.
+	return d, nil
 }
 
 func TestEveryWayOfSavingGivesTheSameDump(t *testing.T) {
@@ -50,6 +54,10 @@ func TestEveryWayOfSavingGivesTheSameDump(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		objects, documents = append(objects, string(item)), append(documents, string(document))
 	}
+	kyaml, err := new(kyaml.Encoder).Marshal(json.RawMessage(asJSON))
+	g.Expect(err).NotTo(HaveOccurred())
+	compact, err := json.Marshal(json.RawMessage(asJSON))
+	g.Expect(err).NotTo(HaveOccurred())
 	start, end := strings.Index(asYAML, "\n- "), strings.Index(asYAML, "\nkind: List")
 	forms := [][]string{
 		{asYAML}, {asJSON}, {asYAML, asJSON}, objects, documents,
@@ -57,13 +65,14 @@ func TestEveryWayOfSavingGivesTheSameDump(t *testing.T) {
 		{"kind: List # reordered\nitems:" + strings.ReplaceAll(asYAML[start:end], "\n", "\n  ")},
 		{strings.Join(documents, "---\n")}, {strings.Join(documents, "")},
 		{strings.Join(objects, "\n")}, {"[" + strings.Join(objects, ",") + "]"}, {"# note\n" + asJSON},
+		{string(kyaml)}, {string(compact)},
 	}
 	wide := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
 	for i, form := range forms {
 		for name, save := range map[string]func(string) string{
 			"as it is":   func(s string) string { return s },
 			"old Mac":    func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
-			"Notepad":    func(s string) string { return bom + strings.ReplaceAll(s, "\n", "\r\n") },
+			"Notepad":    func(s string) string { return string(bom) + strings.ReplaceAll(s, "\n", "\r\n") },
 			"PowerShell": func(s string) string { s, _ = wide.String(strings.ReplaceAll(s, "\n", "\r\n")); return s },
 		} {
 			var texts []string
@@ -90,16 +99,13 @@ func TestACutOffDumpIsCalledThat(t *testing.T) {
 func TestWhatIsNoDumpIsToldTheCure(t *testing.T) {
 	asYAML, asJSON := sample(NewWithT(t))
 	for text, want := range map[string]string{
-		"": "^<stdin>:1: the file is empty",
-		"NAME     STATE     AGE\ncensus   Running   3d\n":                         "^<stdin>:1: this is not the output of `kubectl get",
-		"Name:         census\nNamespace:    ml\nLabels:       <none>\nKind: X\n": "this is not the output of",
-		"INFO:tensorflow:loss = 1\nEpoch 1: done: yes\n":                          "kubectl logs --prefix",
-		"apiVersion: kubeflow.org/v1\nkind: TFJob\nmetadata: {name: a}\n":         "is a manifest that no cluster has stored",
-		"kind: Pod\nmetadata: {name: a, creationTimestamp: noon}\n":               `cannot be a time written "noon"`,
-		"kind: Pod\nmetadata: {name: a}\nstatus: {phase: [1]}\n":                  "in the Pod a, Status.Phase cannot be",
-		strings.Replace(asYAML, "\n  kind: TFJob", "\n  kind: a: b", 1):           "^<stdin>:5: not valid YAML",
-		strings.Replace(asYAML, "\n- apiVersion: v1", "\nwrapped\n- a: b", 1):     "neither an item nor a key",
-		strings.Replace(asJSON, `"kind": "TFJob"`, `"kind" "TFJob"`, 1):           "not valid JSON",
+		"":                     "^<stdin>:1: the file is empty",
+		"\x1f\x8b\x08\x00gzip": "this is not text",
+		"kind: Pod\nmetadata: {name: a, creationTimestamp: noon}\n":           `cannot be a time written "noon"`,
+		"kind: Pod\nmetadata: {name: a}\nstatus: {phase: [1]}\n":              "in this Pod, Status.Phase cannot be",
+		strings.Replace(asYAML, "\n  kind: TFJob", "\n  kind: a: b", 1):       "^<stdin>:5: not valid YAML",
+		strings.Replace(asYAML, "\n- apiVersion: v1", "\nwrapped\n- a: b", 1): "neither an item nor a key",
+		strings.Replace(asJSON, `"kind": "TFJob"`, `"kind" "TFJob"`, 1):       "not valid JSON",
 	} {
 		NewWithT(t).Expect(read(text)).Error().To(MatchError(MatchRegexp(want)))
 	}
@@ -116,57 +122,39 @@ func TestTheLimitsAreMetWithoutReadingOn(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "dump")
 	g.Expect(os.WriteFile(path, nil, 0o600)).To(Succeed())
 	g.Expect(os.Truncate(path, maxFileBytes+1)).To(Succeed())
-	g.Expect(NewBuilder().ReadFile(path, nil)).To(MatchError(errTooLarge))
+	g.Expect(NewBuilder(nil).ReadFile(path, nil)).To(MatchError(errTooLarge))
 
-	for start, rest := range map[string]repeating{"a": "a", "y\n": "y\n", `{"items": [{"a": "`: "a"} {
-		g.Expect(NewBuilder().ReadFile("-", io.MultiReader(strings.NewReader(start), rest))).To(MatchError(errNoEnd))
+	for _, c := range []struct {
+		start string
+		rest  repeating
+		want  error
+	}{
+		{"a", "a", errNoEnd}, {`{"items": [{"a": "`, "a", errNoEnd}, {"kind: Pod\n", "  a: b\n", errNoEnd}, {"kind: Pod\n", "\n", errNoEnd},
+		{"", "#\n", errLongText}, {"[\n", "1,", errNoObject},
+	} {
+		g.Expect(NewBuilder(nil).ReadFile("-", io.MultiReader(strings.NewReader(c.start), c.rest))).To(MatchError(c.want), c.start)
+	}
+	for _, start := range []string{"kind: Pod\nstatus:\n  conditions: [", `{"kind": "Pod", "status": {"conditions": [`} {
+		g.Expect(read(start + strings.Repeat("{},", maxEntries) + "{}]}}")).Error().To(MatchError(ContainSubstring("entries")))
 	}
 }
 
-func TestPruningKeepsAllThatIsRead(t *testing.T) {
-	const text = `  kind: Pod
-  metadata:
-    managedFields:
-    - fieldsV1:
-        f:spec: {}
-    labels:
-      app: a
-      training.kubeflow.org/job-name: j
-    finalizers:
-    - example.com/a
-  # A comment.
-  spec:
-    containers:
-    - args:
-      - |
-        name: not this
-
-        - nor: this
-      name: tensorflow
-      resources: {limits: {cpu: 1}}
-    - resources:
-        requests:
-          nvidia.com/gpu: 1
-    -
-      image: i
-      name: last
-    "nodeName": n1
-  status:
-    message: 'first line
-
-      image: second line'
-    hostIP: 127.0.0.1
-    reason: |
-      image: kept
-`
+func TestAListOfAnyLengthMayBeOneLineOrKYAML(t *testing.T) {
 	g := NewWithT(t)
-	decode := func(text []byte) (pod Pod) {
-		g.Expect(yaml.Unmarshal(text, &pod)).To(Succeed(), string(text))
-		return pod
+	padding := strings.Repeat("x", 1<<20)
+	for _, item := range []string{`{"kind":"Note","text":"]}\"` + padding + `"},`, "{\n  kind: \"Note\", # }\n  text: \"\\\n  " + padding + "\",\n},"} {
+		d, err := read(`{"items":[` + strings.Repeat(item, 10) + `{"kind":"TFJob","metadata":{"name":"last","uid":"u"}}],"kind":"List"}`)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(d.Jobs).To(HaveLen(1))
 	}
+}
 
-	pruned := prune([]byte(text))
+func TestAFileThatIsCutOffLeavesNothingBehind(t *testing.T) {
+	g := NewWithT(t)
+	asYAML, _ := sample(g)
+	b := NewBuilder(nil)
 
-	g.Expect(decode(pruned)).To(Equal(decode([]byte(text))))
-	g.Expect(string(pruned)).NotTo(MatchRegexp(`managedFields|not this|hostIP|app`))
+	g.Expect(b.ReadFile("-", strings.NewReader(asYAML[:len(asYAML)/2]))).To(MatchError(errCutOff))
+
+	g.Expect(b.Dump("", time.Time{}).Jobs).To(BeEmpty())
 }

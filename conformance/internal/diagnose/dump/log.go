@@ -1,9 +1,8 @@
 package dump
 
 import (
-	"bytes"
-	"fmt"
-	"maps"
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,17 +10,52 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 )
 
-// logPrefix starts each line of `kubectl logs --prefix`, which goes on with POD/CONTAINER].
-const logPrefix = "[pod/"
+// Sign is what a line of a log can show.
+type Sign int
 
-// Log is what is kept of one pod's log.
+// The signs.
+const (
+	// Trained says that training has ended.
+	Trained Sign = iota
+	// Clash is of elastic workers that disagree on their group.
+	Clash
+	// AwaitsPeer holds while nothing later in the log shows progress.
+	AwaitsPeer
+	OutOfMemory
+	// Crash is the last line of a traceback.
+	Crash
+	// Refused is the API server's answer to a job that it does not store.
+	Refused
+	OperatorFails
+	signs
+)
+
+var phrases = [signs][]string{
+	// An Estimator logs the first as it ends, and faketf the second.
+	Trained: {"Loss for final step", "faketf result:"},
+	// These are KungFu's words in https://github.com/lsds/KungFu/issues/297.
+	Clash: {"inconsistent update detected", "New root can't not be a new worker"},
+	AwaitsPeer: {
+		"still waiting for response from worker", "tasks to connect", "Waiting for model to be ready", "failed to connect to all addresses",
+		"DNS resolution failed", "Name or service not known", ": no such host", "connect: connection refused", "Connect Failed",
+	},
+	OutOfMemory: {"ResourceExhaustedError", "OOM when allocating", "CUDA_ERROR_OUT_OF_MEMORY", "std::bad_alloc", "MemoryError"},
+	Refused:     {"error validating data", "strict decoding error", "denied the request", `" is invalid: `},
+	OperatorFails: {
+		"failed calling webhook", `no matches for kind "TFJob"`, `resource type "tfjob`, "Observed a panic", "panic: runtime error",
+		"Failed to list *", "Failed to watch *", "failed to wait for tfjob-controller caches", "leader election lost",
+	},
+}
+
+// Log is what is kept of one container's log.
 type Log struct {
-	// Last is the last line of each container.
-	Last map[string]Line
-	// Clash is the first line in which elastic workers disagree on their group, or "".
-	Clash string
-	// Trained is the first line that says that training has ended, or "".
-	Trained string
+	// Container is "" if the input does not say.
+	Container string
+	Last      Line
+	// Signs holds the first line with each sign, and the last for a crash.
+	Signs [signs]Line
+
+	inTraceback bool
 }
 
 // Line has a time only with --timestamps.
@@ -30,72 +64,127 @@ type Line struct {
 	Time time.Time
 }
 
+// logKey has no pod for text of an unknown one. part is the container, or else the file.
+type logKey struct {
+	pod  key
+	part string
+}
+
 var (
-	// These are KungFu's words in https://github.com/lsds/KungFu/issues/297.
-	clashes = []string{"inconsistent update detected", "New root can't not be a new worker"}
-	// An Estimator logs the first as it ends, and faketf the second.
-	endings = []string{"Loss for final step", "faketf result:"}
+	progress  = regexp.MustCompile(`(?i)\b(loss\s*[=:]|global_step|epoch:? \d|step:? \d|saving checkpoint|checkpoint of step|cluster has started)`)
+	exception = regexp.MustCompile(`^[\w.]+(Error|Exception|Exit|Interrupt)(:|$)`)
 )
 
-func (b *Builder) addLog(line []byte) {
-	source, text, _ := bytes.Cut(line[len(logPrefix):], []byte("]"))
-	pod, container, _ := strings.Cut(string(source), "/")
-	entry := Line{Text: strings.TrimSpace(string(text))}
-	if stamp, rest, _ := strings.Cut(entry.Text, " "); len(stamp) > len(time.DateTime) && stamp[len(time.DateOnly)] == 'T' {
+func parseLine(text string) Line {
+	text = strings.TrimSpace(text)
+	if stamp, rest, _ := strings.Cut(text, " "); len(stamp) > len(time.DateTime) && stamp[len(time.DateOnly)] == 'T' {
 		if at, err := time.Parse(time.RFC3339, stamp); err == nil {
-			entry = Line{rest, at}
+			return Line{strings.TrimSpace(rest), at}
 		}
 	}
-	has := func(words []string) bool {
-		return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(entry.Text, w) })
-	}
-	clash, trained := has(clashes), has(endings)
-	if len(entry.Text) > 300 {
-		entry.Text = printable.Clip(entry.Text, 300)
-	}
+	return Line{Text: text}
+}
 
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.dump.Latest = latest(Time{b.dump.Latest}, Time{entry.Time})
-	log := b.logs[pod]
-	if log == nil {
-		log = &Log{Last: map[string]Line{}}
-		b.logs[pod] = log
+// Shows reports whether a line has a sign by itself.
+func Shows(line string, sign Sign) bool {
+	return slices.ContainsFunc(phrases[sign], func(phrase string) bool { return strings.Contains(line, phrase) })
+}
+
+func (l *Log) add(line Line) {
+	text := line.Text
+	if len(text) > 300 {
+		line.Text = printable.Clip(text[:min(len(text), 1200)], 300)
 	}
-	if entry.Text != "" {
-		log.Last[container] = entry
+	line.Time = cmp.Or(line.Time, l.Last.Time)
+	if l.Last.Time = line.Time; text == "" {
+		return
 	}
-	if clash && log.Clash == "" {
-		log.Clash = entry.Text
+	l.Last = line
+	waits := false
+	for sign := range signs {
+		if Shows(text, sign) {
+			l.Signs[sign], waits = cmp.Or(l.Signs[sign], line), waits || sign == AwaitsPeer
+		}
 	}
-	if trained && log.Trained == "" {
-		log.Trained = entry.Text
+	if l.inTraceback && exception.MatchString(text) {
+		l.Signs[Crash], l.inTraceback = line, false
+	}
+	l.inTraceback = l.inTraceback || strings.Contains(text, "Traceback (most recent call last)")
+	// A program that trains on has got over whatever it logged before.
+	if !waits && cmp.Or(l.Signs[AwaitsPeer], l.Signs[OutOfMemory], l.Signs[Crash]).Text != "" && progress.MatchString(text) && !l.inTraceback {
+		l.Signs[AwaitsPeer] = Line{}
+		if !line.Time.IsZero() {
+			l.Signs[OutOfMemory], l.Signs[Crash] = Line{}, Line{}
+		}
 	}
 }
 
-// placeLogs gives each log to its job. The prefix has no namespace, so a name that several jobs have leaves the log unused.
-func (b *Builder) placeLogs() {
-	named := map[string][]*Job{}
-	for _, j := range b.dump.Jobs {
-		named[j.Metadata.Name] = append(named[j.Metadata.Name], j)
+// after keeps what an earlier part of the same log has shown for good.
+func (l *Log) after(earlier *Log) *Log {
+	if earlier != nil {
+		l.Signs[Trained], l.Signs[Clash] = cmp.Or(earlier.Signs[Trained], l.Signs[Trained]), cmp.Or(earlier.Signs[Clash], l.Signs[Clash])
 	}
-	for _, pod := range slices.Sorted(maps.Keys(b.logs)) {
-		jobs := named[jobOf(pod)]
-		having := slices.DeleteFunc(slices.Clone(jobs), func(j *Job) bool { return b.pods[key{j.Metadata.Namespace, pod}] == nil })
-		if len(having) > 0 {
-			jobs = having
-		}
-		if len(jobs) != 1 {
-			why := "it is of no job that was read"
-			if len(jobs) > 1 {
-				why = fmt.Sprintf("it fits jobs in %d namespaces, so choose one with --namespace", len(jobs))
-			}
-			b.dump.Notes = append(b.dump.Notes, fmt.Sprintf("The log of %s was not used: %s.", pod, why))
-			continue
-		}
-		if jobs[0].Logs == nil {
-			jobs[0].Logs = map[string]*Log{}
-		}
-		jobs[0].Logs[pod] = b.logs[pod]
+	return l
+}
+
+func (l *Log) hasSigns() bool { return l.Signs != [signs]Line{} }
+
+func (l *Log) showsTrouble() bool {
+	return slices.ContainsFunc(l.Signs[Clash:OperatorFails], func(line Line) bool { return line.Text != "" })
+}
+
+func (s *store) log(at logKey, container string) *Log {
+	if s.logs[at] == nil {
+		s.logs[at] = &Log{Container: container}
 	}
+	return s.logs[at]
+}
+
+var (
+	jobMention     = regexp.MustCompile(`\b(?:TFJob (?:([a-z0-9-]+)/)?([a-z0-9][a-z0-9.-]*) (?:is|has|succ)|(?:PodGroup|Workload): (?:([a-z0-9-]+)/tfjob-)?([a-z0-9][a-z0-9.-]*))`)
+	replicaMention = regexp.MustCompile(`\b[a-z0-9][a-z0-9-]*-(?:chief|master|ps|worker|evaluator)-\d+\b`)
+)
+
+// PodIn returns the first replica's name in a message, or "".
+func PodIn(text string) string { return replicaMention.FindString(text) }
+
+func jobIn(text string) string { return mention(text).name }
+
+// mention returns the job that an operator's or Kueue's message speaks of.
+func mention(text string) key {
+	switch m := jobMention.FindStringSubmatch(text); {
+	case m == nil:
+		return key{"", jobOf(PodIn(text))}
+	case m[3] != "":
+		return key{m[3], jobOfWorkload("tfjob-" + m[4])}
+	default:
+		return key{m[1], m[2] + m[4]}
+	}
+}
+
+// jobOfWorkload undoes Kueue's naming, which is KIND-JOB-HASH.
+func jobOfWorkload(name string) string {
+	name, ok := strings.CutPrefix(name, "tfjob-")
+	if end := strings.LastIndexByte(name, '-'); ok && end > 0 {
+		return name[:end]
+	}
+	return ""
+}
+
+// loggedEvent matches the line that client-go logs for each event that an operator records.
+var loggedEvent = regexp.MustCompile(
+	`Kind:\\?"TFJob\\?", Namespace:\\?"([^"\\]*)\\?", Name:\\?"([^"\\]*).*?type: '(\w+)' reason: '(\w+)' (.*?)(?:"(?:,"\w+":.*|\})|"?$)`)
+
+func (s *store) addLoggedEvent(text string) bool {
+	if !strings.Contains(text, "v1.ObjectReference{") {
+		return false
+	}
+	m := loggedEvent.FindStringSubmatch(text)
+	if m != nil {
+		s.keepPastedEvent(&Event{
+			About: Reference{Kind: "TFJob", Name: m[2]}, namespace: m[1], Type: m[3], Reason: m[4], Count: 1,
+			Message: strings.ReplaceAll(m[5], `\"`, `"`),
+		})
+	}
+	return m != nil
 }

@@ -8,15 +8,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 )
 
 // These types hold only what a diagnosis reads. That bounds the memory, and keeps
 // variables, arguments and annotations, where secrets are, out of all that is written.
 
-// Time is zero where a dump has none.
+// Time is zero where the input has none.
 type Time struct{ time.Time }
 
 // UnmarshalJSON also takes the lower-case t and z that a CRD admits, and the space that RFC 3339 allows for the T.
@@ -28,39 +27,10 @@ func (t *Time) UnmarshalJSON(data []byte) (err error) {
 	return nil
 }
 
-// Amount is a quantity as a number, and zero if it cannot be read.
-type Amount float64
+// Identity is the part of an object's metadata that tells it from others.
+type Identity struct{ Name, Namespace, UID, ResourceVersion string }
 
-// UnmarshalJSON implements json.Unmarshaler.
-func (a *Amount) UnmarshalJSON(data []byte) error {
-	if text := strings.Trim(string(data), `"`); !input.HugeQuantity.MatchString(text) {
-		quantity, _ := resource.ParseQuantity(text)
-		*a = Amount(quantity.AsApproximateFloat64())
-	}
-	return nil
-}
-
-// Meta is the metadata of any object.
-type Meta struct {
-	Name, Namespace, UID, ResourceVersion string
-	Generation                            int64
-	CreationTimestamp, DeletionTimestamp  Time
-	Finalizers                            []string
-	OwnerReferences                       []struct{ Kind, Name, UID string }
-	Labels                                struct {
-		Job        string `json:"training.kubeflow.org/job-name"`
-		Operator   string `json:"training.kubeflow.org/operator-name"`
-		OldJob     string `json:"job-name"`
-		OldGroup   string `json:"group-name"`
-		PodGroup   string `json:"scheduling.x-k8s.io/pod-group"`
-		KueueQueue string `json:"kueue.x-k8s.io/queue-name"`
-	}
-	Annotations struct {
-		PodGroup string `json:"scheduling.k8s.io/group-name"`
-	}
-}
-
-// Condition is one of a job, a pod or a PodGroup.
+// Condition is one of any object.
 type Condition struct {
 	Type, Status, Reason, Message      string
 	LastTransitionTime, LastUpdateTime Time
@@ -96,19 +66,30 @@ type RunPolicy struct {
 type Role struct {
 	Replicas      *int
 	RestartPolicy string
-	Template      struct {
-		Spec struct {
-			SchedulerName string
-			Containers    []struct{ Name string }
-		}
-	}
 }
 
-// Job is a TFJob in any dialect, with all else that the dump has of it.
+// Counts is one entry of replicaStatuses.
+type Counts struct {
+	Active, Succeeded, Failed int
+	Selector                  string
+}
+
+// Job is a TFJob in any dialect, with all else that the input has of it.
 type Job struct {
-	APIVersion string
-	Metadata   Meta
-	Spec       struct {
+	Metadata struct {
+		Identity
+		GenerateName                         string
+		Generation                           int64
+		CreationTimestamp, DeletionTimestamp Time
+		Finalizers                           []string
+		Labels                               struct {
+			Queue string `json:"kueue.x-k8s.io/queue-name"`
+		}
+		Annotations struct {
+			IdleGrace string `json:"tfjoblab.io/idle-grace"`
+		}
+	}
+	Spec struct {
 		// Some builds have the policy directly under spec. Reading moves it to Policy.
 		RunPolicy
 		Policy              RunPolicy       `json:"runPolicy"`
@@ -118,30 +99,43 @@ type Job struct {
 	}
 	Status struct {
 		Conditions                                   Conditions
-		ReplicaStatuses                              map[string]struct{ Active, Succeeded, Failed int }
+		ReplicaStatuses                              map[string]Counts
+		TFReplicaStatuses                            map[string]Counts // Reading moves this older name to ReplicaStatuses.
 		StartTime, CompletionTime, LastReconcileTime Time
 	}
 
-	// Unreadable says which field has the wrong type.
-	Unreadable string `json:"-"`
-	// Gone is true if only the job's pods are in the dump.
-	Gone     bool     `json:"-"`
-	Pods     []*Pod   `json:"-"`
-	Services []string `json:"-"`
-	// Events are those of the job, its pods and its PodGroup, oldest first.
-	Events []*Event  `json:"-"`
-	Group  *PodGroup `json:"-"`
-	// Logs is by the name of the pod, which may be gone.
-	Logs map[string]*Log `json:"-"`
+	Known `json:"-"`
 }
 
-// Container is one of a pod's spec.
-type Container struct {
-	Name, RestartPolicy string
-	Resources           struct {
-		Requests, Limits map[corev1.ResourceName]Amount
-	}
+// Known is what the input tells of a job beside its own fields.
+type Known struct {
+	// Unreadable says which field has the wrong type, and Mistakes are lint's errors in a job that has never run.
+	Unreadable string
+	Mistakes   []string
+	// Gone is true if the job is known not to exist, and has left pods.
+	Gone bool
+	// Pasted is true unless a whole stored object was read. Then NoSpec and NoStatus say which parts the input leaves out.
+	Pasted, NoSpec, NoStatus bool
+	// Now is the earliest time at which the input can have been taken. It is made up if Timeless, where the input has only ages.
+	Now      time.Time
+	Timeless bool
+
+	Pods []*Pod
+	// Namesakes have the names of the job's replicas, and another owner.
+	Namesakes []*Pod
+	Services  []string
+	// Events are those of the job, its replicas and its PodGroup, oldest first.
+	Events   []*Event
+	Group    *PodGroup
+	Workload *Workload
+	// Logs is by the name of the pod, which may be gone. Text of an unknown pod is under "".
+	Logs map[string][]*Log
+
+	manifest bool
 }
+
+// UnknownCode stands for the exit code of a container of which a table says only that it failed.
+const UnknownCode = -1
 
 // Exit is the end of one run of a container.
 type Exit struct {
@@ -150,52 +144,89 @@ type Exit struct {
 	FinishedAt Time
 }
 
+// Waiting is why a container does not run.
+type Waiting struct{ Reason, Message string }
+
+// Running is a container that runs.
+type Running struct{ StartedAt Time }
+
 // State is that of a container.
 type State struct {
-	Waiting    *struct{ Reason, Message string }
-	Running    *struct{ StartedAt Time }
+	Waiting    *Waiting
+	Running    *Running
 	Terminated *Exit
 }
 
-// ContainerStatus is one of a pod's status.
-type ContainerStatus struct {
+// Container is one of a pod's status.
+type Container struct {
 	Name             string
 	RestartCount     int
 	State, LastState State
+	Init             bool `json:"-"`
+}
+
+// LastExit returns the end of the container's latest run that has one, or nil.
+func (c Container) LastExit() *Exit {
+	if c.State.Terminated != nil {
+		return c.State.Terminated
+	}
+	return c.LastState.Terminated
+}
+
+// Reserved is what the scheduler sets aside for a pod. The devices behind a resource claim are not known.
+type Reserved struct {
+	CPUs, GPUs float64
+	Claims     int
 }
 
 // Pod is a pod of a job, or of an operator.
 type Pod struct {
-	Metadata Meta
-	Spec     struct {
-		NodeName, SchedulerName    string
-		SchedulingGates            []struct{}
-		Containers, InitContainers []Container
-	}
-	Status struct {
-		Phase                                    corev1.PodPhase
-		Reason, Message                          string
-		StartTime                                Time
-		Conditions                               Conditions
-		ContainerStatuses, InitContainerStatuses []ContainerStatus
-	}
+	Identity
+	model.Replica
+	// Deleted is when its grace period ends, and Changed the latest time in its status.
+	Created, Deleted, Changed time.Time
+	Terminating               bool
+	// Unreported is when it was marked as not ready by somebody other than its kubelet.
+	Unreported             time.Time
+	Finalizers, Gates      []string
+	Node, Scheduler, Group string
+	Phase                  corev1.PodPhase
+	Reason, Message        string
+	// Unscheduled is the condition PodScheduled while it is False, and Disrupted is DisruptionTarget while it is True.
+	Unscheduled, Disrupted *Condition
+	Containers             []Container
+	// Trainer names the container that trains: tensorflow, or else the first.
+	Trainer  string
+	Reserved Reserved
+	// Millicores is the use of each container, or of the whole pod under "". It is nil if no usage was read.
+	Millicores map[string]int64
+	// Image is kept for an operator only.
+	Image string
+	// OldLabels is true for a pod that has job-name without Kubeflow's prefix. Row is true for a mere row of a table.
+	OldLabels, Row bool
+
+	job, jobUID       string
+	ownerless, pasted bool
 }
 
-// PodGroup is Volcano's or that of scheduler-plugins.
+// PodGroup is Volcano's, that of scheduler-plugins, or Kubernetes' own.
 type PodGroup struct {
-	APIVersion string
-	Metadata   Meta
-	Spec       struct {
-		MinMember int
-		Queue     string
-	}
-	Status struct {
-		Phase      string
-		Conditions Conditions
-	}
+	Identity
+	API, Queue, Phase string
+	MinMember         int
+	Created           time.Time
+	Conditions        Conditions
 }
 
-// Reference names the object of an event.
+// Workload is Kueue's record of a job.
+type Workload struct {
+	Identity
+	Conditions Conditions
+
+	job, jobUID string
+}
+
+// Reference names another object.
 type Reference struct{ Kind, Name, UID string }
 
 // Event is one of either API group.
@@ -203,73 +234,56 @@ type Event struct {
 	About                 Reference
 	Type, Reason, Message string
 	// Source is the component that reported it.
-	Source string
-	Count  int
-	Last   time.Time
+	Source      string
+	Count       int
+	First, Last time.Time
+
+	namespace string
+	pasted    bool
 }
 
 // Lease is renewed every few seconds while its holder lives.
 type Lease struct {
-	Metadata Meta
-	Spec     struct{ RenewTime Time }
+	Identity
+	Renewed time.Time
 }
 
-// wireEvent has the fields of both API groups.
-type wireEvent struct {
-	Metadata                    Meta
-	InvolvedObject, Regarding   Reference
-	Type, Reason, Message, Note string
-	Source, DeprecatedSource    struct{ Component string }
-	ReportingComponent          string
-	ReportingController         string
-	Count, DeprecatedCount      int
-	Series                      struct {
-		Count            int
-		LastObservedTime Time
-	}
-	EventTime, LastTimestamp, DeprecatedLastTimestamp Time
-}
-
-func latest(times ...Time) (last time.Time) {
+// Latest returns the latest of some times.
+func Latest(times ...time.Time) (last time.Time) {
 	for _, t := range times {
 		if t.After(last) {
-			last = t.Time
+			last = t
 		}
 	}
 	return last
 }
 
-func (cs Conditions) latest() (last Time) {
+func (cs Conditions) latest() (last time.Time) {
 	for _, c := range cs {
-		last.Time = latest(last, c.LastTransitionTime, c.LastUpdateTime)
+		last = Latest(last, c.LastTransitionTime.Time, c.LastUpdateTime.Time)
 	}
 	return last
 }
 
 // LastChange is the latest time in the job's own metadata and status.
 func (j *Job) LastChange() time.Time {
-	s := &j.Status
-	return latest(j.Metadata.CreationTimestamp, j.Metadata.DeletionTimestamp, s.StartTime, s.CompletionTime, s.LastReconcileTime, s.Conditions.latest())
+	m, s := &j.Metadata, &j.Status
+	return Latest(m.CreationTimestamp.Time, m.DeletionTimestamp.Time,
+		s.StartTime.Time, s.CompletionTime.Time, s.LastReconcileTime.Time, s.Conditions.latest())
 }
 
-// LastChange is the latest time in the pod's status. Its deletionTimestamp is no such time, since that is when its grace period ends.
-func (p *Pod) LastChange() time.Time {
-	last := Time{latest(p.Metadata.CreationTimestamp, p.Status.StartTime, p.Status.Conditions.latest())}
-	for _, c := range p.Status.ContainerStatuses {
-		if running := c.State.Running; running != nil {
-			last.Time = latest(last, running.StartedAt)
-		}
-		if exit := c.LastExit(); exit != nil {
-			last.Time = latest(last, exit.FinishedAt)
+// Training returns the status of the container that trains, which is empty if it has none.
+func (p *Pod) Training() Container {
+	for _, c := range p.Containers {
+		if c.Name == p.Trainer {
+			return c
 		}
 	}
-	return last.Time
+	return Container{Name: p.Trainer}
 }
 
-// LastExit returns the end of the container's latest run that has one, or nil.
-func (c ContainerStatus) LastExit() *Exit {
-	if c.State.Terminated != nil {
-		return c.State.Terminated
-	}
-	return c.LastState.Terminated
-}
+// Unfinished holds until the pod has succeeded or failed.
+func (p *Pod) Unfinished() bool { return p.Phase != corev1.PodSucceeded && p.Phase != corev1.PodFailed }
+
+// Live holds for an unfinished pod that is not being deleted.
+func (p *Pod) Live() bool { return p.Unfinished() && !p.Terminating }

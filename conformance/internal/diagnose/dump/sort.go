@@ -4,70 +4,44 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 )
 
-// Dump sorts what was read by job. It keeps the jobs of one namespace, or all if that is empty.
-func (b *Builder) Dump(namespace string) *Dump {
-	d := &b.dump
-	gone, podsJob := map[key]*Job{}, map[key]*Job{}
-	for _, at := range sortedKeys(b.pods) {
-		p := b.pods[at]
-		name, uid := p.Metadata.job()
-		owner := key{at.namespace, name}
-		j := b.jobs[owner]
-		// A job that was submitted again has the name of the one that left the pod.
-		if j == nil || uid != "" && j.Metadata.UID != "" && uid != j.Metadata.UID {
-			if j = gone[owner]; j == nil {
-				j = &Job{Gone: true, Metadata: Meta{Namespace: at.namespace, Name: name, UID: uid}}
-				gone[owner] = j
-			}
-		}
-		j.Pods, podsJob[at] = append(j.Pods, p), j
-		if group := b.groups[key{at.namespace, cmp.Or(p.Metadata.Annotations.PodGroup, p.Metadata.Labels.PodGroup)}]; group != nil {
-			j.Group = group
-		}
+// sorter gives each thing that was read to its job.
+type sorter struct {
+	*store
+	dump *Dump
+	// named holds the jobs that exist, for input that gives no namespace.
+	named map[string][]*Job
+	gone  map[key]*Job
+	// fixed is true once stored jobs were listed, so that an event of any other is of one that has been deleted.
+	fixed bool
+}
+
+// Dump sorts what was read by job. It keeps the jobs of one namespace, or all if that is empty. If at is zero, the input dates itself.
+func (b *Builder) Dump(namespace string, at time.Time) *Dump {
+	d := &Dump{Now: cmp.Or(at, b.now()), Dated: !at.IsZero(), covered: b.covered}
+	s := &sorter{store: b.store, dump: d, named: map[string][]*Job{}, gone: map[key]*Job{}}
+	for covered := range b.covered {
+		s.fixed = s.fixed || covered.name == "TFJob"
 	}
-	groupsJob := map[key]*Job{}
-	for at, j := range b.jobs {
-		if j.Group = cmp.Or(j.Group, b.groups[at]); j.Group != nil && j.Group.Metadata.Name == at.name {
-			groupsJob[at] = j
-		}
+	for _, at := range sortedKeys(b.jobs) {
+		s.admit(b.jobs[at])
 	}
-	for _, at := range sortedKeys(b.services) {
-		if j := b.jobs[key{at.namespace, jobOf(at.name)}]; j != nil {
-			j.Services = append(j.Services, at.name)
-		}
+	nameless := s.placeParts()
+	nameless = append(nameless, s.placePods()...)
+	s.placeEvents()
+	s.placeNameless(nameless)
+	s.placeOthers()
+	if namespace != "" {
+		s.narrow(namespace)
 	}
-	for _, at := range sortedKeys(b.events) {
-		e := b.events[at]
-		about := key{at.namespace, e.About.Name}
-		var j *Job
-		uid := e.About.UID
-		switch e.About.Kind {
-		case "TFJob":
-			if j = b.jobs[about]; j != nil {
-				uid = j.Metadata.UID
-			}
-		case "Pod":
-			if j = podsJob[about]; j != nil {
-				uid = b.pods[about].Metadata.UID
-			}
-		default:
-			j = groupsJob[about]
-		}
-		if j != nil && (e.About.UID == uid || e.About.UID == "" || uid == "") {
-			j.Events = append(j.Events, e)
-		}
+	s.placeLogs()
+	s.placeManifests()
+	for _, j := range d.Jobs {
+		j.date(d)
 	}
-	for _, jobs := range []map[key]*Job{b.jobs, gone} {
-		for _, at := range sortedKeys(jobs) {
-			slices.SortStableFunc(jobs[at].Events, func(a, b *Event) int { return a.Last.Compare(b.Last) })
-			d.Jobs = append(d.Jobs, jobs[at])
-		}
-	}
-	d.Jobs = slices.DeleteFunc(d.Jobs, func(j *Job) bool { return namespace != "" && j.Metadata.Namespace != namespace })
 	slices.SortStableFunc(d.Jobs, func(a, b *Job) int { return a.Metadata.key().compare(b.Metadata.key()) })
 	for _, at := range sortedKeys(b.operators) {
 		d.Operators = append(d.Operators, b.operators[at])
@@ -75,44 +49,314 @@ func (b *Builder) Dump(namespace string) *Dump {
 	for _, at := range sortedKeys(b.leases) {
 		d.Leases = append(d.Leases, b.leases[at])
 	}
-	b.placeLogs()
+	if ahead := b.first; !d.Dated && ahead.at.Sub(d.Now) > time.Minute && len(b.jobs) > 0 {
+		s.note("The %s has the time %s, which nothing else bears out. If its clock is right, date the dump with --at.",
+			ahead.witness, ahead.at.UTC().Format(time.RFC3339))
+	}
+	d.Notes = s.notes
 	return d
 }
 
-// job names the TFJob that owns a pod. One that has no owner at all is known by its labels, and has no uid.
-func (m *Meta) job() (name, uid string) {
-	for _, owner := range m.OwnerReferences {
-		if owner.Kind == "TFJob" {
-			return owner.Name, owner.UID
+func (s *sorter) narrow(namespace string) {
+	elsewhere := func(j *Job) bool { return j.Metadata.Namespace != namespace && j.Metadata.Namespace != "" }
+	s.dump.Jobs = slices.DeleteFunc(s.dump.Jobs, elsewhere)
+	for name, jobs := range s.named {
+		s.named[name] = slices.DeleteFunc(jobs, elsewhere)
+	}
+	for _, j := range s.dump.Jobs {
+		j.Metadata.Namespace = namespace
+	}
+}
+
+func (s *sorter) admit(j *Job) *Job {
+	s.dump.Jobs, s.named[j.Metadata.Name] = append(s.dump.Jobs, j), append(s.named[j.Metadata.Name], j)
+	return j
+}
+
+// fitting returns the jobs that a name may mean. A namespace that either side leaves out fits any.
+func (s *sorter) fitting(at key) (jobs []*Job) {
+	if j := s.jobs[at]; j != nil {
+		return []*Job{j}
+	}
+	for _, j := range s.named[at.name] {
+		if at.namespace == "" || j.Metadata.Namespace == "" || j.Metadata.Namespace == at.namespace {
+			jobs = append(jobs, j)
 		}
 	}
-	switch labels := m.Labels; {
-	case len(m.OwnerReferences) > 0:
-	case labels.Operator == "tfjob-controller":
-		return labels.Job, ""
-	case labels.OldGroup == "kubeflow.org":
-		return labels.OldJob, ""
+	return jobs
+}
+
+// find returns the job of a name, or nil if there is none or it could be in several namespaces.
+func (s *sorter) find(at key) *Job {
+	jobs := s.fitting(at)
+	if len(jobs) == 0 || slices.ContainsFunc(jobs, func(j *Job) bool { return j.Metadata.Namespace != jobs[0].Metadata.Namespace }) {
+		return nil
 	}
-	return "", ""
+	jobs[0].Metadata.Namespace = cmp.Or(jobs[0].Metadata.Namespace, at.namespace)
+	return jobs[0]
 }
 
-func (k key) compare(other key) int {
-	return cmp.Or(strings.Compare(k.namespace, other.namespace), strings.Compare(k.name, other.name))
-}
-
-func sortedKeys[T any](m map[key]T) []key { return slices.SortedFunc(maps.Keys(m), key.compare) }
-
-// Replica splits a name of the form JOB-ROLE-INDEX, which every operator gives its pods and Services.
-func Replica(name string) (job, role string, index int) {
-	parts := strings.Split(name, "-")
-	index, err := strconv.Atoi(parts[len(parts)-1])
-	if len(parts) < 3 || err != nil {
-		return "", "", 0
+// infer returns the job of a name, which need not be in the input.
+func (s *sorter) infer(at key) *Job {
+	if j := s.find(at); j != nil {
+		return j
 	}
-	return strings.Join(parts[:len(parts)-2], "-"), parts[len(parts)-2], index
+	if i := slices.IndexFunc(s.named[at.name], func(j *Job) bool { return j.Metadata.key() == at }); i >= 0 {
+		return s.named[at.name][i]
+	}
+	return s.admit(unseenJob(at))
 }
 
-func jobOf(replica string) string {
-	job, _, _ := Replica(replica)
-	return job
+func unseenJob(at key) *Job {
+	j := &Job{Known: Known{Pasted: true, NoSpec: true, NoStatus: true}}
+	j.Metadata.Namespace, j.Metadata.Name = at.namespace, at.name
+	return j
+}
+
+// placeParts returns those that have no name.
+func (s *sorter) placeParts() (nameless []*Job) {
+	for _, part := range s.parts {
+		switch j := s.find(part.Metadata.key()); {
+		case part.manifest:
+		case part.Metadata.Name == "":
+			nameless = append(nameless, part)
+		case j == nil || j.Pasted && differ(j.Status.StartTime, part.Status.StartTime): // The latter is another run.
+			s.admit(part)
+		default:
+			j.merge(part)
+		}
+	}
+	return nameless
+}
+
+func differ(a, b Time) bool { return !a.IsZero() && !b.IsZero() && !a.Equal(b.Time) }
+
+// merge fills in what the job lacks. Of two pasted statuses, the later counts.
+func (j *Job) merge(part *Job) {
+	j.Events, j.Pods = append(j.Events, part.Events...), append(j.Pods, part.Pods...)
+	if !j.Pasted {
+		return
+	}
+	if j.NoSpec && !part.NoSpec {
+		j.Spec, j.NoSpec, j.Mistakes, j.Unreadable = part.Spec, false, part.Mistakes, part.Unreadable
+	}
+	own, other := &j.Metadata, &part.Metadata
+	own.Labels, own.CreationTimestamp = cmp.Or(own.Labels, other.Labels), cmp.Or(own.CreationTimestamp, other.CreationTimestamp)
+	if !part.NoStatus && (j.NoStatus || part.Status.Conditions.latest().After(j.Status.Conditions.latest())) {
+		counts := j.Status.ReplicaStatuses
+		if j.Status, j.NoStatus = part.Status, false; j.Status.ReplicaStatuses == nil {
+			j.Status.ReplicaStatuses = counts
+		}
+	} else if j.Status.ReplicaStatuses == nil {
+		j.Status.ReplicaStatuses = part.Status.ReplicaStatuses
+	}
+}
+
+// placePods returns a job with no name for each pod that has none.
+func (s *sorter) placePods() (nameless []*Job) {
+	for _, at := range sortedKeys(s.pods) {
+		p, owner := s.pods[at], key{at.namespace, s.pods[at].job}
+		j := s.find(owner)
+		switch {
+		case p.job == UnnamedJob:
+			j = unseenJob(key{})
+			nameless = append(nameless, j)
+		case j != nil && p.jobUID != "" && j.Metadata.UID != "" && p.jobUID != j.Metadata.UID:
+			// A job that was submitted again has the name of the one that left the pod.
+			j.Namesakes = append(j.Namesakes, p)
+			j = s.goneJob(owner, p.jobUID)
+		case j != nil:
+		case p.ownerless, !p.pasted && s.fixed && (s.dump.Covers("TFJob", at.namespace) || s.dump.Covers("Service", at.namespace)):
+			j = s.goneJob(owner, p.jobUID)
+		default:
+			j = s.infer(owner)
+		}
+		j.addPod(p)
+		if group := s.groups[key{at.namespace, p.Group}]; group != nil {
+			j.Group = group
+		}
+	}
+	return nameless
+}
+
+// addPod drops the row of a pod that the input also has in full. Only the latter may give its namespace, and so it is sorted later.
+func (j *Job) addPod(p *Pod) {
+	if len(j.Pods) > 0 && j.Pods[0].Namespace != p.Namespace {
+		if i := slices.IndexFunc(j.Pods, func(other *Pod) bool { return other.Name == p.Name }); i >= 0 {
+			p.Created, j.Pods[i] = cmp.Or(p.Created, j.Pods[i].Created), p
+			return
+		}
+	}
+	j.Pods = append(j.Pods, p)
+}
+
+func (s *sorter) goneJob(at key, uid string) *Job {
+	if s.gone[at] == nil {
+		j := unseenJob(at)
+		j.Gone, j.Pasted, j.Metadata.UID = true, false, uid
+		s.gone[at], s.dump.Jobs = j, append(s.dump.Jobs, j)
+	}
+	return s.gone[at]
+}
+
+func (s *sorter) placeEvents() {
+	for _, at := range sortedKeys(s.events) {
+		e := s.events[at]
+		owner := key{at.namespace, e.About.Name}
+		if e.About.Kind == "Pod" {
+			owner.name = jobOf(e.About.Name)
+		}
+		j := s.find(owner)
+		if j == nil && owner.name != "" && (e.pasted || !s.fixed) && e.About.Kind != "PodGroup" && s.gone[owner] == nil {
+			j = s.infer(owner)
+		}
+		if j != nil && j.owns(e) {
+			j.Events = append(j.Events, e)
+		}
+	}
+}
+
+// owns tells the job's events from those of an earlier job of its name. Those of a pod that is gone say why it went.
+func (j *Job) owns(e *Event) bool {
+	if e.About.Kind == "TFJob" && e.About.UID != "" && j.Metadata.UID != "" {
+		return e.About.UID == j.Metadata.UID
+	}
+	return e.pasted || !e.Last.Before(j.Metadata.CreationTimestamp.Time) || e.Last.IsZero()
+}
+
+// placeNameless takes fragments for parts of the only job, if there is just one.
+func (s *sorter) placeNameless(parts []*Job) {
+	for _, part := range parts {
+		j := s.only()
+		if j == nil {
+			j = s.infer(key{"", UnnamedJob})
+		}
+		j.merge(part)
+	}
+}
+
+func (s *sorter) only() *Job {
+	if len(s.dump.Jobs) == 1 && !s.dump.Jobs[0].Gone {
+		return s.dump.Jobs[0]
+	}
+	return nil
+}
+
+func (s *sorter) placeOthers() {
+	for _, at := range sortedKeys(s.groups) {
+		if j := s.find(at); j != nil {
+			j.Group = cmp.Or(j.Group, s.groups[at])
+		}
+	}
+	for _, at := range sortedKeys(s.workloads) {
+		w := s.workloads[at]
+		if j := s.find(key{at.namespace, w.job}); j != nil && (w.jobUID == j.Metadata.UID || w.jobUID == "" || j.Metadata.UID == "") {
+			j.Workload = w
+		}
+	}
+	for _, at := range sortedKeys(s.services) {
+		if j := s.jobs[key{at.namespace, jobOf(at.name)}]; j != nil {
+			j.Services = append(j.Services, at.name)
+		}
+	}
+	for _, j := range s.dump.Jobs {
+		for _, p := range j.Pods {
+			sample, ok := s.usage[key{cmp.Or(p.Namespace, j.Metadata.Namespace), p.Name}]
+			if !ok && len(s.named[j.Metadata.Name]) == 1 {
+				sample = s.usage[key{"", p.Name}]
+			}
+			// A stale sample says nothing of now.
+			if sample.at.IsZero() || s.dump.Now.Sub(sample.at) < 5*time.Minute {
+				p.Millicores = sample.millicores
+			}
+		}
+	}
+}
+
+func (s *sorter) placeLogs() {
+	order := func(a, b logKey) int { return cmp.Or(a.pod.compare(b.pod), cmp.Compare(a.part, b.part)) }
+	for _, at := range slices.SortedFunc(maps.Keys(s.logs), order) {
+		log := s.logs[at]
+		if failure := log.Signs[OperatorFails]; failure.Text != "" && jobOf(at.pod.name) == "" {
+			s.dump.OperatorErrors = append(s.dump.OperatorErrors, failure.Text)
+		}
+		if j := s.jobOfLog(at, log); j != nil {
+			if j.Logs == nil {
+				j.Logs = map[string][]*Log{}
+			}
+			j.Logs[at.pod.name] = append(j.Logs[at.pod.name], log)
+		}
+	}
+}
+
+func (s *sorter) jobOfLog(at logKey, log *Log) *Job {
+	name := jobOf(at.pod.name)
+	if name == "" {
+		return s.jobOfText(at, log)
+	}
+	owner := key{at.pod.namespace, name}
+	jobs := s.fitting(owner)
+	if having := slices.DeleteFunc(slices.Clone(jobs), func(j *Job) bool {
+		return s.pods[key{j.Metadata.Namespace, at.pod.name}] == nil
+	}); len(having) > 0 {
+		jobs = having
+	}
+	switch {
+	case s.gone[owner] != nil && len(jobs) == 0:
+		return s.gone[owner]
+	case len(jobs) == 0 && (!s.fixed || log.hasSigns()):
+		return s.infer(owner)
+	case len(jobs) == 0:
+		s.note("The log of %s was not used: it is of no job that was read.", at.pod.name)
+	case jobs[0].Metadata.Namespace != jobs[len(jobs)-1].Metadata.Namespace:
+		s.note("The log of %s was not used: it fits jobs in %d namespaces, so choose one with --namespace.", at.pod.name, len(jobs))
+	default:
+		return jobs[0]
+	}
+	return nil
+}
+
+// jobOfText is for text that does not say which replica wrote it.
+func (s *sorter) jobOfText(at logKey, log *Log) *Job {
+	if !log.hasSigns() {
+		return nil
+	}
+	named := ""
+	for _, line := range log.Signs {
+		named = cmp.Or(named, jobIn(line.Text))
+	}
+	switch j, only := s.find(key{at.pod.namespace, named}), s.only(); {
+	case j != nil:
+		return j
+	case only != nil && only.Status.Conditions.True("Succeeded") == nil:
+		return only
+	case len(s.dump.Jobs) > 0 && !log.showsTrouble():
+		return nil
+	}
+	return s.infer(key{at.pod.namespace, cmp.Or(named, UnnamedJob)})
+}
+
+// placeManifests gives a job its spec from the manifest that it was submitted with.
+func (s *sorter) placeManifests() {
+	manifests := slices.DeleteFunc(slices.Clone(s.parts), func(part *Job) bool { return !part.manifest })
+	jobs := slices.Clone(s.dump.Jobs)
+	for _, m := range manifests {
+		name, prefix := m.Metadata.Name, m.Metadata.GenerateName
+		i := slices.IndexFunc(jobs, func(j *Job) bool {
+			return j.Metadata.Name == name || prefix != "" && strings.HasPrefix(j.Metadata.Name, prefix) ||
+				len(manifests) == 1 && (j.Metadata.Name == UnnamedJob || name+prefix == "" && len(jobs) == 1)
+		})
+		switch {
+		case i >= 0:
+			if jobs[i].merge(m); jobs[i].Metadata.Name == UnnamedJob {
+				jobs[i].Metadata.Name, jobs[i].Metadata.Namespace = cmp.Or(name, UnnamedJob), m.Metadata.Namespace
+			}
+		case len(m.Mistakes) > 0 && len(jobs) == 0:
+			m.Metadata.Name = cmp.Or(name, UnnamedJob)
+			s.admit(m)
+		default:
+			s.note("The TFJob %s is a manifest that no cluster has stored; check it with `tfjoblab lint`, or play it with `tfjoblab run`.",
+				cmp.Or(name, prefix, UnnamedJob))
+		}
+	}
 }

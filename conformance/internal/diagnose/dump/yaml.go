@@ -1,214 +1,150 @@
 package dump
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-
-	"sigs.k8s.io/yaml"
-
-	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
 )
 
 // No YAML library streams the items of a list, and kubectl prints a whole cluster as one.
 // So the text is cut at the items' dashes, and each piece is parsed alone.
 
-// piece is YAML text with the line on which it starts.
-type piece struct {
-	text []byte
-	line int
+var (
+	firstKey = regexp.MustCompile(`^(- +)?["']?(apiVersion|kind)["']?:(\s|$)|^["']?(items|metadata|spec|status)["']?:\s*($|[#{\[&])`)
+	topKey   = regexp.MustCompile(`^["']?([a-z]\w*)["']?:(?:[ \t]+["']?([^\s"'#]*)|$)`)
+
+	errStray = errors.New("this line is neither an item nor a key of the list; it may have been wrapped, or pasted in")
+)
+
+func startsYAML(content []byte) bool {
+	return len(content) > 0 && strings.IndexByte(`-"'akims`, content[0]) >= 0 && firstKey.Match(content)
+}
+
+func isItem(content []byte) bool {
+	return len(content) > 0 && content[0] == '-' && (len(content) == 1 || content[1] == ' ' || content[1] == '\n')
 }
 
 func (p *piece) add(line []byte, number int) {
-	p.text, p.line = append(append(p.text, line...), '\n'), cmp.Or(p.line, number)
+	if p.line == 0 {
+		p.line, p.text = number, make([]byte, 0, 1024)
+	}
+	p.text = append(append(p.text, line...), '\n')
 }
 
 // document is the one that is being read.
 type document struct {
+	*reading
 	// head is all but the items.
 	head, item piece
 	keys       []string
 	kind       string
 	// listed is true from the key items on, and inList until the next key.
 	listed, inList bool
-	// dash is what starts an item, with its indentation.
-	dash []byte
-	// stray is the line that broke into the items, if one did.
-	stray int
+	// dash is the column of an item's dash, or -1 before the first.
+	dash int
+	// pasted says that people's text came before, so that the YAML may have been cut or edited.
+	pasted bool
 }
 
-type lineReading struct {
-	*reading
-	document
-	number int
-	// found is true once there was an object or a line of a log.
-	found, logs bool
+// readYAML reads one document, whose lines have the margin of the first.
+func (r *reading) readYAML(wrapped bool, margin int) {
+	d := &document{reading: r, dash: -1, pasted: r.paste.begun || wrapped || margin > 0}
+	r.found = true
+	more := true
+	for ; more; more = (r.number%64 != 0 || !r.failed()) && r.next() {
+		line := r.line
+		if wrapped || bytes.HasPrefix(line, noBreakSpace) {
+			line, _ = unwrap(line)
+		}
+		if r.cut || len(d.head.text) > maxObjectBytes || len(d.item.text) > maxObjectBytes {
+			r.fail(cmp.Or(d.item.line, d.head.line, r.number), errNoEnd)
+			break
+		}
+		if indent := indentOf(line); indent < margin && indent < len(line) || !d.take(line[min(margin, indent):]) {
+			r.back()
+			break
+		}
+	}
+	if r.err == nil && !r.failed() {
+		d.end(more)
+	}
+	_ = r.decoders.Wait() // They report to fail.
 }
 
-var topKey = regexp.MustCompile(`^["']?(apiVersion|kind|items|metadata)["']?:(?:[ \t]+["']?([^\s"'#]*)|$)`)
-
-func (r *reading) readLines() {
-	l := &lineReading{reading: r}
-	lines := bufio.NewScanner(r.text)
-	lines.Buffer(nil, 2*maxObjectBytes) // The meter is the limit.
-	lines.Split(scanLines)
-	for lines.Scan() && (l.number%64 != 0 || !r.failed()) {
-		l.number++
-		l.take(bytes.TrimPrefix(lines.Bytes(), []byte(bom)))
-	}
-	if err := lines.Err(); err != nil || r.failed() {
-		r.fail(max(1, cmp.Or(l.item.line, l.head.line, l.number)), err)
-		return
-	}
-	if l.end(true); !l.found {
-		r.fail(1, fmt.Errorf("the file is empty; write it with `%s`", Command))
-	}
-}
-
-// scanLines also ends a line at a lone carriage return, as YAML does. A log keeps those of its progress bars.
-func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	if cr := bytes.IndexAny(data, "\r\n"); cr >= 0 && cr+1 < len(data) && data[cr] == '\r' && data[cr+1] != '\n' && !bytes.HasPrefix(data, []byte(logPrefix)) {
-		return cr + 1, data[:cr], nil
-	}
-	return bufio.ScanLines(data, atEOF)
-}
-
-func (l *lineReading) take(line []byte) {
-	content := bytes.TrimLeft(line, " \t")
-	switch {
-	case bytes.HasPrefix(line, []byte(logPrefix)):
-		l.addLog(line)
-		l.found, l.logs = true, true
-		l.meter.endObject()
-		return
+// take reports whether the line belongs to the document.
+func (d *document) take(line []byte) bool {
+	indent := indentOf(line)
+	switch content := line[indent:]; {
 	case len(content) == 0 || line[0] == '#':
-	case (bytes.HasPrefix(line, []byte("---")) || bytes.HasPrefix(line, []byte("..."))) && (len(line) == 3 || line[3] == ' '):
-		l.end(false)
-		return
-	case l.inList && content[0] == '-' && (len(content) == 1 || content[1] == ' ') && (l.dash == nil || bytes.HasPrefix(line, l.dash)):
-		l.endItem()
-		l.dash = bytes.Clone(line[:len(line)-len(content)+1])
-		line[len(l.dash)-1] = ' ' // What is left is the item itself.
-	case len(content) == len(line):
-		if l.takeKey(line) {
-			return
+	case isItem(content) && (d.inList && (d.dash < 0 || d.dash == indent) || d.head.line == 0 && !d.listed):
+		d.endItem()
+		d.inList, d.dash, d.pasted = true, indent, d.pasted || !d.listed
+		d.item.add(line, d.number)
+		d.item.text[indent] = ' ' // What is left is the item itself.
+		return true
+	case indent == 0 && !isItem(content):
+		match := topKey.FindSubmatch(line)
+		// A key comes again where the output of two commands was appended to one file.
+		if match == nil || slices.Contains(d.keys, string(match[1])) {
+			return false
+		}
+		d.endItem()
+		name, value := string(match[1]), string(match[2])
+		if d.keys, d.inList = append(d.keys, name), name == "items" && value == ""; name == "kind" {
+			d.kind = value
+		}
+		if d.listed = d.listed || d.inList; d.inList {
+			return true
 		}
 	}
-	if l.inList && l.dash != nil {
-		l.item.add(line, l.number)
-	} else if l.head.line > 0 || len(content) > 0 && content[0] != '#' {
-		l.head.add(line, l.number)
+	if d.item.line > 0 {
+		d.item.add(line, d.number)
+	} else {
+		d.head.add(line, d.number)
 	}
+	return true
 }
 
-// takeKey notes a line with no indentation, and reports whether it opens the items.
-func (l *lineReading) takeKey(line []byte) bool {
-	match := topKey.FindSubmatch(line)
-	if match == nil {
-		// It may be the start of a key that was cut off, which only the end will tell.
-		if l.inList {
-			l.inList, l.stray = false, l.number
-		}
-		return false
-	}
-	l.endItem()
-	name, value := string(match[1]), string(match[2])
-	if slices.Contains(l.keys, name) { // The output of two commands was appended to one file.
-		l.end(false)
-	}
-	l.keys, l.inList = append(l.keys, name), name == "items" && value == ""
-	if name == "kind" {
-		l.kind = value
-	}
-	l.listed = l.listed || l.inList
-	return l.inList
-}
-
-func (l *lineReading) endItem() {
-	if l.item.line > 0 {
-		l.decode(l.item, strings.TrimSuffix(l.kind, "List"), nil)
-	}
-	l.item = piece{}
-}
-
-func (l *lineReading) end(last bool) {
-	var blame error
-	if last && len(l.keys) > 0 {
-		blame = errCutOff
-	}
+func (d *document) endItem() {
 	switch {
-	// kubectl writes the kind of a list after its items.
-	case l.listed && !strings.HasSuffix(l.kind, "List"):
-		l.fail(l.number, errCutOff)
-	case l.stray > 0:
-		l.fail(l.stray, errors.New("this line is neither an item nor a key of the list; it may have been wrapped, or pasted in"))
-	case l.item.line > 0:
-		l.decode(l.item, strings.TrimSuffix(l.kind, "List"), blame)
-	case l.listed || l.head.line == 0:
-	case len(l.keys) == 0 && l.logs: // kubectl's own remarks stand between the lines of a log.
+	case d.item.line == 0:
+	case d.pasted:
+		d.decodeLeniently(d.item)
 	default:
-		l.decode(l.head, "", blame)
+		d.decodeItem(d.item, d.kind)
 	}
-	l.found = l.found || l.listed || l.head.line > 0
-	l.document = document{}
-	l.meter.endObject()
+	d.item = piece{}
 }
 
-// decode parses a piece. If it is sound but for its last line, the error is blame, where there is one.
-func (l *lineReading) decode(p piece, itemKind string, blame error) {
-	l.meter.endObject()
-	l.decoders.Go(func() error {
-		data, err := toJSON(prune(p.text))
-		if err != nil { // An anchor may have gone with what was pruned.
-			data, err = toJSON(p.text)
-		}
-		if err != nil {
-			line, err := explain(p, blame)
-			l.fail(line, err)
-		} else if strings.HasSuffix(kindOf(data), "List") { // Its items are in brackets, or it is itself an item.
-			_, err = l.read("this list", bytes.NewReader(data))
-			l.fail(p.line, err)
-		} else if err = l.add(data, itemKind); errors.Is(err, errNoObject) {
-			l.fail(p.line, cmp.Or(blame, errNoDump))
+func (d *document) end(more bool) {
+	switch line := d.number; {
+	case d.listed && !d.pasted && !isList(d.kind): // kubectl writes the kind of a list after its items.
+		if d.held = false; more && d.next() {
+			d.fail(line, errStray)
 		} else {
-			l.fail(p.line, err)
+			d.fail(line, errCutOff)
 		}
-		return nil
-	})
+	case d.listed || d.dash >= 0:
+		d.endItem()
+		d.paste.told = true
+	case d.pasted || d.kind == "":
+		d.decodeLeniently(d.head)
+	default:
+		d.failAt(d.head, d.decodePiece(d.head.text, "", false))
+	}
 }
 
-func toJSON(text []byte) ([]byte, error) {
-	// An alias may expand without bound. kubectl writes none, so the reader that guards against that is seldom needed.
-	if bytes.IndexByte(text, '*') < 0 || bytes.IndexByte(text, '&') < 0 {
-		return yaml.YAMLToJSON(text)
+// decodeLeniently reads what is no sound object as it would a description, which goes by the keys and not by the syntax.
+func (d *document) decodeLeniently(p piece) {
+	if d.decodePiece(p.text, "", false) == nil {
+		return
 	}
-	documents, err := input.Parse("", text)
-	if err != nil {
-		return nil, err
+	for line := range strings.Lines(string(p.text)) {
+		d.countText()
+		d.takeText(strings.TrimSuffix(line, "\n"), false)
 	}
-	return documents[0].JSON(), nil
-}
-
-// explain has the reader of manifests word the mistake.
-func explain(p piece, blame error) (int, error) {
-	lines := bytes.Count(p.text, []byte("\n"))
-	if _, err := toJSON(p.text[:bytes.LastIndexByte(p.text[:len(p.text)-1], '\n')+1]); blame != nil && err == nil {
-		return p.line + lines - 1, blame
-	}
-	if !bytes.Contains(p.text, []byte("kind")) || bytes.Contains(p.text, []byte("\nLabels: ")) {
-		return p.line, errNoDump
-	}
-	line := 1
-	_, err := input.Parse("", p.text)
-	_, _ = fmt.Sscanf(fmt.Sprint(err), ":%d:", &line) // An error with no line is about the whole piece.
-	_, message, _ := strings.Cut(fmt.Sprint(err), ": ")
-	if blame != nil && strings.Contains(message, "end of stream") {
-		return p.line + lines - 1, blame
-	}
-	return p.line + line - 1, errors.New(cmp.Or(message, "not valid YAML"))
+	d.endText()
 }

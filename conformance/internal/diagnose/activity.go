@@ -1,0 +1,220 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+)
+
+// activity is what a running container is known to do. A sign of work outweighs the other source, and a missing source tells nothing.
+type activity struct {
+	level level
+	// since is when it last wrote or was started, if its log was read.
+	since time.Time
+	text  string
+}
+
+type level int
+
+const (
+	unknown level = iota
+	working
+	// quiet is by one source, where the other was not read. Idle is by both.
+	quiet
+	idle
+)
+
+// idleGrace is how long a container must be silent before that counts.
+func (e *exam) idleGrace() time.Duration {
+	if grace, err := time.ParseDuration(e.Metadata.Annotations.IdleGrace); err == nil && grace > 0 {
+		return grace
+	}
+	return 10 * time.Minute
+}
+
+// usage falls back on that of the whole pod, which is no less.
+func usage(p *dump.Pod, container string) (millicores int64, known bool) {
+	if millicores, known = p.Millicores[container]; !known {
+		millicores, known = p.Millicores[""]
+	}
+	return millicores, known
+}
+
+func busy(p *dump.Pod, container string) bool {
+	millicores, _ := usage(p, container)
+	return millicores >= dump.BusyMillicores
+}
+
+func (e *exam) activity(p *dump.Pod, c dump.Container) (a activity) {
+	var signs []string
+	var started time.Time
+	if c.State.Running != nil {
+		started = c.State.Running.StartedAt.Time
+	}
+	// A log with lines and no times does not show silence.
+	if log := e.logOfContainer(p, c.Name); log != nil && (!log.Last.Time.IsZero() || log.Last.Text == "") {
+		if a.since = dump.Latest(log.Last.Time, started); !a.since.IsZero() {
+			signs = append(signs, "has logged nothing for "+duration.HumanDuration(e.age(a.since)))
+		}
+	}
+	if millicores, known := usage(p, c.Name); known {
+		signs = append(signs, fmt.Sprintf("uses %dm of CPU", millicores))
+	}
+	recent := cmp.Or(a.since, started)
+	switch a.text = strings.Join(signs, ", and "); {
+	case len(signs) == 0:
+	case busy(p, c.Name), !recent.IsZero() && e.age(recent) < e.idleGrace():
+		a.level = working
+	case len(signs) == 1:
+		a.level = quiet
+	default:
+		a.level = idle
+	}
+	return a
+}
+
+func (e *exam) training(p *dump.Pod) activity { return e.activity(p, p.Training()) }
+
+// hungChief finds a chief that outlives all its workers. Only its log and usage together can tell that from a long export.
+func (e *exam) hungChief() {
+	chief, workers := e.pod(e.leader), e.size(model.Worker)
+	done := e.pods(func(p *dump.Pod) bool { return p.Role == model.Worker && exitedZero(p) })
+	up := chief != nil && running(chief) || chief == nil && !e.podsKnown() && e.counted(e.leader.Role).Active > 0
+	if e.leader.Role == model.Worker || !up || workers == 0 || max(e.counted(model.Worker).Succeeded, len(done)) < workers {
+		return
+	}
+	var since time.Time
+	for _, p := range done {
+		since = dump.Latest(since, p.Changed)
+	}
+	name := e.nameOf(e.leader)
+	chief = cmp.Or(chief, &dump.Pod{Identity: dump.Identity{Name: name}, Trainer: model.MainContainer})
+	does, log := e.training(chief), e.logOfContainer(chief, chief.Trainer)
+	if busy(chief, chief.Trainer) || does.level == working && does.since.Sub(since) > time.Minute {
+		return
+	}
+	signs := each(e.pods(func(p *dump.Pod) bool { return p.Role == model.Evaluator && ranAgain(p) }), func(*dump.Pod) string {
+		return "exits 0, as it does once it has seen the last checkpoint, and is started again."
+	})
+	if c := e.said("Stalled"); c != nil {
+		signs = append(signs, quote(c))
+	}
+	if trained := e.sightings(dump.Trained); slices.ContainsFunc(trained, func(s sighting) bool { return s.pod == name || s.pod == "" }) {
+		signs = append(signs, quoteAll(trained)...)
+	}
+	if len(signs) == 0 && does.level != idle && !e.lasted(since, 2*time.Minute, "has a chief that runs on after all its workers") {
+		return
+	}
+	f := Finding{
+		Summary: "Every worker has finished, but the chief does not exit.", Certainty: certainIf(does.level == idle),
+		Evidence: append([]string{fmt.Sprintf("The last worker succeeded %s, and %s still runs.", e.ago(since), name)}, signs...),
+		Next:     e.logOf(chief, chief.Training(), "--tail=20"),
+	}
+	if does.level != unknown {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s %s.", name, does.text))
+	}
+	if log != nil && log.Last.Text != "" {
+		f.Evidence = append(f.Evidence, "Its last line is: "+log.Last.Text)
+	}
+	if f.Certainty == Suspected {
+		f.Settle = e.activityCommand()
+	}
+	e.report(chiefHangs, since, e.Pods, f)
+}
+
+func exitedZero(p *dump.Pod) bool {
+	exit := p.Training().State.Terminated
+	return !stopped(p) && (p.Phase == corev1.PodSucceeded || exit != nil && exit.ExitCode == 0)
+}
+
+// unreachablePeer finds a replica whose log ends in waiting for another.
+func (e *exam) unreachablePeer() {
+	waiting := slices.DeleteFunc(e.sightings(dump.AwaitsPeer), func(s sighting) bool {
+		p := e.podNamed(s.pod)
+		goneOn := s.log.Last.Time.Sub(s.Time) > time.Minute && !dump.Shows(s.log.Last.Text, dump.AwaitsPeer)
+		return goneOn || p != nil && (!running(p) || busy(p, p.Trainer))
+	})
+	if len(waiting) == 0 || !e.lasted(waiting[0].Time, min(overdue, e.idleGrace()), "has a replica that waits for a peer") {
+		return
+	}
+	f := Finding{
+		Summary: "A replica waits for a peer that it cannot reach.", Certainty: Suspected, Evidence: quoteAll(waiting),
+		Settle: e.activityCommand(), Next: e.kubectl("get", "pods,endpoints,networkpolicies", "-o", "wide"),
+	}
+	if slices.ContainsFunc(e.Pods, func(p *dump.Pod) bool {
+		return slices.ContainsFunc(p.Containers, func(c dump.Container) bool { return strings.HasSuffix(c.Name, "-proxy") })
+	}) {
+		f.Workaround = "The pods have a mesh's proxy, which often breaks the replicas' connections. Turn it off in each role's template."
+	}
+	e.report(peerMissing, waiting[0].Time, e.Pods, f)
+}
+
+// stall finds a job whose pods run and do nothing.
+func (e *exam) stall() {
+	pods, said := e.pods(running), e.said("Stalled")
+	levels, since := map[level]int{}, time.Time{}
+	telling := false
+	for _, p := range pods {
+		a := e.training(p)
+		levels[a.level], since = levels[a.level]+1, dump.Latest(since, a.since)
+		// A server or an evaluator is often quiet in a healthy job.
+		telling = telling || a.level != unknown && (p.Role != model.PS && p.Role != model.Evaluator)
+	}
+	switch {
+	case said != nil:
+	case levels[working] > 0:
+		return
+	case !telling:
+		if len(pods) > 0 && len(e.findings) == 0 && len(e.Logs) == 0 {
+			e.result.unwatched = append(e.result.unwatched, e)
+		}
+		return
+	case levels[idle] < len(pods) && !since.IsZero() && e.age(since) < 3*e.idleGrace(): // An epoch may be silent for long.
+		return
+	}
+	f := Finding{
+		Summary: "The job's pods run, but do nothing.", Certainty: certainIf(levels[working] == 0 && (said != nil || levels[idle] == len(pods))),
+		Next: e.logs(),
+		Evidence: each(slices.DeleteFunc(pods, func(p *dump.Pod) bool { return e.training(p).level == unknown }), func(p *dump.Pod) string {
+			return e.training(p).text + "."
+		}),
+	}
+	if said != nil {
+		f.Evidence, since = append([]string{quote(said)}, f.Evidence...), cmp.Or(since, said.LastTransitionTime.Time)
+	}
+	if p := e.pod(e.leader); p != nil {
+		f.Evidence = append(f.Evidence, e.lastWords(p, p.Trainer)...)
+	}
+	if f.Certainty == Suspected {
+		f.Summary, f.Settle = "The job's pods run, but show no sign of work.", e.activityCommand()
+	}
+	e.report(stalled, since, e.Pods, f)
+}
+
+// clash reads the logs for elastic workers that disagree on their group.
+func (e *exam) clash() {
+	seen := e.sightings(dump.Clash)
+	switch {
+	case e.verdict() != nil && e.verdict().Type == "Succeeded":
+	case len(seen) > 0:
+		f := Finding{
+			Summary: "After a resize, the workers disagree on the version of their group.", Evidence: quoteAll(seen),
+			Next: "tfjoblab explain " + versionClash.requirement,
+		}
+		if seen[len(seen)-1].pod == "" {
+			f.Certainty, f.Settle = Suspected, e.logs()
+		}
+		e.report(versionClash, seen[0].Time, e.pods(func(p *dump.Pod) bool { return running(p) && e.verdict() == nil }), f)
+	case e.spec.DynamicWorkers && e.Metadata.Generation > 1 && e.Logs == nil:
+		e.note("has dynamic workers, and has been edited. Only its logs can show whether they agree on their group, "+
+			"so if it hangs or fails, add the output of `%s`.", e.logs())
+	}
+}

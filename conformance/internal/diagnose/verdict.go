@@ -1,0 +1,251 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+)
+
+// explainVerdict tells why a job failed, or why its success is in doubt. A program's own error is no fault of the cluster, so it is a note.
+func (e *exam) explainVerdict() {
+	failed, ended := e.is("Failed"), e.ended()
+	switch {
+	case failed == nil:
+		e.doubtSuccess()
+		return
+	case e.is("Succeeded") != nil:
+		e.report(twoVerdicts, ended, nil, Finding{
+			Summary: "The job is both Succeeded and Failed, so clients disagree on its outcome.", Next: e.logs(),
+			Evidence: []string{quote(e.is("Succeeded")), quote(failed)},
+		})
+	case slices.Contains(invalidReasons, failed.Reason):
+		e.reportInvalid(Confirmed, quote(failed))
+		return
+	}
+	starved := e.memory(ended, "The job failed because a replica ran out of memory.")
+	switch stopped := e.stoppedPods(ended, "The job failed because the cluster stopped a pod, and not for anything that its program did."); {
+	case starved || stopped:
+	case stopWords.MatchString(failed.Message) || strings.Contains(strings.ToLower(failed.Message), "deadline"):
+		e.note("failed %s: %s", e.ago(ended), clip(failed.Message)) // The operator knows what came first.
+	case e.vanishedPod():
+	case !e.noteCrash("failed "+e.ago(ended), ended):
+		e.note("failed %s: %s", e.ago(ended), clip(cmp.Or(failed.Message, failed.Reason, "the input does not say why.")))
+	}
+}
+
+// before reports whether something can have led to a verdict. What came later, such as the operator's stopping a pod, is no cause.
+func before(t, verdict time.Time) bool { return verdict.IsZero() || !t.After(verdict.Add(time.Second)) }
+
+// crashed returns the pods in which a container failed by itself, the first one first.
+func (e *exam) crashed(verdict time.Time) []*dump.Pod {
+	pods := e.pods(func(p *dump.Pod) bool {
+		c, ok := failedContainer(p)
+		return ok && !stopped(p) && before(c.LastExit().FinishedAt.Time, verdict)
+	})
+	finished := func(p *dump.Pod) time.Time { c, _ := failedContainer(p); return c.LastExit().FinishedAt.Time }
+	slices.SortStableFunc(pods, func(a, b *dump.Pod) int { return finished(a).Compare(finished(b)) })
+	return pods
+}
+
+// failedContainer prefers the one that trains.
+func failedContainer(p *dump.Pod) (dump.Container, bool) {
+	for _, c := range append([]dump.Container{p.Training()}, p.Containers...) {
+		if exit := c.LastExit(); exit != nil && exit.ExitCode != 0 && (c.Name == p.Trainer || c.Init || p.Phase == corev1.PodFailed) {
+			return c, true
+		}
+	}
+	return dump.Container{}, false
+}
+
+// noteCrash reports whether the input shows one.
+func (e *exam) noteCrash(lead string, verdict time.Time) bool {
+	crashed := slices.DeleteFunc(e.crashed(verdict), func(p *dump.Pod) bool { return verdict.IsZero() && running(p) })
+	exits := slices.DeleteFunc(e.events(e.Metadata.Name, "ExitedWithCode"), func(v *dump.Event) bool { return strings.HasSuffix(v.Message, "code 0") })
+	switch logged := e.sightings(dump.Crash); {
+	case len(crashed) > 0:
+		first := crashed[0]
+		c, _ := failedContainer(first)
+		where := ""
+		if c.Name != first.Trainer {
+			where = " in " + c.Name
+		}
+		e.note("%s: first %s %s%s. See `%s`. %s", lead, first.Name, describeExit(c.LastExit()), where, e.logOf(first, c),
+			strings.Join(e.lastWords(first, c.Name), " "))
+	case len(logged) > 0:
+		e.note("%s. %s", lead, logged[0])
+	case len(exits) > 0:
+		e.note("%s. %s", lead, e.describeEvent(exits[0]))
+	default:
+		return false
+	}
+	return true
+}
+
+// memory reports whether a replica ran out of it, by any witness.
+func (e *exam) memory(verdict time.Time, summary string) bool {
+	exitOf := func(p *dump.Pod) *dump.Exit { c, _ := failedContainer(p); return c.LastExit() }
+	starved := slices.DeleteFunc(e.crashed(verdict), func(p *dump.Pod) bool {
+		return exitOf(p).Reason != "OOMKilled" || verdict.IsZero() && e.age(exitOf(p).FinishedAt.Time) >= forgotten && running(p)
+	})
+	f := Finding{
+		Summary: summary, Workaround: "Raise the container's memory limit, or train with smaller batches.", Next: e.logs(),
+		Evidence: each(starved, func(p *dump.Pod) string { return describeExit(exitOf(p)) + "." }),
+	}
+	state, event := cmp.Or(e.is("Failed"), e.is("Restarting")), e.lastEvent(e.Metadata.Name, "OOMKilled")
+	switch logged := e.sightings(dump.OutOfMemory); {
+	case len(starved) > 0:
+		f.Next = e.describePod(starved[0].Name)
+		// A container that has been started again once is only likely to run out again.
+		f.Certainty = certainIf(e.verdict() != nil || slices.ContainsFunc(starved, func(p *dump.Pod) bool { return !running(p) || e.accounted[p] }))
+	case state != nil && strings.Contains(state.Message, "ran out of memory"):
+		f.Evidence, f.Certainty = []string{quote(state)}, certainIf(e.verdict() != nil || len(e.findings) > 0)
+	case event != nil && e.age(event.Last)-e.age(verdict) < forgotten:
+		f.Evidence, f.Certainty = []string{e.describeEvent(event)}, certainIf(e.verdict() != nil || len(e.findings) > 0)
+	case len(logged) > 0:
+		f.Evidence, f.Certainty, f.Settle = quoteAll(logged), Suspected, e.logs()
+		f.Workaround = "Train with smaller batches, or give the replica more memory. If it is a GPU's, see that no other process uses that GPU."
+	default:
+		return false
+	}
+	e.report(outOfMemory, verdict, nil, f)
+	return true
+}
+
+// stop is the cluster's ending of a pod, by the pod's own status or by an event of one that is gone.
+type stop struct {
+	model.Replica
+	pod, reason, message string
+	// next is the command that tells more.
+	next string
+}
+
+func (s stop) String() string {
+	return strings.TrimSuffix(fmt.Sprintf("%s was stopped by the cluster (%s): %s", s.pod, s.reason, clip(s.message)), ": ")
+}
+
+// stops returns those that came before a verdict, and before the program's own exit.
+func (e *exam) stops(verdict time.Time) (all []stop) {
+	for _, p := range e.Pods {
+		mark, exit := p.Disrupted, p.Training().LastExit()
+		switch {
+		case mark != nil:
+		// tfjoblab's operator stops the pods of a failed job by their deadline.
+		case p.Reason != "" && p.Reason != "DeadlineExceeded" && p.Reason != "NodeLost":
+			mark = &dump.Condition{Reason: p.Reason}
+		case p.Terminating && exit != nil && !p.Unfinished() && !e.ours() && !e.cleanedUp(p.Name) && !verdict.IsZero() && exit.ExitCode%128 != 1:
+			mark = &dump.Condition{Reason: "deleted", LastTransitionTime: exit.FinishedAt}
+		default:
+			continue
+		}
+		if at := mark.LastTransitionTime.Time; before(at, verdict) && (exit == nil || !exit.FinishedAt.Before(at.Add(-time.Second))) {
+			all = append(all, stop{p.Replica, p.Name, cmp.Or(p.Reason, mark.Reason), cmp.Or(p.Message, mark.Message), e.describeNode(p)})
+		}
+	}
+	for _, event := range e.Events {
+		_, replica := dump.ReplicaOf(event.About.Name)
+		stops := slices.Contains([]string{"Evicted", "Preempted", "TaintManagerEviction", "Shutdown"}, event.Reason) &&
+			!strings.HasPrefix(event.Message, "Cancelling") || rejectionWords.MatchString(event.Reason)
+		p := e.podNamed(event.About.Name)
+		if event.About.Kind == "Pod" && stops && (p == nil || p.Row) && before(event.Last, verdict) && e.age(event.Last)-e.age(verdict) < forgotten {
+			all = append(all, stop{replica, event.About.Name, event.Reason, event.Message, e.kubectl("get", "events", "-o", "wide")})
+		}
+	}
+	return all
+}
+
+// cleanedUp reports whether it may have been the operator that deleted a pod.
+func (e *exam) cleanedUp(pod string) bool {
+	deleted := func(event *dump.Event) bool { return strings.HasSuffix(event.Message, " "+pod) }
+	policy := e.Spec.Policy.CleanPodPolicy
+	return policy == "All" || e.NoSpec || slices.ContainsFunc(e.events(e.Metadata.Name, "SuccessfulDeletePod"), deleted)
+}
+
+// stoppedPods reports whether the cluster stopped a pod, and the operator did not make up for it.
+func (e *exam) stoppedPods(verdict time.Time, summary string) bool {
+	all := e.stops(verdict)
+	if len(all) == 0 {
+		return false
+	}
+	first := all[0]
+	c, f := stopFails, Finding{Summary: summary, Next: first.next}
+	for _, s := range all {
+		f.Evidence = append(f.Evidence, s.String())
+	}
+	switch f.Evidence = few(f.Evidence); {
+	case rejectionWords.MatchString(first.reason):
+		c, f.Summary = rejected, "A kubelet has rejected a pod of the job."
+	case first.reason == "Evicted" && !strings.HasPrefix(first.message, "Evicted pod"): // The latter are Karpenter's words for a drain.
+		c, f.Summary = evicted, "The kubelet has evicted a pod of the job."
+	case e.ours(): // It replaces such a pod, so the job has failed for something else.
+		return false
+	case e.verdict() == nil:
+		c = evicted
+	default:
+		f.replay = e.stopScenario(script.Step{ShutDown: exitOf(first.Role, 143)})
+	}
+	e.report(c, verdict, nil, f)
+	return true
+}
+
+// vanishedPod reports whether the status counts a failed pod that is gone, and that left no exit code of its own.
+// A spot machine that is taken away leaves no other trace.
+func (e *exam) vanishedPod() bool {
+	if !e.podsKnown() || e.ours() {
+		return false
+	}
+	for _, role := range []string{model.Chief, model.Master, model.PS, model.Worker, model.Evaluator} {
+		present := e.pods(func(p *dump.Pod) bool { return p.Role == role && p.Phase == corev1.PodFailed })
+		for index := 0; index < min(e.size(role), len(e.Pods)+1) && e.counted(role).Failed > len(present); index++ {
+			replica := model.Replica{Role: role, Index: index}
+			name := e.nameOf(replica)
+			ownExit := func(event *dump.Event) bool {
+				signalled := strings.HasSuffix(event.Message, " 137") || strings.HasSuffix(event.Message, " 143")
+				return strings.Contains(event.Message, name+" ") && !signalled
+			}
+			if e.pod(replica) != nil || e.cleanedUp(name) || slices.ContainsFunc(e.events(e.Metadata.Name, "ExitedWithCode"), ownExit) {
+				continue
+			}
+			e.report(stopFails, e.ended(), nil, Finding{
+				Summary: "The job seems to have failed because a pod was taken away, as by a drain or the loss of a spot machine.", Certainty: Suspected,
+				Evidence: []string{quote(e.is("Failed")), name + " is gone, and the input shows no error of its own, and no clean-up."},
+				Settle:   "kubectl get events -A --field-selector involvedObject.kind=Node", Next: e.logs(),
+				replay: e.stopScenario(script.Step{ShutDown: exitOf(role, 143)}),
+			})
+			return true
+		}
+	}
+	return false
+}
+
+// doubtSuccess finds one that rests on a pod which the cluster stopped.
+func (e *exam) doubtSuccess() {
+	name := e.nameOf(e.leader)
+	all := slices.DeleteFunc(e.stops(e.ended()), func(s stop) bool { return s.Replica != e.leader })
+	c, step := stopSucceeds, script.Step{Drain: exitOf(e.leader.Role, 0)}
+	f := Finding{Summary: "The job is Succeeded, but its model may be half trained.", Certainty: Suspected, Settle: e.logs(), Next: e.logs()}
+	switch p := e.pod(e.leader); {
+	case e.ours() || e.supposed != nil:
+		return
+	case len(all) > 0:
+		f.Evidence = []string{all[0].String(), "It then exited 0, as a program does that saves a checkpoint on SIGTERM."}
+		if p != nil && p.Disrupted != nil && p.Disrupted.Reason == corev1.PodReasonTerminationByKubelet {
+			c, step = shutdownSucceeds, script.Step{ShutDown: exitOf(e.leader.Role, 0)}
+		}
+	// Later on, the pod may have gone with an idle node.
+	case p == nil && e.podsKnown() && !e.cleanedUp(name) && e.age(e.ended()) < forgotten && e.lastEvent(e.Metadata.Name, "TFJobSucceeded") != nil:
+		f.Evidence = []string{name + " decided the job, and is gone already, though the operator did not delete it.",
+			"If it was drained, it may have exited 0 as a program does that saves a checkpoint on SIGTERM."}
+	default:
+		return
+	}
+	f.replay = e.stopScenario(step)
+	e.report(c, e.ended(), nil, f)
+}
