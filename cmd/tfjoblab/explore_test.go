@@ -48,6 +48,17 @@ func TestReplayJudgesEachFile(t *testing.T) {
 	g.Expect(readReport(g, cmd)).To(Equal(report))
 }
 
+func TestReplaySuppliesClassesAndSurvivesAJobWithNoRoles(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	cmd, output := tfjoblab(t, "replay", fixture(t, "cmd/tfjoblab/testdata/awkward-scenarios.yaml"))
+
+	g.Expect(cmd.Run()).To(Succeed(), output.String)
+
+	g.Expect(readReport(g, cmd).Results).To(And(HaveLen(2), HaveEach(HaveField("Outcome", "passed"))))
+	g.Expect(output.String()).To(ContainSubstring("was left out: the job was submitted with no such role"))
+}
+
 func TestMistakesComeBeforeAnyCluster(t *testing.T) {
 	for want, args := range map[string][]string{
 		`bad.yaml:4: .*did you mean "drain"`: {"replay", "bad.yaml"},

@@ -63,6 +63,8 @@ type End struct {
 	Gaps []string `json:"gaps,omitempty"`
 	// Starved says that the machine was too slow for elapsed time to prove anything.
 	Starved bool `json:"starved,omitempty"`
+	// SkewSeconds is how far the cluster's clock seemed to be ahead of the suite's, if that was more than a few seconds either way.
+	SkewSeconds int `json:"skewSeconds,omitempty"`
 }
 
 // Lag marks the start or the end of held watches.

@@ -28,6 +28,8 @@ type Verification struct {
 	Unasked []string
 	// Files, Histories and Invariants count what was checked.
 	Files, Histories, Invariants int
+	// ModelRules counts the rules of the contract that were checked as far as the histories can tell.
+	ModelRules int
 }
 
 // Verify checks the run in a folder against itself, by the rules that its suite had: its files against their digests, its
@@ -200,13 +202,6 @@ func (f *Verification) checkHistories(dir string, files rundir.Digests) bool {
 	return local
 }
 
-// earlyInvariants are those of the reports that list none.
-var earlyInvariants = []string{
-	"counts-match-pods", "foreign-objects-untouched", "lifecycle-condition-last", "nothing-created-after-verdict",
-	"nothing-created-while-deleting", "nothing-created-while-suspended", "one-live-pod-per-replica", "operator-never-crashes",
-	"quiet-once-settled", "single-verdict", "verdict-never-revoked",
-}
-
 // invariants returns the IDs that are listed as passed, and that the run's suite held against every history.
 func (r *Report) invariants(today []requirement.Requirement) []string {
 	had := r.Invariants
@@ -216,7 +211,7 @@ func (r *Report) invariants(today []requirement.Requirement) []string {
 	isToday := r.Catalogue == rundir.Fingerprint(today)
 	var ids []string
 	for _, result := range r.Results {
-		if result.Outcome == Passed && invariant.Is(result.ID) && (isToday || slices.Contains(had, result.ID)) {
+		if result.Outcome == Passed && invariant.Is(result.ID) && (isToday || slices.Contains(slices.Concat(had, r.ModelRules), result.ID)) {
 			ids = append(ids, result.ID)
 		}
 	}
@@ -224,7 +219,8 @@ func (r *Report) invariants(today []requirement.Requirement) []string {
 }
 
 func (f *Verification) checkInvariants(dir string, ids []string) {
-	f.Invariants = len(ids)
+	f.Invariants = len(slices.DeleteFunc(slices.Clone(ids), invariant.IsModelled))
+	f.ModelRules = len(ids) - f.Invariants
 	for _, source := range f.Report.Results {
 		for _, file := range source.Histories {
 			// What an external spec does to the operator must not bear on a certificate.

@@ -2,7 +2,6 @@ package specs
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
@@ -39,7 +39,25 @@ var (
 var misnamedContainers = []corev1.Container{{Name: "tf", Image: Image}}
 
 // beMarked holds once the user can see on the job that something is wrong.
-func beMarked() Matcher { return Or(BeFailed(), HaveWarning("")) }
+// It first starts a valid job, since some releases give every job a Warning.
+func beMarked(s *Scenario) Matcher {
+	return Or(BeFailed(), haveWarningUnlike(s.Start(TFJob().GenerateName("valid-").Workers(1))))
+}
+
+// haveWarningUnlike holds once there is a Warning event for a reason that a job has had none for so far.
+func haveWarningUnlike(usual *Job) Matcher {
+	reasons := func(s Snapshot) sets.Set[string] {
+		found := sets.New[string]()
+		for _, event := range s.Events {
+			if event.Type == corev1.EventTypeWarning {
+				found.Insert(event.Reason)
+			}
+		}
+		return found
+	}
+	known := reasons(usual.Snapshot())
+	return To("have a Warning event that a sound job does not get", func(s Snapshot) bool { return !known.IsSuperset(reasons(s)) })
+}
 
 // submitAll returns the jobs that were not refused.
 func submitAll(s *Scenario, manifests ...Manifest) (stored []*Job) {
@@ -82,11 +100,12 @@ func expectOfAll(s *Scenario, jobs []*Job, expected string, matchers ...Matcher)
 // expectTurnedAway fails unless each job is refused, or else marked and never started.
 func expectTurnedAway(s *Scenario, manifests ...Manifest) {
 	s.Use(Admission())
+	marked := beMarked(s)
 	stored := submitAll(s, manifests...)
 	unstarted := And(neverHaveHad(history.Pod), NeverHaveBeen(history.Succeeded))
 	for _, job := range stored {
 		// A job that has started needs no more waiting for.
-		job.Eventually(Or(beMarked(), Not(unstarted)))
+		job.Eventually(Or(marked, Not(unstarted)))
 		job.Expect(unstarted)
 	}
 	expectOfAll(s, stored, "an invalid job to be refused, or never to start", unstarted)
@@ -200,10 +219,11 @@ var zeroReplicasPodChurn = spec{id: "zero-replicas-pod-churn", body: func(s *Sce
 		return others
 	}, BeEmpty())
 
+	marked := beMarked(s)
 	stored := submitAll(s, TFJob().Named("no-ps").Workers(1).PS(0), TFJob().Named("no-evaluator").Workers(1).Evaluators(0))
 
 	for _, job := range stored {
-		job.Given(Or(HaveRunning("worker-0"), beMarked(), Not(onlyTheWorker)))
+		job.Given(Or(HaveRunning("worker-0"), marked, Not(onlyTheWorker)))
 	}
 	expectOfAll(s, stored, "nothing to be created for a role with 0 replicas", onlyTheWorker)
 }}
@@ -212,8 +232,9 @@ var zeroDecidersInstantSuccess = spec{id: "zero-deciders-instant-success", body:
 	expectTurnedAway(s, TFJob().Named("no-workers").PS(1).Workers(0))
 
 	// A Chief with no replicas may also be read as no Chief, and then the worker decides.
+	marked := beMarked(s)
 	for _, job := range submitAll(s, TFJob().Named("no-chief").Role("Chief", 0).Workers(1)) {
-		job.Eventually(Or(beMarked(), BeRunning(), BeSucceeded()))
+		job.Eventually(Or(marked, BeRunning(), BeSucceeded()))
 		job.Consistently(NeverHaveBeen(history.Succeeded))
 	}
 }}
@@ -224,11 +245,12 @@ var noDeciderNeverEnds = spec{id: "no-decider-never-ends", body: func(s *Scenari
 
 var negativeReplicasPanic = spec{id: "negative-replicas-panic", body: func(s *Scenario) {
 	s.Use(Admission())
+	marked := beMarked(s)
 	stored := submitAll(s, TFJob().Named("negative").Chief().Workers(-1))
 
 	serveAnotherJob(s)
 	for _, job := range stored {
-		job.Eventually(beMarked())
+		job.Eventually(marked)
 	}
 }}
 
@@ -256,8 +278,8 @@ var admissionAdmitsInvalidJob = spec{id: "admission-admits-invalid-job", body: f
 		"a Chief and a Master":            TFJob().Chief().Role("Master", 1),
 	}
 
-	for _, fault := range slices.Sorted(maps.Keys(invalid)) {
-		_, refusal := s.TrySubmit(invalid[fault], client.DryRunAll)
+	for fault, job := range inOrder(invalid) {
+		_, refusal := s.TrySubmit(job, client.DryRunAll)
 		expectRefused(s, "a job with "+fault, refusal)
 	}
 }}
@@ -287,7 +309,7 @@ var admissionRefusesValidJob = spec{id: "admission-refuses-valid-job", body: fun
 var invalidJobNeedsAdmission = spec{id: "invalid-job-needs-admission", body: func(s *Scenario) {
 	s.Use(Disruptive())
 	var jobs []*Job
-	for field, invalid := range map[string]Manifest{"containers": misnamed, "image": noImage, "metadata.name": longName} {
+	for field, invalid := range inOrder(map[string]Manifest{"containers": misnamed, "image": noImage, "metadata.name": longName}) {
 		job := s.Submit(invalid)
 		job.Eventually(BeFailed(), HaveCompletionTime(), Have("a complaint about "+field, complaints, ContainElement(ContainSubstring(field))))
 		jobs = append(jobs, job)

@@ -97,10 +97,10 @@ var psAndEvaluatorNeverDecide = spec{id: "ps-and-evaluator-never-decide", body: 
 }}
 
 var decidingReplicaFailsJob = spec{id: "deciding-replica-fails-job", body: func(s *Scenario) {
-	for replica, manifest := range map[string]Manifest{
+	for replica, manifest := range inOrder(map[string]Manifest{
 		"chief-0":  TFJob().Named("with-chief").Chief().Workers(1),
 		"worker-1": TFJob().Named("without-chief").Workers(2),
-	} {
+	}) {
 		job := s.Start(manifest)
 
 		job.Replica(replica).Exit(1)

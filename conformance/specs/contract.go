@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -14,12 +13,9 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/player"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
-	"github.com/tfjoblab/tfjoblab/conformance/report"
-	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -36,72 +32,6 @@ var contractSpecs = []spec{
 	verdictWithoutCause, podDeletedWithoutCause, failureEndsOnlySomeJobs, serviceOutlivesCleanedPod,
 	hugeDeadlineFailsAtOnce, removedWorkerCountsAsSucceeded, limitFailureLostWithItsWrite, exitCodeOfAnotherContainer, namesakesInTwoNamespaces,
 	expiredWithoutVerdict, failedServiceDeleteNotRetried, scaleInPastAGapWedgesJob,
-}
-
-// table is blocked by the first rule that a row breaks, of those that deny its profile. So one fault has one name,
-// in a report and in a baseline.
-func table(id string, rows func() []script.Scenario) spec {
-	return spec{id: id, long: true, body: func(s *Scenario) {
-		own, _ := requirement.Find(id)
-		breaches, unplayed := play(s, rows())
-		for _, b := range breaches {
-			if b.rule.Level.Denies() && (b.rule.Profile == requirement.Base || b.rule.Profile == own.Profile) {
-				s.Block(b.rule.ID, b.Failure)
-			}
-		}
-		if unplayed != "" {
-			s.Abandon(unplayed)
-		}
-	}}
-}
-
-// tempt is the spec of a rule that the model states. A job is judged only up to its first breach, so another's is no pass.
-func tempt(id string, rows ...script.Scenario) spec {
-	return spec{id: id, body: func(s *Scenario) {
-		breaches, unplayed := play(s, rows)
-		if i := slices.IndexFunc(breaches, func(b breach) bool { return b.rule.ID == id }); i >= 0 {
-			s.FailWith(breaches[i].Failure)
-		}
-		for _, b := range breaches {
-			if b.rule.Level == requirement.Core && strings.HasPrefix(b.Object, "TFJob ") {
-				s.Block(b.rule.ID, b.Failure)
-			}
-		}
-		if unplayed != "" {
-			s.Abandon(unplayed)
-		}
-	}}
-}
-
-type breach struct {
-	report.Failure
-	rule requirement.Requirement
-}
-
-// play leaves out the rows that need a feature which the target does not claim, and keeps each that goes wrong as a file.
-func play(s *Scenario, rows []script.Scenario) (breaches []breach, unplayed string) {
-	rows = slices.DeleteFunc(slices.Clone(rows), func(row script.Scenario) bool {
-		return slices.ContainsFunc(player.Needs(row), func(feature requirement.Profile) bool { return !s.Claims(feature) })
-	})
-	outcomes := make([]player.Outcome, len(rows))
-	player.Play(s, rows, outcomes)
-
-	for i, outcome := range outcomes {
-		if len(outcome.Breaches) == 0 && outcome.Problem+outcome.Stuck == "" {
-			continue
-		}
-		text, _ := rows[i].Marshal() // It is plain data.
-		file := s.Keep(rows[i].ID, text)
-		if len(outcome.Breaches) == 0 {
-			unplayed = fmt.Sprintf("%s could not be played: %s", file, outcome.Problem+outcome.Stuck)
-		}
-		for _, b := range outcome.Breaches {
-			rule, _ := requirement.Find(b.Requirement) // The model's test holds its rules to the catalogue.
-			seen := fmt.Sprintf("%s. `tfjoblab replay` plays it again from %s", b.Seen, file)
-			breaches = append(breaches, breach{report.Failure{Object: b.Object, Expected: b.Expected, Seen: seen}, rule})
-		}
-	}
-	return breaches, unplayed
 }
 
 // look is the spec of a rule on children, which any cluster can play.

@@ -38,13 +38,13 @@ var dynamicWorkerPermanentExit = spec{id: "dynamic-worker-permanent-exit", body:
 var scaleInFailsJob = spec{id: "scale-in-fails-job", body: func(s *Scenario) {
 	s.Use(Admission())
 	job := s.Start(unhurried(TFJob().Chief().PS(2)))
-	outlive := stopSlowly(job, "ps-1")
+	outlive, warned := stopSlowly(job, "ps-1"), haveWarningUnlike(job)
 
 	if job.TrySet(1, "spec", "tfReplicaSpecs", "PS", "replicas") == nil {
 		awaitWitness(s)
 		allowReaction(s)
 		// With no admission, a Warning is the only way to turn the edit down.
-		if job.Check(Or(HaveTerminating("ps-1"), HaveWarning(""))) != nil {
+		if job.Check(Or(HaveTerminating("ps-1"), warned)) != nil {
 			s.Unsupported("it ignores a lowered number of parameter servers")
 		}
 	}
@@ -68,10 +68,10 @@ func agreeOnWorkers(n int) Matcher {
 var staleTFConfigAfterResize = spec{id: "stale-tfconfig-after-resize", body: func(s *Scenario) {
 	s.Use(Admission())
 	job := s.Start(TFJob().Workers(2).Restart(EveryRole, "OnFailure"))
-	outcome := agreeOnWorkers(2)
+	outcome, warned := agreeOnWorkers(2), haveWarningUnlike(job)
 
 	if job.TrySet(3, "spec", "tfReplicaSpecs", "Worker", "replicas") == nil {
-		outcome = Or(agreeOnWorkers(3), And(agreeOnWorkers(2), HaveWarning("")))
+		outcome = Or(agreeOnWorkers(3), And(agreeOnWorkers(2), warned))
 	}
 
 	s.Settle() // An operator that warns and then restarts the group looks at first like one that only warns.

@@ -37,7 +37,7 @@ var psOutlivesJob = spec{id: "ps-outlives-job", body: func(s *Scenario) {
 	plain := s.Submit(estimator(TFJob().Chief().PS(2).Workers(2).Clean("Running"), "chief"))
 	reported := s.Submit(estimator(asReported.PS(1).Workers(1), "master"))
 
-	for leader, job := range map[string]*Job{"chief-0": plain, "master-0": reported} {
+	for leader, job := range inOrder(map[string]*Job{"chief-0": plain, "master-0": reported}) {
 		job.Given(job.Replica(leader).AtGate("half"), HaveProcess("ps-0"))
 		job.Replica(leader).Open("half")
 	}
@@ -75,7 +75,7 @@ var stuckRunningAfterTraining = spec{id: "stuck-running-after-training", long: t
 	job.Eventually(Be("Stalled"), HaveWarning("TFJobStalled"))
 	job.Consistently(BeUnfinished(), HaveProcess("chief-0"))
 
-	for name, verdict := range map[string]Matcher{"Succeed": BeSucceeded(), "Fail": BeFailed()} {
+	for name, verdict := range inOrder(map[string]Matcher{"Succeed": BeSucceeded(), "Fail": BeFailed()}) {
 		job := hang(s, TFJob().GenerateName("ends-").Annotate(grace, "1h").Annotate(action, name))
 		job.Set("2s", "metadata", "annotations", grace)
 		job.Eventually(verdict, HaveNoProcesses(), HaveActive(0))

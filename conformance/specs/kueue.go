@@ -90,7 +90,7 @@ var kueueCannotFindPods = spec{id: "kueue-cannot-find-pods", body: func(s *Scena
 
 	job.Admit(gated)
 
-	for replica, index := range map[string]string{"chief-0": "0", "worker-0": "0", "worker-1": "1"} {
+	for replica, index := range inOrder(map[string]string{"chief-0": "0", "worker-0": "0", "worker-1": "1"}) {
 		Expect(job.Replica(replica).Pod().Labels).To(And(
 			HaveKeyWithValue("training.kubeflow.org/job-name", job.Name),
 			HaveKeyWithValue("training.kubeflow.org/operator-name", "tfjob-controller"),

@@ -100,13 +100,16 @@ var idleStatusWrites = spec{id: "idle-status-writes", body: func(s *Scenario) {
 	allowReaction(s)
 
 	for _, job := range []*Job{running, finished} {
-		before := lastReconcileTime(job)
+		before, began := lastReconcileTime(job), time.Now()
 		writes := StatusWrites.Among(s.RequestsAfter(job.Replica("worker-0").Touch))
 
-		// The API has a field for the time of the last pass, and to keep it is no idle write.
-		if lastReconcileTime(job) == before {
-			atMost(s, 0, "writes to a job that has not changed", writes)
+		// The API has a field for the time of the last pass, and to keep it is no idle write. It has whole seconds,
+		// and each new value may set off one more pass.
+		allowed := 0
+		if lastReconcileTime(job) != before {
+			allowed = 2 * (int(time.Since(began).Seconds()) + 2)
 		}
+		atMost(s, allowed, "writes to a job that has not changed", writes)
 	}
 	// It was listening all along.
 	running.Replica("worker-0").Exit(0)

@@ -111,6 +111,7 @@ var laterLedgerOverwritten = spec{id: "later-ledger-overwritten", body: func(s *
 	job := s.Start(TFJob().Chief().Workers(1))
 	job.Replica("worker-0").Exit(0)
 	job.Given(countSucceeded("Worker", 1), Be("Ledger"))
+	warned := haveWarningUnlike(job)
 
 	unwatched(s, func() {
 		at := slices.IndexFunc(job.Snapshot().Status.Conditions, func(c history.Condition) bool { return c.Type == "Ledger" })
@@ -118,7 +119,7 @@ var laterLedgerOverwritten = spec{id: "later-ledger-overwritten", body: func(s *
 		job.Replica("worker-0").ForceDelete()
 	})
 
-	job.Eventually(Or(HaveWarning(""), Not(haveConditionSaying(later))))
+	job.Eventually(Or(warned, Not(haveConditionSaying(later))))
 	job.Consistently(haveConditionSaying(later), HaveIncarnations("worker-0", 1), BeUnfinished())
 }}
 

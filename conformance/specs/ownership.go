@@ -174,7 +174,7 @@ var foreignPodGroupRewritten = spec{id: "foreign-podgroup-rewritten", body: func
 	s.Create(namesake)
 
 	job := s.Submit(loneWorker("Never"))
-	job.Given(Or(Be(history.Created), HaveWarning("")))
+	job.Given(Or(Be(history.Created), HaveWarning(""))) // Any sign that it has looked at the job will do.
 
 	job.Consistently(leaveAlone("podgroups", job.Name))
 

@@ -53,7 +53,7 @@ var restartPolicyReachesPods = spec{id: "restart-policy-reaches-pods", body: fun
 		Template("Chief", func(t *corev1.PodTemplateSpec) { t.Spec.RestartPolicy = corev1.RestartPolicyAlways }))
 
 	// The kubelet must leave an ExitCode container dead, or the operator could never read its code.
-	for replica, want := range map[string]string{"chief-0": "Never", "ps-0": "Always", "worker-0": "OnFailure", "evaluator-0": "Never"} {
+	for replica, want := range inOrder(map[string]string{"chief-0": "Never", "ps-0": "Always", "worker-0": "OnFailure", "evaluator-0": "Never"}) {
 		Expect(job.Replica(replica).Pod().Spec.RestartPolicy).To(BeEquivalentTo(want), "the restartPolicy of %s to be %s", replica, want)
 	}
 }}

@@ -34,3 +34,13 @@ func TestEverySpecIsTheOnlyOneOfARequirement(t *testing.T) {
 		seen[s.id] = true
 	}
 }
+
+func TestCasesComeInOrder(t *testing.T) {
+	var got []int
+	for _, n := range inOrder(map[string]int{"d": 4, "b": 2, "a": 1, "e": 5, "c": 3}) {
+		got = append(got, n)
+	}
+	if !slices.Equal(got, []int{1, 2, 3, 4, 5}) {
+		t.Errorf("got %v", got)
+	}
+}

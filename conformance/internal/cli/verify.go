@@ -50,6 +50,9 @@ func showFindings(out io.Writer, f report.Verification) {
 	} else {
 		r := f.Report
 		fmt.Fprintf(out, "The report holds. Checked: files %d, histories %d, invariants %d.\n", f.Files, f.Histories, f.Invariants)
+		if f.ModelRules > 0 {
+			fmt.Fprintf(out, "The histories also keep %s of the contract, as far as they can tell.\n", printable.Count(f.ModelRules, "rule"))
+		}
 		fmt.Fprintf(out, "It says of %s: %s; %s.\n", printable.Line(cmp.Or(r.Target.Name, "an unknown target")+" "+r.Target.Digest), r.Headline(), publish.Tally(r))
 		if r.Partial {
 			fmt.Fprintln(out, "A partial run is no certificate.")

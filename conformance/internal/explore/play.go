@@ -37,7 +37,7 @@ type stage struct {
 func (st stage) play(ctx context.Context, id string, scripts ...script.Scenario) batch {
 	b := batch{scripts: scripts, outcomes: make([]player.Outcome, len(scripts))}
 	b.result = scenario.Run(ctx, st.config, requirement.Requirement{ID: id, Level: requirement.Core, Profile: requirement.Base}, func(s *scenario.Scenario) {
-		player.Play(s, scripts, b.outcomes)
+		player.Play(s, scripts, b.outcomes, func(string) bool { return false })
 	})
 	if b.result.Outcome != report.Skipped && b.history() != "" {
 		b.holdAgainstInvariants(st.config.Out)

@@ -39,7 +39,7 @@ func Dialect(d dialect.Dialect) report.Dialect {
 func Finish(r *report.Report, dir string) error {
 	r.Finished = time.Now()
 	settleCauses(r.Results)
-	r.Invariants = []string{}
+	r.Invariants, r.ModelRules = []string{}, nil
 	for i := range r.Results {
 		result := &r.Results[i]
 		if f := result.Failure; f != nil && f.Job == "" {
@@ -48,7 +48,11 @@ func Finish(r *report.Report, dir string) error {
 		if known, err := requirement.Find(result.ID); err == nil && result.Outcome == report.Failed {
 			result.PassesIn = trackrecord.Shipped().FirstToPass(known)
 		}
-		if invariant.Is(result.ID) {
+		switch {
+		case result.Outcome != report.Passed && result.Outcome != report.Failed:
+		case invariant.IsModelled(result.ID):
+			r.ModelRules = append(r.ModelRules, result.ID)
+		case invariant.Is(result.ID):
 			r.Invariants = append(r.Invariants, result.ID)
 		}
 	}

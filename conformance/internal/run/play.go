@@ -99,7 +99,7 @@ func Run(ctx context.Context, options Options) (succeeded bool, err error) {
 	}
 	err = errors.Join(err, recorder.Close(history.End{}))
 	if p.Timeline != "" && p.lab != nil {
-		err = errors.Join(err, p.writeTimeline(recorder.History()))
+		err = errors.Join(err, p.writeTimeline(recorder.Redacted()))
 	}
 	return succeeded, err
 }

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,16 +8,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	nodev1 "k8s.io/api/node/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
@@ -62,8 +59,6 @@ func (p *player) supplyNamespace(ctx context.Context, name string) error {
 
 // supplyFor creates what the API server or the scheduler would ask of a role's pods. The node stands in for the rest as it meets it.
 func (p *player) supplyFor(ctx context.Context, j job, r role) error {
-	pod := r.template.Spec
-	named := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }
 	group := func(kind schema.GroupVersionKind, name string) client.Object {
 		g := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"minMember": int64(1)}}}
 		g.SetGroupVersionKind(kind)
@@ -73,28 +68,14 @@ func (p *player) supplyFor(ctx context.Context, j job, r role) error {
 		}
 		return g
 	}
-	runtime := &nodev1.RuntimeClass{ObjectMeta: named(ptr.Deref(pod.RuntimeClassName, "")), Handler: "faketf"}
-	if pod.Overhead != nil {
-		runtime.Overhead = &nodev1.Overhead{PodFixed: pod.Overhead}
-	}
-	for _, need := range []struct {
-		kind   string
-		object client.Object
-	}{
-		{"ServiceAccount", &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{
-			Namespace: j.GetNamespace(), Name: cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount),
-		}}},
-		{"PriorityClass", &schedulingv1.PriorityClass{
-			ObjectMeta: named(pod.PriorityClassName), Value: ptr.Deref(pod.Priority, 0), PreemptionPolicy: pod.PreemptionPolicy,
-		}},
-		{"RuntimeClass", runtime},
-		{"PodGroup", group(volcanoGroup, r.template.Annotations[volcanoAnnotation])},
-		{"PodGroup", group(coschedulingGroup, r.template.Labels[coschedulingLabel])},
-	} {
-		if need.object.GetName() == "" {
+	for _, need := range append(site.NeedsOf(j.GetNamespace(), r.template.Spec),
+		site.Need{Kind: "PodGroup", Object: group(volcanoGroup, r.template.Annotations[volcanoAnnotation])},
+		site.Need{Kind: "PodGroup", Object: group(coschedulingGroup, r.template.Labels[coschedulingLabel])},
+	) {
+		if need.Object.GetName() == "" {
 			continue
 		}
-		if err := p.supply(ctx, need.kind, need.object); err != nil {
+		if err := p.supply(ctx, need.Kind, need.Object); err != nil {
 			return j.source.Errorf(r.path("template"), "%w", err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/publish"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
@@ -21,7 +22,10 @@ import (
 const evidenceEntry = "tfjoblab evidence"
 
 func play(ctx context.Context, config scenario.Config, spec specs.Spec) report.Result {
-	return scenario.Run(ctx, config, spec.Requirement, func(s *scenario.Scenario) { spec.Body((*public.Scenario)(s)) })
+	results := []report.Result{scenario.Run(ctx, config, spec.Requirement, func(s *scenario.Scenario) { spec.Body((*public.Scenario)(s)) })}
+	// The spec of an invariant may assert nothing itself, and must not show as a pass if its own history breaks it.
+	judge.Apply(results, config.Out)
+	return results[0]
 }
 
 // tellGinkgo ends the current Ginkgo spec as its story ended. Ginkgo's word for an error is a panic,

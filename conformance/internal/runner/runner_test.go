@@ -11,7 +11,10 @@ import (
 
 	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/publish"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/sitetest"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
@@ -85,6 +88,38 @@ func TestABrokenSiteSpoilsARunThatPassed(t *testing.T) {
 		g.Expect(Complaint(finished)).To(Equal("etcd has ended"))
 		time.Sleep(time.Minute)
 	})
+}
+
+func TestAReplacedSiteGrantsNothingMore(t *testing.T) {
+	r, at := begin(t, Options{})
+	at.Version, at.Grants = "1.34.3", make([]rbacv1.PolicyRule, 1)
+	r.use(at)
+	r.use(at)
+	NewWithT(t).Expect(r.Report.Target.Grants).To(HaveLen(1))
+}
+
+func TestASpecThatAssertsNothingFailsByItsOwnHistory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		spec := catalogued(g, "labels-name-the-replica")[0]
+		r, at := begin(t, Options{})
+		at.OnJob = func(*unstructured.Unstructured) { at.Record(history.Record{Breach: &history.Breach{Requirement: spec.Requirement.ID}}) }
+		spec.Body = func(s *scenario.Scenario) {
+			s.Submit(scenario.TFJob().Workers(1)).Consistently(Not(scenario.BeFailed()))
+		}
+
+		g.Expect(play(t.Context(), r.Config, spec)).To(HaveField("Outcome", report.Failed))
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestAReportTellsInvariantsFromRulesOfTheModel(t *testing.T) {
+	g := NewWithT(t)
+	r, _ := begin(t, Options{}, catalogued(g, "single-verdict", "quiet-once-settled", "pod-deleted-without-cause")...)
+	r.resultOf("single-verdict").Outcome, r.resultOf("pod-deleted-without-cause").Outcome = report.Passed, report.Passed
+	finished, err := r.Finish(t.Context(), nil)
+	g.Expect(finished.Invariants, err).To(ConsistOf("single-verdict"))
+	g.Expect(finished.ModelRules).To(ConsistOf("pod-deleted-without-cause"))
 }
 
 func catalogued(g Gomega, ids ...string) []specs.Spec {

@@ -71,17 +71,21 @@ func (r *Run) Open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	facts := started.About()
-	r.Config.Site = started
-	if r.Report.KubernetesVersion == "" { // A site may be replaced by another like it.
-		r.Report.Target.Grants = append(r.Report.Target.Grants, facts.Grants...)
-	}
-	r.Report.KubernetesVersion, r.Report.Nodes, r.Report.Target.Dialect = facts.Version, len(facts.Nodes), publish.Dialect(facts.Dialect)
+	r.use(started)
 	warnings, err := scenario.Preflight(ctx, r.Config)
 	for _, warning := range warnings {
 		fmt.Fprintln(r.Progress, printable.Text(warning))
 	}
 	return err
+}
+
+// use notes a site in the report. It may replace another like it.
+func (r *Run) use(started site.Site) {
+	facts := started.About()
+	if r.Config.Site = started; r.Report.KubernetesVersion == "" {
+		r.Report.Target.Grants = append(r.Report.Target.Grants, facts.Grants...)
+	}
+	r.Report.KubernetesVersion, r.Report.Nodes, r.Report.Target.Dialect = facts.Version, len(facts.Nodes), publish.Dialect(facts.Dialect)
 }
 
 func (r *Run) startSite(ctx context.Context, t target.Target) (site.Site, error) {

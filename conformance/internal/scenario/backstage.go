@@ -67,6 +67,12 @@ func (s *Scenario) Keep(name string, content []byte) string {
 // Abandon ends the spec as an error.
 func (s *Scenario) Abandon(why string) { s.errorf("%s", why) }
 
+// Remark gives a spec that passes a message.
+func (s *Scenario) Remark(text string) { s.spec.remark = text }
+
+// RequireStored ends the spec as unsupported if the API server has dropped any field.
+func (s *Scenario) RequireStored(dropped []string) { s.requireStored(dropped) }
+
 // FailWith is Fail for a failure that has an object.
 func (s *Scenario) FailWith(failure report.Failure) { s.fail(failure) }
 

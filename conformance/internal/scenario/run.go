@@ -50,6 +50,7 @@ type spec struct {
 	requirement requirement.Requirement
 	pace        *pace
 	histories   []string
+	remark      string
 	// waited is the time spent in the queue for a shared operator.
 	waited time.Duration
 }
@@ -72,7 +73,7 @@ func Run(ctx context.Context, config Config, r requirement.Requirement, body fun
 
 	started := time.Now()
 	defer func() {
-		end := ending{outcome: report.Passed}
+		end := ending{outcome: report.Passed, message: sp.remark}
 		switch recovered := recover().(type) {
 		case nil:
 		case ending:

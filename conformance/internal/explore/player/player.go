@@ -26,6 +26,10 @@ type Outcome struct {
 	Jobs []string
 	// Breaches holds the rules that were broken. One with no Requirement is an expect step that was not met.
 	Breaches []history.Breach
+	// Waived is the rule of a breach after which the script went on. CutShort says that it then came to one that is not
+	// tolerated. That is not among the breaches, since it may be a consequence.
+	Waived   string
+	CutShort bool
 	// Taken holds the steps that were played, and Notes says why others were not.
 	Taken []script.Step
 	Notes []string
@@ -72,8 +76,9 @@ type player struct {
 	// played is that clock when a story last had something to do or to wait for.
 	played time.Duration
 	// stopped holds the UIDs of the pods that a step stopped. The node reads it.
-	stopped  sync.Map
-	provided map[string]bool
+	stopped   sync.Map
+	provided  map[string]bool
+	tolerates func(rule string) bool
 }
 
 const (
@@ -85,11 +90,12 @@ const (
 
 // Play is the whole body of a scenario. The scripts must all ask for the same gang scheduler.
 // It fills in an outcome for each as it goes, so that they survive the end of the scenario by a panic.
-func Play(s *scenario.Scenario, scripts []script.Scenario, outcomes []Outcome) {
+// A script ends at its first breach, unless the caller tolerates that rule.
+func Play(s *scenario.Scenario, scripts []script.Scenario, outcomes []Outcome, tolerates func(rule string) bool) {
 	if gang := scripts[0].Gang; gang != "" {
 		s.Use(scenario.Mode(requirement.Profile(gang)))
 	}
-	p := &player{Backstage: s.Backstage(), byJob: map[string]*story{}, provided: map[string]bool{}}
+	p := &player{Backstage: s.Backstage(), byJob: map[string]*story{}, provided: map[string]bool{}, tolerates: tolerates}
 	p.Node.DelayConfirmation(func(pod *corev1.Pod) time.Duration {
 		if _, stopped := p.stopped.Load(string(pod.UID)); stopped {
 			return confirmation
@@ -170,7 +176,7 @@ func (p *player) switchOperator() {
 
 // follow brings each story's job up to the history, and ends those in which the operator has done wrong.
 func (p *player) follow() {
-	if suspects := p.catchUp(); len(suspects) > 0 {
+	for suspects := p.catchUp(); len(suspects) > 0; suspects = p.catchUp() {
 		// Watches lag apart, so the cause of a change may not have arrived yet.
 		p.Sync()
 		p.catchUp()
@@ -200,7 +206,7 @@ func (p *player) catchUp() (suspects map[*story]time.Time) {
 		if story.stale && story.state != ended {
 			story.job, story.suspicion = model.Follow(p.families.Of(story.uid), story.deeds)
 			story.stale = false
-			if story.job != nil && story.suspicion == nil {
+			if story.job != nil && story.suspicion == nil && len(story.waived) == 0 {
 				p.reading = p.reading.With(story.job)
 			}
 		}
@@ -219,7 +225,7 @@ func (p *player) cast(scripts []script.Scenario, outcomes []Outcome) {
 			name = fmt.Sprintf("%s-%d", wanted, n)
 		}
 		taken[name] = true
-		story := &story{script: s, name: name, outcome: outcome}
+		story := &story{script: s, name: name, outcome: outcome, waived: map[model.Rule]bool{}}
 		p.stories = append(p.stories, story)
 		return story
 	}

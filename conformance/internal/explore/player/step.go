@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -46,7 +45,7 @@ func (s *story) submit(p *player) {
 	}
 	s.deeds = &model.Deeds{
 		Gang: s.script.Gang, Successor: s.uid != "", NoRoom: s.deeds != nil && s.deeds.NoRoom, Faulted: len(s.faults)+len(s.crashes) > 0,
-		Stopped: map[string]bool{}, Evicted: map[string]bool{}, Elapsed: map[int64]time.Duration{},
+		Stopped: map[string]bool{}, Evicted: map[string]bool{}, Elapsed: map[int64]time.Duration{}, Waived: s.waived,
 	}
 	s.uid, s.name, s.job, p.byJob[uid] = uid, name, nil, s
 	s.acted, s.since = time.Now(), p.now
@@ -60,6 +59,8 @@ func (s *story) obstacle(step script.Step) string {
 	case step.FillCluster != nil || step.MakeRoom != nil:
 	case s.job.Leaving:
 		return "the job is gone"
+	case step.Scale != nil && s.keyOf(step.Scale.Role) == "":
+		return "the job was submitted with no such role"
 	case step.DeleteService != nil && (pod == nil || s.job.Services[pod.Replica] == ""):
 		return "there is no such Service"
 	case step.DeleteService != nil || step.Replica() == "":
@@ -67,6 +68,16 @@ func (s *story) obstacle(step script.Step) string {
 		return "the replica has no pod"
 	case step.DeletePod == nil && step.Drain == nil && (!pod.Runs() || !pod.Working):
 		return "the replica does not run"
+	}
+	return ""
+}
+
+// keyOf returns a role as the job spells it, or "".
+func (s *story) keyOf(role string) string {
+	for key := range s.script.Manifest().Spec.Roles {
+		if strings.EqualFold(key, role) {
+			return key
+		}
 	}
 	return ""
 }
@@ -124,9 +135,7 @@ func (s *story) act(ctx context.Context, p *player, step script.Step) (shown fun
 	case step.Suspend != nil || step.Resume != nil:
 		return s.patch(ctx, p, suspend(step.Suspend != nil), 0)
 	case step.Scale != nil:
-		keys := slices.Collect(maps.Keys(s.script.Manifest().Spec.Roles))
-		key := keys[slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, step.Scale.Role) })]
-		role := map[string]any{key: map[string]any{"replicas": int64(step.Scale.Replicas)}}
+		role := map[string]any{s.keyOf(step.Scale.Role): map[string]any{"replicas": int64(step.Scale.Replicas)}}
 		return s.patch(ctx, p, map[string]any{"spec": map[string]any{"tfReplicaSpecs": role}}, 0)
 	case step.Edit != nil:
 		return s.patch(ctx, p, *step.Edit, 0)

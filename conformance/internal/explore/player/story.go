@@ -1,6 +1,7 @@
 package player
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -36,6 +37,8 @@ type story struct {
 	job       *model.Job
 	stale     bool
 	suspicion *history.Breach
+	// waived holds the rules that it has broken and gone on.
+	waived map[model.Rule]bool
 
 	state state
 	next  int
@@ -167,11 +170,25 @@ func (s *story) blame(p *player, debt history.Breach) {
 		s.abandon("the API server refuses the job's pods: %v", refusal)
 		return
 	}
-	debt.Expected += " within " + p.Timeouts.Act.String()
+	debt.Expected += " within " + (p.now - s.since).Truncate(time.Second).String()
 	s.fail(p, debt)
 }
 
 func (s *story) fail(p *player, breach history.Breach) {
+	first := len(s.waived) == 0
+	if first {
+		s.record(p, breach)
+	}
+	if !p.tolerates(breach.Requirement) {
+		s.outcome.CutShort = s.outcome.CutShort || !first
+		s.end()
+		return
+	}
+	s.outcome.Waived = cmp.Or(s.outcome.Waived, breach.Requirement)
+	s.waived[model.Rule(breach.Requirement)], s.stale = true, true
+}
+
+func (s *story) record(p *player, breach history.Breach) {
 	if n := len(s.outcome.Taken); n > 0 {
 		breach.Seen += fmt.Sprintf("; the last step was %q", s.outcome.Taken[n-1])
 	}
@@ -179,7 +196,6 @@ func (s *story) fail(p *player, breach history.Breach) {
 		p.Recorder.Add(history.Record{Breach: &breach})
 	}
 	s.outcome.Breaches = append(s.outcome.Breaches, breach)
-	s.end()
 }
 
 func (s *story) abandon(format string, args ...any) {

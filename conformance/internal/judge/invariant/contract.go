@@ -3,6 +3,7 @@ package invariant
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
@@ -28,14 +29,15 @@ func RequirementOf(rule string) string {
 
 // Breaches returns those that were recorded, and then those that the model finds in the jobs of a whole history.
 // The first release recorded none, and no spec of a job, so its histories have none.
-func Breaches(h history.History) (breaches []history.Breach) {
+// A doubtful one may be no more than a starved machine, or a cluster whose clock is off.
+func Breaches(h history.History) (breaches, doubtful []history.Breach) {
 	for _, r := range h {
 		if r.Breach != nil {
 			breaches = append(breaches, *r.Breach)
 		}
 	}
 	if end := h[len(h)-1].End; end == nil || len(end.Gaps) > 0 {
-		return breaches
+		return breaches, nil
 	}
 	families, writes := model.Families{}, writesIn(h)
 	for _, r := range h {
@@ -47,6 +49,10 @@ func Breaches(h history.History) (breaches []history.Breach) {
 			continue // What follows one breach may be its consequence.
 		}
 		_, breach := model.Follow(families.Of(uid), nil)
+		if breach != nil && restsOnTime(h, families.Of(uid)) {
+			doubtful = append(doubtful, *breach)
+			continue
+		}
 		if breach == nil {
 			breach = expiryOf(job, families.Of(uid), writes)
 		}
@@ -54,7 +60,21 @@ func Breaches(h history.History) (breaches []history.Breach) {
 			breaches = append(breaches, *breach)
 		}
 	}
-	return breaches
+	return breaches, doubtful
+}
+
+// restsOnTime reports whether a job keeps the contract by the cluster's clock, and with any delay if the machine was starved.
+func restsOnTime(h history.History, family []model.Version) bool {
+	end := h[len(h)-1]
+	family = slices.Clone(family)
+	for i := range family {
+		family[i].Seen = family[i].Seen.Add(time.Duration(end.End.SkewSeconds) * time.Second)
+		if end.End.Starved {
+			family[i].Slack += end.Time.Sub(h[0].Time)
+		}
+	}
+	_, breach := model.Follow(family, nil)
+	return breach == nil
 }
 
 // expiryOf judges the deletion of a job, if it was the operator's request that took it away.

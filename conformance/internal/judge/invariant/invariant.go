@@ -42,17 +42,23 @@ var checkers = map[string]checker{
 // Is reports whether any history can break a requirement, and not only that of its own spec.
 func Is(id string) bool { return checkers[id] != nil || modelled()[id] }
 
+// IsModelled reports whether the model states a requirement. A history shows only some of the ways to break one of those.
+func IsModelled(id string) bool { return modelled()[id] }
+
 // ErrNoRequests is why most invariants cannot be checked on a cluster that gave no log of requests.
 var ErrNoRequests = errors.New("cannot be checked without the log of the operator's requests")
 
 // Evidence is a history that is ready to be held against rules.
 type Evidence struct {
-	h        history.History
-	breaches []history.Breach
+	h                  history.History
+	breaches, doubtful []history.Breach
 }
 
 // Weigh prepares a history, which must begin with its opening record.
-func Weigh(h history.History) Evidence { return Evidence{h, Breaches(h)} }
+func Weigh(h history.History) Evidence {
+	breaches, doubtful := Breaches(h)
+	return Evidence{h, breaches, doubtful}
+}
 
 // Violations holds a history against each invariant that the model does not state.
 func Violations(h history.History) (found []history.Breach, err error) {
@@ -77,13 +83,15 @@ func (e Evidence) Check(id string) (*Violation, error) {
 	}
 	check := checkers[id]
 	switch end := e.h[len(e.h)-1].End; {
-	case check == nil: // The other invariants say so if the history is not whole.
-		return nil, nil
 	// The violation might have been in what is missing.
 	case end == nil:
 		return nil, errors.New("it was cut short")
 	case len(end.Gaps) > 0:
 		return nil, fmt.Errorf("it has gaps in %v", end.Gaps)
+	case slices.ContainsFunc(e.doubtful, func(b history.Breach) bool { return RequirementOf(b.Requirement) == id }):
+		return nil, errors.New("its times break the rule, but the machine was starved or the cluster's clock is off")
+	case check == nil:
+		return nil, nil
 	case e.h[0].Begin.NoRequests:
 		return nil, ErrNoRequests
 	}

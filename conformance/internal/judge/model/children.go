@@ -251,5 +251,5 @@ func checkSelector(service Child[*corev1.Service], pods map[[2]string][]*corev1.
 
 // Born returns an object as a child.
 func Born[T any](summary history.Object, at time.Time, whole T) Child[T] {
-	return Child[T]{Version{summary, at}, whole}
+	return Child[T]{Version{Object: summary, Seen: at}, whole}
 }

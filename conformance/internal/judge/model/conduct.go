@@ -25,7 +25,7 @@ func (j *Job) judgeStatus(next history.JobStatus, seen time.Time) *fault {
 		return nil
 	}
 	now := seen
-	if next.CompletionTime != nil && next.CompletionTime.After(now) && next.CompletionTime.Before(now.Add(lag)) {
+	if next.CompletionTime != nil && next.CompletionTime.After(now) && next.CompletionTime.Before(now.Add(j.lag)) {
 		now = *next.CompletionTime // The operator's clock may be ahead of ours.
 	}
 	var lawful Outcomes
@@ -52,15 +52,15 @@ func (j *Job) judgeTimes(next history.JobStatus, seen time.Time) *fault {
 	switch {
 	case was != nil && !j.wasSuspended && (start == nil || !start.Equal(*was)):
 		return j.fault(statusFollowsPods, "to keep its startTime", "that changed")
-	case was != nil && start != nil && !start.Equal(*was) && was.After(j.resumed.Add(lag)):
+	case was != nil && start != nil && !start.Equal(*was) && was.After(j.resumed.Add(j.lag)):
 		return j.fault(statusFollowsPods, "to keep its startTime until it is suspended again", "that changed")
-	case was == nil && start != nil && !j.wasSuspended && (start.Before(j.resumed.Add(-lag)) || start.After(seen.Add(lag))):
+	case was == nil && start != nil && !j.wasSuspended && (start.Before(j.resumed.Add(-j.lag)) || start.After(seen.Add(j.lag))):
 		return j.fault(statusFollowsPods, "to have the time of its start as its startTime", "it got %s", start.UTC().Format(time.RFC3339))
 	case end == nil:
 		return nil
 	case !next.Finished():
 		return j.fault(statusFollowsPods, "to have no completionTime before its verdict", "it got one")
-	case start != nil && end.Before(*start), end.After(seen.Add(lag)), next.Is(history.Succeeded) && end.Before(j.firstSuccess().Add(-lag)):
+	case start != nil && end.Before(*start), end.After(seen.Add(j.lag)), next.Is(history.Succeeded) && end.Before(j.firstSuccess().Add(-j.lag)):
 		return j.fault(completionTime, "to have the time of its end as its completionTime", "it got %s", end.UTC().Format(time.RFC3339))
 	}
 	return nil

@@ -26,24 +26,29 @@ func (j *Job) Owed(now time.Time, reading Reading) *Debt {
 	switch {
 	case j.Unjudged || j.Leaving:
 	case j.Status.Finished():
-		if owed = cmp.Or(j.owedVerdict(), j.owedCleanUp()); owed.rule == "" {
-			owed, backoff = j.owedExpiry(now), 15*time.Second // The API's comment allows one ReconcilePeriod.
+		if owed = j.firstOf(j.owedVerdict(), j.owedCleanUp()); owed.rule == "" {
+			owed, backoff = j.firstOf(j.owedExpiry(now)), 15*time.Second // The API's comment allows one ReconcilePeriod.
 		}
 	case j.Suspend:
-		owed = j.owedSuspension()
+		owed = j.firstOf(j.owedSuspension())
 	default:
-		if owed = j.againstGoingOn(now, reading); owed.rule == "" {
-			if owed = j.owedPods(reading); owed.rule != "" {
+		if owed = j.firstOf(j.againstGoingOn(now, reading)); owed.rule == "" {
+			if owed = j.firstOf(j.owedPods(reading)); owed.rule != "" {
 				backoff = j.backoff()
 			}
 		}
-		owed = cmp.Or(owed, j.owedServices(), j.owedGang(), j.owedStatus())
+		owed = j.firstOf(owed, j.owedServices(), j.owedGang(), j.owedStatus())
 	}
 	if owed.rule == "" {
 		return nil
 	}
 	owed.seen = cmp.Or(owed.seen, j.String())
 	return &Debt{*j.breach(owed, now), backoff}
+}
+
+// firstOf returns the first debt that has not been waived.
+func (j *Job) firstOf(debts ...fault) fault {
+	return cmp.Or(slices.DeleteFunc(debts, func(f fault) bool { return j.waives(f.rule) })...)
 }
 
 // backoff is that of batch/v1, which doubles from ten seconds to six minutes.
@@ -218,7 +223,7 @@ func (j *Job) owedStatus() fault {
 		return owe(suspends, "to be no longer Suspended")
 	case start == nil:
 		return owe(statusFollowsPods, "to have a startTime")
-	case j.wasSuspended && start.Before(j.begun.Add(-lag)):
+	case j.wasSuspended && start.Before(j.begun.Add(-j.lag)):
 		return owe(deadlineWhileSuspended, "to have the time of its resumption as its startTime")
 	case healthy && j.first(func(p *Pod) bool { return p.Runs() && p.Role == cmp.Or(j.chief(), Worker) }) != nil && !j.Status.Is(history.Running):
 		return owe(statusFollowsPods, "to be Running")

@@ -10,16 +10,22 @@ import (
 type Version struct {
 	history.Object
 	Seen time.Time
+	// Slack is how much later than usual that may have been, on a slow machine.
+	Slack time.Duration
 }
 
 // Families sorts the objects of a history by job. A child stays with a job that loses it, until another adopts it.
 type Families struct {
 	versions map[string][]Version
 	owners   map[string]string
+	slack    time.Duration
 }
 
 // Note takes the next record, and returns the UID of the job that it bears on, or "".
 func (f *Families) Note(r history.Record) (job string) {
+	if r.Begin != nil {
+		f.slack = time.Duration(float64(lag) * max(0, r.Begin.TimeScale-1))
+	}
 	o := r.Object
 	if o == nil || o.Kind == history.Event || o.Kind == history.ConfigMap {
 		return ""
@@ -34,7 +40,7 @@ func (f *Families) Note(r history.Record) (job string) {
 		job = o.UID
 	}
 	if job != "" {
-		f.versions[job] = append(f.versions[job], Version{*o, r.Time})
+		f.versions[job] = append(f.versions[job], Version{Object: *o, Seen: r.Time, Slack: f.slack})
 	}
 	return job
 }

@@ -27,6 +27,8 @@ type Deeds struct {
 	Deleted bool
 	// Elapsed holds, by revision, how far the times in the status were moved back.
 	Elapsed map[int64]time.Duration
+	// Waived holds the rules that the job is known to have broken, and is no longer held to.
+	Waived map[Rule]bool
 }
 
 // Replica is one slot of a job.
@@ -61,6 +63,7 @@ type Job struct {
 	Gang     *history.GangState
 
 	deeds *Deeds
+	lag   time.Duration
 	// specs holds every spec that the job has had. An operator may act on any, as its cache lags.
 	specs []history.JobSpec
 	// timed holds those that can meet the times in the status: whoever sees the times moved back has seen the edits before that.
@@ -82,18 +85,20 @@ func Follow(versions []Version, deeds *Deeds) (*Job, *history.Breach) {
 		if j == nil && v.Kind == history.TFJob {
 			j = &Job{
 				Name: v.Name, UID: v.UID, Services: map[Replica]string{},
-				deeds: deeds, latest: map[Replica]*Pod{}, byUID: map[string]*Pod{}, resumed: v.Seen, begun: v.Seen,
+				deeds: deeds, latest: map[Replica]*Pod{}, byUID: map[string]*Pod{}, resumed: v.Seen, begun: v.Seen, lag: lag + v.Slack,
 			}
 		}
 		if j == nil {
 			continue
 		}
-		if broken := j.apply(v); broken != nil && !j.Unjudged {
+		if broken := j.apply(v); broken != nil && !j.Unjudged && !j.waives(broken.rule) {
 			return j, j.breach(*broken, v.Seen)
 		}
 	}
 	return j, nil
 }
+
+func (j *Job) waives(rule Rule) bool { return j.deeds != nil && j.deeds.Waived[rule] }
 
 func (j *Job) breach(f fault, at time.Time) *history.Breach {
 	return &history.Breach{Requirement: string(f.rule), Job: j.UID, At: at, Object: "TFJob " + j.Name, Expected: f.expected, Seen: f.seen}

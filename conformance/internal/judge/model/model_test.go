@@ -42,6 +42,18 @@ func TestWhatAnOperatorMustNotDo(t *testing.T) {
 		{"failure for a retryable code", spec("worker=ExitCode"), func(t *tale) { t.exit("worker-0", 137); t.fail() }, exitCodeRetry},
 		{"failure for a drained pod", spec(pair), func(t *tale) { t.drain("ps-0", 143); t.fail() }, stoppedPodFails},
 		{"failure for a drain that nobody recorded", spec(pair), func(t *tale) { t.drain("ps-0", 143); t.fail(); t.deeds = nil }, lawful},
+		{"failure after that pod has been replaced", spec(pair), func(t *tale) {
+			t.drain("ps-0", 143)
+			t.create("ps-0")
+			t.fail()
+			t.deeds = nil
+		}, verdictWithoutCause},
+		{"a breach after one that is waived", spec(pair, clean("None")), func(t *tale) {
+			t.deeds.Waived = map[Rule]bool{stoppedPodFails: true}
+			t.drain("ps-0", 143)
+			t.fail()
+			t.remove("worker-0")
+		}, cleanNone},
 		{"failure for an eviction under Never", spec(pair), func(t *tale) { t.byKubelet("ps-0", 143, t.deeds.Evicted); t.fail() }, lawful},
 		{"failure for a dynamic worker", spec("2worker=Never", dynamic), func(t *tale) { t.exit("worker-1", 1); t.fail() }, dynamicWorkerLoss},
 		{"failure at the limit", spec("2worker=OnFailure", limit(3)), func(t *tale) { t.restart("worker-0", 2); t.restart("worker-1", 1); t.fail() }, lawful},

@@ -66,7 +66,7 @@ func newTale(s history.JobSpec) *tale {
 
 func (t *tale) show(o history.Object) {
 	o.Revision = int64(len(t.versions) + 1)
-	t.versions = append(t.versions, Version{o, t.now})
+	t.versions = append(t.versions, Version{Object: o, Seen: t.now})
 }
 
 func (t *tale) showJob(change history.Change) {

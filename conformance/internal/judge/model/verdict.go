@@ -116,11 +116,11 @@ func (j *Job) isPastBackoff() bool {
 	})
 }
 
-// lag bounds how late the suite sees a change.
+// lag bounds how late the suite sees a change, at the usual time scale.
 const lag = 15 * time.Second
 
 func (j *Job) isPastDeadline(now time.Time) bool {
-	start := j.begun.Add(-lag)
+	start := j.begun.Add(-j.lag)
 	if stored := j.Status.StartTime; stored != nil && stored.After(start) {
 		start = *stored
 	}
@@ -148,7 +148,7 @@ func (j *Job) againstFailure(now time.Time) Rule {
 	switch {
 	case was(j.isFatal), j.isPastBackoff(), j.isPastDeadline(now):
 		return ""
-	case j.deeds == nil && (was(func(p *Pod) bool { return p.End == Doubtful || !p.ran || p.End == Unended && p.shaky }) || len(j.latest) < len(j.Replicas())):
+	case j.deeds == nil && (was(j.leavesDoubt) || len(j.latest) < len(j.Replicas())):
 		return "" // A job that cannot start, or that has lost a pod, is the matter of other requirements.
 	case len(j.Pods) == 0 && j.Spec.Roles[Evaluator].Replicas > 1:
 		return severalEvaluators
@@ -178,6 +178,16 @@ func (j *Job) againstFailure(now time.Time) Rule {
 		return deadlineFires
 	}
 	return verdictWithoutCause
+}
+
+// leavesDoubt holds for a pod that an operator may have failed the job for. One that it has replaced is no such
+// cause once the replacement has run, unless there is a backoffLimit to count it against.
+func (j *Job) leavesDoubt(p *Pod) bool {
+	counts := slices.ContainsFunc(j.specs, func(s history.JobSpec) bool { return s.BackoffLimit != nil })
+	if next := j.latest[p.Replica]; next != p && next.ran && !counts {
+		return false
+	}
+	return p.End == Doubtful || !p.ran || p.End == Unended && p.shaky
 }
 
 // ruleOfStop returns the rule that a job breaks by failing for the last pod that the cluster stopped.

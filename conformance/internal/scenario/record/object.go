@@ -49,6 +49,9 @@ func (r *Recorder) Observe(object client.Object, summary history.Object) {
 
 func (r *Recorder) noteJob(job *unstructured.Unstructured, summary *history.Object) {
 	read, known := r.readings[summary.UID]
+	if created := job.GetCreationTimestamp(); !known && !created.IsZero() {
+		r.skew = time.Until(created.Time)
+	}
 	extension := model.Extension(job.GetAnnotations())
 	if !known || read.generation != job.GetGeneration() || read.extension != extension {
 		read = reading{generation: job.GetGeneration(), extension: extension}

@@ -20,6 +20,8 @@ type Recorder struct {
 	err     error
 	ended   bool
 	secrets secrets
+	// skew is how far the API server's clock was ahead of ours when the latest job was created.
+	skew time.Duration
 
 	children model.Children
 	// readings holds the newest generation of each job, by UID.
@@ -68,6 +70,16 @@ func (r *Recorder) History() history.History {
 	return r.records[:len(r.records):len(r.records)]
 }
 
+// Redacted returns the records so far as the file has them, for anything else that is stored.
+func (r *Recorder) Redacted() (h history.History) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, record := range r.records {
+		h = append(h, r.secrets.hide(record))
+	}
+	return h
+}
+
 // Breaches holds every child so far against its job.
 func (r *Recorder) Breaches() []history.Breach {
 	r.mu.Lock()
@@ -84,6 +96,10 @@ func (r *Recorder) Close(end history.End) error {
 		for _, breach := range r.children.Breaches() {
 			r.add(history.Record{Breach: &breach})
 		}
+	}
+	// A timestamp has whole seconds, and arrives a little late.
+	if r.skew.Abs() > 3*time.Second {
+		end.SkewSeconds = int(r.skew.Seconds())
 	}
 	r.add(history.Record{End: &end})
 	return errors.Join(r.err, r.file.Close())

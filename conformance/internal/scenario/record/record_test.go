@@ -1,11 +1,13 @@
 package record
 
 import (
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -75,7 +77,18 @@ func TestNoSecretReachesTheFile(t *testing.T) {
 
 	g.Expect(string(text), err).To(ContainSubstring("spec.containers[tensorflow].env[PASSWORD].value is missing or changed"))
 	g.Expect(string(text)).NotTo(Or(ContainSubstring("horse"), ContainSubstring("swapped"), ContainSubstring("eyJ")))
+	g.Expect(json.Marshal(recorder.Redacted())).To(And(ContainSubstring("cannot log in"), Not(ContainSubstring("horse")), Not(ContainSubstring("eyJ"))))
 	g.Expect(recorder.History().Objects(history.Event)[0].Event.Message).To(Equal(event.Message), "specs read what the operator really said")
+}
+
+func TestAClusterWhoseClockIsOffIsNoted(t *testing.T) {
+	recorder, _ := start(t)
+	job := &unstructured.Unstructured{}
+	job.SetCreationTimestamp(metav1.NewTime(time.Now().Add(time.Hour)))
+	recorder.Observe(job, Summarize(history.TFJob, history.Added, job))
+	g := NewWithT(t)
+	g.Expect(recorder.Close(history.End{})).To(Succeed())
+	g.Expect(recorder.History()).To(ContainElement(HaveField("End", HaveValue(HaveField("SkewSeconds", BeNumerically("~", 3600, 60))))))
 }
 
 func TestAStatusThatTheSpecWritesIsMarked(t *testing.T) {

@@ -1,0 +1,133 @@
+package specs
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/player"
+	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+	"github.com/tfjoblab/tfjoblab/conformance/report"
+	"github.com/tfjoblab/tfjoblab/conformance/requirement"
+)
+
+// table is blocked by the first rule that a row breaks, of those that deny its profile. So one fault has one name,
+// in a report and in a baseline. A row goes on after any other breach.
+func table(id string, rows func() []script.Scenario) spec {
+	return spec{id: id, long: true, body: func(s *Scenario) {
+		own, _ := requirement.Find(id)
+		play(s, rows(), judging{blocks: func(rule requirement.Requirement) bool {
+			return rule.Level.Denies() && (rule.Profile == requirement.Base || rule.Profile == own.Profile)
+		}})
+	}}
+}
+
+// tempt is the spec of a rule that the model states. It passes only if each of its steps was taken.
+func tempt(id string, rows ...script.Scenario) spec {
+	return spec{id: id, body: func(s *Scenario) {
+		play(s, rows, judging{own: id, blocks: func(rule requirement.Requirement) bool { return rule.Level == requirement.Core }})
+	}}
+}
+
+// judging says what each broken rule means for a spec.
+type judging struct {
+	// own is the rule that fails it, if it has one.
+	own    string
+	blocks func(requirement.Requirement) bool
+}
+
+func (j judging) tolerates(id string) bool {
+	rule, err := requirement.Find(id)
+	return err == nil && rule.ID != j.own && !j.blocks(rule)
+}
+
+// play leaves out the rows that need a feature which the target does not claim, and keeps each that goes wrong as a file.
+func play(s *Scenario, rows []script.Scenario, j judging) {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(row script.Scenario) bool {
+		return slices.ContainsFunc(player.Needs(row), func(feature requirement.Profile) bool { return !s.Claims(feature) })
+	})
+	outcomes := make([]player.Outcome, len(rows))
+	player.Play(s, rows, outcomes, j.tolerates)
+
+	v := j.verdictOn(outcomes, func(i int) string {
+		text, _ := rows[i].Marshal() // It is plain data.
+		return s.Keep(rows[i].ID, text)
+	})
+	switch v.outcome {
+	case report.Failed:
+		s.FailWith(v.failure)
+	case report.Blocked:
+		s.Block(v.rule, v.failure)
+	case report.Error:
+		s.Abandon(v.message)
+	case report.Unsupported:
+		s.RequireStored(v.dropped)
+		s.Unsupported(v.message)
+	}
+	s.Remark(v.message)
+}
+
+type verdict struct {
+	outcome       report.Outcome
+	rule, message string
+	failure       report.Failure
+	dropped       []string
+}
+
+// verdictOn returns the gravest of the rows' verdicts. Keep stores a row, and returns its path.
+func (j judging) verdictOn(outcomes []player.Outcome, keep func(row int) string) verdict {
+	var all []verdict
+	var dropped []string
+	diverted := 0
+	for i, outcome := range outcomes {
+		file := ""
+		if len(outcome.Breaches) > 0 || outcome.Problem+outcome.Stuck != "" {
+			file = keep(i)
+		}
+		all, dropped = append(all, j.verdictsOfRow(outcome, file)...), append(dropped, outcome.Dropped...)
+		if outcome.Waived != "" && len(outcome.Notes) > 0 {
+			diverted++
+		}
+	}
+	if len(dropped) > 0 {
+		all = append(all, verdict{outcome: report.Unsupported, dropped: slices.Compact(slices.Sorted(slices.Values(dropped)))})
+	}
+	pass := verdict{outcome: report.Passed}
+	if diverted > 0 {
+		pass.message = fmt.Sprintf("in %d of the %d rows, a breach that denies nothing made a later step impossible", diverted, len(outcomes))
+	}
+	// A row that was cut short may be a consequence, so a rule that blocks outright is named first.
+	rank := func(v verdict) int {
+		if v.outcome == report.Blocked && j.tolerates(v.rule) {
+			return 3
+		}
+		return 2 * slices.Index([]report.Outcome{report.Failed, report.Blocked, report.Unsupported, report.Error, report.Passed}, v.outcome)
+	}
+	return slices.MinFunc(append(all, pass), func(a, b verdict) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+func (j judging) verdictsOfRow(outcome player.Outcome, file string) (all []verdict) {
+	for _, b := range outcome.Breaches {
+		rule, _ := requirement.Find(b.Requirement) // The model's test holds its rules to the catalogue.
+		seen := fmt.Sprintf("%s. `tfjoblab replay` plays it again from %s", b.Seen, file)
+		v := verdict{outcome: report.Blocked, rule: rule.ID, failure: report.Failure{Object: b.Object, Expected: b.Expected, Seen: seen}}
+		switch unfinished := outcome.CutShort || outcome.Problem != "" || j.own != "" && len(outcome.Notes) > 0; {
+		case rule.ID == j.own:
+			v.outcome = report.Failed
+		case b.Requirement == outcome.Waived && unfinished:
+		// A child that is wrong ends no row, so it keeps no single rule from being tested.
+		case !j.blocks(rule), j.own != "" && !strings.HasPrefix(b.Object, "TFJob "):
+			continue
+		}
+		all = append(all, v)
+	}
+	if trouble := outcome.Problem + outcome.Stuck; trouble != "" && outcome.Waived == "" {
+		all = append(all, verdict{outcome: report.Error, message: fmt.Sprintf("%s could not be played: %s", file, trouble)})
+	}
+	if j.own != "" && len(outcome.Notes) > 0 {
+		all = append(all, verdict{outcome: report.Unsupported, message: outcome.Notes[0]})
+	}
+	return all
+}
