@@ -27,3 +27,21 @@ func TestALeakUnderKubeflowBecomesAScenarioThatOurOperatorPasses(t *testing.T) {
 	g.Expect(cmd.Run()).To(Succeed(), output.String)
 	g.Expect(output.String()).To(MatchRegexp(`passed +census-leaked-pods`))
 }
+
+func TestAFileThatCannotBeReadIsNamedAndStopsNoOther(t *testing.T) {
+	g := NewWithT(t)
+	cmd, output := tfjoblab(t, "diagnose", "/dev/zero", fixture(t, "conformance/internal/diagnose/testdata/ml.kubeflow-v1.9.4.yaml"))
+
+	g.Expect(cmd.Run()).To(MatchError("exit status 2"))
+
+	g.Expect(output.String()).To(And(ContainSubstring("/dev/zero:1: "), ContainSubstring("[leaked-pods, confirmed]")))
+}
+
+func TestCompareRefusesAFileWithNoEnd(t *testing.T) {
+	g := NewWithT(t)
+	cmd, output := tfjoblab(t, "compare", "/dev/zero", "kubeflow-v1.9.4")
+
+	g.Expect(cmd.Run()).To(MatchError("exit status 2"))
+
+	g.Expect(output.String()).To(ContainSubstring("/dev/zero is larger than the limit of 64 MiB"))
+}

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,7 +23,7 @@ func TestLintsExitCodeIsThatOfItsWorstFile(t *testing.T) {
 		"other":   "{apiVersion: v1, kind: ConfigMap}",
 		"ps":      plainJob("j", "Never", map[string]int{"Worker": 1, "PS": 1}),
 		"queued":  plainJob("j", "Never", map[string]int{"Worker": 1}) + "  runPolicy: {suspend: true, ttlSecondsAfterFinished: 60}\n",
-		"flat":    plainJob("j", "Never", map[string]int{"Worker": 1}) + "  backoffLimit: 3\n",
+		"flat":    plainJob("j", "OnFailure", map[string]int{"Worker": 1}) + "  backoffLimit: 3\n",
 		"crd": strings.ReplaceAll(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: tfjobs.example.com}, spec: {group: example.com,
 			names: {kind: TFJob, plural: tfjobs}, versions: [{name: v2, served: true, schema: {openAPIV3Schema: {properties: {spec: {properties: {
 			backoffLimit: {}, ttlSecondsAfterFinished: {}, tfReplicaSpecs: {x-kubernetes-preserve-unknown-fields: true}}}}}}}]}}`, "\t", " "),
@@ -74,6 +75,66 @@ func TestLintsExitCodeIsThatOfItsWorstFile(t *testing.T) {
 	}
 }
 
+func TestLintKnowsTrapsPatchesAndWhatToKeepQuiet(t *testing.T) {
+	const head = "apiVersion: kubeflow.org/v1\nkind: TFJob\n"
+	job := func(metadata, spec, template, pod, container string) string {
+		return fmt.Sprintf(head+"metadata: {name: j, %s}\nspec: {%s\n  tfReplicaSpecs: {Worker: {replicas: 2, template: {metadata: {%s},\n"+
+			"  spec: {%s\n  containers: [{name: tensorflow, image: i, %s}]}}}}}\n", metadata, spec, template, pod, container)
+	}
+	apart := func(selector string) string {
+		return "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: a, labelSelector: {matchLabels: " + selector + "}}]}},"
+	}
+	patch := head + "metadata: {name: j}\nspec: {tfReplicaSpecs: {Worker: {replicas: 16}, PS: {$patch: delete}}}\n"
+	argo := "{apiVersion: argoproj.io/v1alpha1, kind: Workflow, spec: {action: %s, manifest: %q}}"
+	const clean = `^1 TFJob checked: 0 errors, 0 warnings`
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"overlay/kustomization.yaml": "patches: [{path: patches/more.yaml}, {path: patches/ops.yaml}]\npatchesStrategicMerge: [wrong.yaml]\n",
+		"old.yaml": `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {group: kubeflow.org, names: {kind: TFJob, plural: tfjobs},
+  versions: [{name: v1, served: true, schema: {openAPIV3Schema: {properties: {spec: {properties: {tfReplicaSpecs: {additionalProperties: {properties: {
+  replicas: {}, template: {properties: {metadata: {}, spec: {properties: {containers: {x-kubernetes-preserve-unknown-fields: true}}}}}}}}}}}}}}]}}`,
+		"fork.yaml": "version: 1\nname: fork\nmanifests: old.yaml\n",
+	} {
+		NewWithT(t).Expect(os.MkdirAll(filepath.Join(dir, "overlay", "patches"), 0o700)).To(Succeed())
+		NewWithT(t).Expect(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)).To(Succeed())
+	}
+	for _, c := range []struct{ args, text, want string }{
+		{"j.yaml", job("", "", "", apart("{tf-replica-type: worker}"), ""), `warning: .*write training.kubeflow.org/replica-type`},
+		{"j.yaml", job("labels: {app: a}", "", "", apart("{app: a}"), ""), `warning: .*does not pass its label app on`},
+		{"j.yaml", job("labels: {app: a}", "", "labels: {app: a}", apart("{app: a}"), ""), clean},
+		{"j.yaml", job("", "", "annotations: {tfjoblab.io/stall-action: Fail}", "", ""), `:5: warning: .*belongs on the job`},
+		{"j.yaml", job("annotations: {sidecar.istio.io/inject: 'false'}", "", "", "", ""), `:3: warning: .*each role's template.metadata`},
+		{"j.yaml", job("", "", "", "hostNetwork: true,", ""), `:6: warning: .*ClusterFirstWithHostNet`},
+		{"j.yaml", job("", "runPolicy: {backoffLimit: 3},", "", "", ""), `warning: .*retries nothing`},
+		{"j.yaml", job("", "", "", "", "resources: {limits: {memory: 512m, cpu: 500}}"), `(?s)only 0.512 bytes.*500 whole CPUs`},
+		{"j.yaml --target fork.yaml", job("", "", "", "resources: {limits: {cpu: 1}},", ""), `:6: warning: .*resources: is not in the CRD of fork.*\n.* 1 warning`},
+
+		{"j.yaml", job("", "", "", "hostNetwork: true, # tfjoblab:ignore", ""), clean},
+		{"j.yaml", job("", "", "", "\n  # tfjoblab:ignore\n  hostNetwork: true,", ""), clean},
+		{"j.yaml", job("", "", "", "hostNetwork: true, restartPolicy: Always,", "") + "# tfjoblab:ignore-file restart-policy-reaches-pods\n", `1 warning`},
+		{"j.yaml", job("", "", "", "dnsPolicy: Never, # tfjoblab:ignore", ""), `1 error`},
+
+		{"overlay/patches/more.yaml", patch, clean},
+		{"overlay/patches/ops.yaml", "[{op: add, path: /spec, value: {tfReplicaSpecs: {}}}]", `^$`},
+		{"overlay/wrong.yaml", strings.Replace(patch, "16", "many, restartPolicy: Often", 1), `2 errors`},
+		{"overlay/unlisted.yaml", patch, `must be named tensorflow`},
+		{"kustomization.yaml", fmt.Sprintf("patches: [{patch: %q}]", patch), clean},
+		{"j.yaml", fmt.Sprintf(argo, "patch", patch), clean},
+		{"j.yaml", fmt.Sprintf(argo, "create", strings.Replace(job("", "", "", "", ""), "tensorflow, image: i", "trainer, image: '{{i}}'", 1)), `named tensorflow`},
+
+		{"j.yaml", job("", "", "", "", "env: [A=hush, {B=hush}, {name: C=hush}, {name: D, value: 40404}], args: --key=hush"), `5 errors`},
+	} {
+		g, args := NewWithT(t), strings.Fields(c.args)
+		g.Expect(os.WriteFile(filepath.Join(dir, args[0]), []byte(c.text), 0o600)).To(Succeed())
+		cmd, output := tfjoblab(t, append([]string{"lint", "--skip-others"}, args...)...)
+		cmd.Dir = dir
+
+		_ = cmd.Run()
+
+		g.Expect(output.String()).To(And(MatchRegexp(c.want), Not(MatchRegexp("hush|40404"))), c.text)
+	}
+}
+
 func TestTheExamplesAreClean(t *testing.T) {
 	examples, _ := filepath.Glob(fixture(t, "fixtures/jobs/*.yaml"))
 	cmd, output := tfjoblab(t, append([]string{"lint", "--strict"}, examples...)...)
@@ -101,7 +162,7 @@ func TestLintFindsEachMistakeOnItsLine(t *testing.T) {
 		`types.yaml:9: warning: .*restartPolcy: .*kubectl apply refuses.*did you mean "restartPolicy"\?$`,
 		`types.yaml:12: warning: .*OnFailure is ignored in the template, and Never applies: move it up beside replicas`,
 		`types.yaml:16: error: .*args.1.: must be a string, not 0.10; put it in quotes`,
-		`types.yaml:17: error: .*env.0..value: must be a string, not 3`,
+		`types.yaml:17: error: .*env.0..value: must be a string; put it in quotes`,
 		`types.yaml:19: error: .*limits.memory: is the string "16GB", which is not a quantity`,
 		`types.yaml:19: error: .*a request for nvidia.com/gpu needs a limit`,
 		`types.yaml:20: error: .*requests.cpu.: .*above its limit of 2`,

@@ -162,3 +162,19 @@ func TestRunStopsAtAPodThatIsInvalidInAWayThatLintDoesNotKnow(t *testing.T) {
 
 	g.Expect(output.String()).To(MatchRegexp(`(?s)will refuse this every time: .*hostAliases.*TFJob j has not ended \(Stuck, as expected\)`))
 }
+
+func TestRunPlaysTheJobsInsideOtherObjects(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	inside, err := os.ReadFile(fixture(t, "cmd/tfjoblab/testdata/lint/inside.yaml"))
+	g.Expect(err).NotTo(HaveOccurred())
+	katibAndArgo, _, _ := strings.Cut(string(inside), "---\napiVersion: v1\n")
+	cmd, output := tfjoblab(t, "run", "-q", "-")
+	cmd.Stdin = strings.NewReader(strings.NewReplacer("Sometimes", "Never", "always", "Always").Replace(katibAndArgo))
+
+	g.Expect(cmd.Run()).To(Succeed(), output.String)
+
+	for _, want := range []string{`stand-in .*Experiment .*<stdin>:7`, `stand-in .*Workflow .*<stdin>:25`, `TFJob job Succeeded`, `TFJob job-2 Succeeded`} {
+		g.Expect(output.String()).To(MatchRegexp(want))
+	}
+}

@@ -7,13 +7,17 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
 )
+
+// maxBytes is many times the report of a run in which every spec has failed.
+const maxBytes = 64 << 20
 
 // Read loads a report from its file or its folder. Fields that a later release added are ignored.
 func Read(path string) (*Report, error) {
 	path = rundir.Locate(path)
-	data, err := os.ReadFile(path)
+	data, err := input.ReadAtMost(path, maxBytes)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("%s does not exist; name a folder that `tfjoblab certify --out` wrote", path)
 	}

@@ -132,6 +132,6 @@ func readManifest(cmd *cobra.Command, path string, where *labFlags, program Prog
 		}
 		options.Linter.Dialect = &spelling
 	}
-	options.Jobs, options.Others, err = options.Linter.Split(documents)
+	options.Jobs, options.Others, options.StandIns, err = options.Linter.Playable(documents)
 	return err
 }

@@ -17,6 +17,19 @@ type Document struct {
 	value any
 	// place serves only to find lines. Its merges are resolved, and its mappings are sorted by key.
 	place *yaml.Node
+	// source is the file's text.
+	source string
+	// outer turns a line of the string that the document was parsed from into one of the file. It is nil for the file's own documents.
+	outer func(line int) int
+}
+
+// Source returns the text of the whole file, with its comments.
+func (d Document) Source() string { return d.source }
+
+// With returns a document that has another value, and the lines of this one.
+func (d Document) With(value map[string]any) Document {
+	d.value = value
+	return d
 }
 
 // Name is that of the file.
@@ -64,7 +77,14 @@ func (d Document) Line(path ...string) int {
 		}
 		line = start.Line
 	}
-	return line
+	return d.inFile(line)
+}
+
+func (d Document) inFile(line int) int {
+	if d.outer == nil {
+		return line
+	}
+	return d.outer(line)
 }
 
 // find returns where an entry starts, which in a mapping is its key, and its value.
@@ -93,13 +113,20 @@ func (d Document) Errorf(path []string, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", d.name, d.Line(path...), fmt.Errorf(format, args...))
 }
 
-// LineInText returns the line of the file that holds a line, counted from 1, of the string at path.
-// Only a | block keeps its lines, so for any other string it is the line of path.
-func (d Document) LineInText(line int, path ...string) int {
-	if place := d.At(path...).place; place.Style&yaml.LiteralStyle != 0 {
-		return place.Line + line
+// ParseText parses text that stands for the string at path, line for line. The documents have the file's name and lines.
+// Only a | block keeps its lines, so in any other string all is on the line of path.
+func (d Document) ParseText(text string, path ...string) ([]Document, error) {
+	outer := func(line int) int {
+		if place := d.At(path...).place; place.Style&yaml.LiteralStyle != 0 {
+			return d.inFile(place.Line + line)
+		}
+		return d.Line(path...)
 	}
-	return d.Line(path...)
+	docs, err := Parse("its text", []byte(text))
+	for i := range docs {
+		docs[i].name, docs[i].source, docs[i].outer = d.name, d.source, outer
+	}
+	return docs, err
 }
 
 // IsNull reports whether there is no value.

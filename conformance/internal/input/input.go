@@ -77,7 +77,11 @@ func Parse(name string, data []byte) ([]Document, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB; split it", name, MaxBytes>>20)
 	}
-	docs, err := parse(data)
+	var docs []Document
+	text, err := toText(data)
+	if err == nil {
+		docs, err = parse(text)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", name, err)
 	}
@@ -85,16 +89,12 @@ func Parse(name string, data []byte) ([]Document, error) {
 		return nil, fmt.Errorf("%s %w", name, ErrEmpty)
 	}
 	for i := range docs {
-		docs[i].name = name
+		docs[i].name, docs[i].source = name, text
 	}
 	return docs, nil
 }
 
-func parse(data []byte) (docs []Document, err error) {
-	text, err := toText(data)
-	if err != nil {
-		return nil, err
-	}
+func parse(text string) (docs []Document, err error) {
 	if err := cmp.Or(refuseDescribe(text), refuseDense(text)); err != nil {
 		return nil, err
 	}

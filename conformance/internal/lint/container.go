@@ -25,6 +25,8 @@ func (r *rules) container(at *field.Path, pod *corev1.PodSpec, c *corev1.Contain
 	r.ports(at.Child("ports"), c.Ports, pod.HostNetwork)
 	r.environment(at, c)
 	r.resources(at.Child("resources"), c.Resources)
+	r.claims(at, pod, c)
+	r.restartRules(at, c)
 
 	paths := map[string]bool{}
 	for i, mount := range c.VolumeMounts {
@@ -48,6 +50,25 @@ func (r *rules) container(at *field.Path, pod *corev1.PodSpec, c *corev1.Contain
 		if ptr.Deref(s.Privileged, false) && !ptr.Deref(s.AllowPrivilegeEscalation, true) {
 			r.add(field.Invalid(at.Child("securityContext", "allowPrivilegeEscalation"), false, "cannot be false in a privileged container"))
 		}
+	}
+}
+
+func (r *rules) restartRules(at *field.Path, c *corev1.Container) {
+	if c.RestartPolicy != nil {
+		oneOf(r, at.Child("restartPolicy"), *c.RestartPolicy, "Always", "OnFailure", "Never")
+	} else if len(c.RestartPolicyRules) > 0 {
+		r.add(field.Forbidden(at.Child("restartPolicyRules"), "need a restartPolicy of the container's own"))
+	}
+	for i, rule := range c.RestartPolicyRules {
+		at := at.Child("restartPolicyRules").Index(i)
+		r.required(at.Child("action"), string(rule.Action))
+		oneOf(r, at.Child("action"), rule.Action, "Restart", "RestartAllContainers")
+		if rule.ExitCodes == nil {
+			r.add(field.Required(at.Child("exitCodes"), ""))
+			continue
+		}
+		r.required(at.Child("exitCodes", "operator"), string(rule.ExitCodes.Operator))
+		oneOf(r, at.Child("exitCodes", "operator"), rule.ExitCodes.Operator, "In", "NotIn")
 	}
 }
 

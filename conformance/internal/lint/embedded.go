@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"hash/crc32"
 	"regexp"
+	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
@@ -20,22 +22,38 @@ var (
 	jobKind = regexp.MustCompile(`\bkind\\?"?\s*:\s*\\?["']?TFJob\b`)
 )
 
-// mentionsJob reports whether text looks as if it held a TFJob's manifest.
-func mentionsJob(text string) bool {
-	return strings.Contains(text, "TFJob") && jobKind.MatchString(text)
+// form says how much of a job a document must have.
+type form int
+
+const (
+	whole form = iota
+	// A template gets its name and some of its values from another controller.
+	template
+	// A patch is merged into a job that stands elsewhere.
+	patch
+)
+
+// inner is a job inside another object.
+type inner struct {
+	input.Document
+	form form
 }
 
-// embedded checks the jobs inside another object: as values, which is Katib's way, or as text, which is Argo's and a ConfigMap's.
-func (l Linter) embedded(holder input.Document) (findings []Located, checked int) {
+// withWords gives equal expressions equal words, so that a mount still finds its volume.
+func withWords(text string) string {
+	return expression.ReplaceAllStringFunc(text, func(e string) string { return fmt.Sprintf("tpl%04xx", crc32.ChecksumIEEE([]byte(e))&0xffff) })
+}
+
+// embedded finds the jobs inside another object: as values, which is Katib's way, or as text, which is Argo's and a ConfigMap's.
+// It warns of those that it cannot read.
+func (l Linter) embedded(holder input.Document, outer form) (jobs []inner, unread []Located) {
 	data := holder.JSON()
 	if !strings.Contains(string(data), "TFJob") {
-		return nil, 0
+		return nil, nil
 	}
 	var object any
 	_ = kjson.Unmarshal(data, &object) // It came from JSON.
 	walk(object, nil, func(path []string, value any) bool {
-		var inside []Located
-		var n int
 		var err error
 		switch value := value.(type) {
 		case map[string]any:
@@ -43,50 +61,99 @@ func (l Linter) embedded(holder input.Document) (findings []Located, checked int
 			if value["kind"] != "TFJob" || value["spec"] == nil {
 				return true
 			}
-			inside, n, err = l.template(holder.At(path...))
+			var found []input.Document
+			if found, _, err = l.Split([]input.Document{holder.At(path...)}); err == nil {
+				jobs = append(jobs, inner{found[0], max(outer, formAt(holder, path))})
+			}
 		case string:
-			if !mentionsJob(value) || !strings.Contains(value, "spec") {
+			if !strings.Contains(value, "TFJob") || !jobKind.MatchString(value) || !strings.Contains(value, "spec") {
 				return false
 			}
-			inside, n, err = l.inText(value)
-			for i := range inside {
-				inside[i].File, inside[i].Line = holder.Name(), holder.LineInText(inside[i].Line, path...)
+			var documents []input.Document
+			// The text may be a whole workflow, whose jobs are text in turn.
+			documents, err = holder.ParseText(withWords(value), path...)
+			for _, d := range documents {
+				if d.Text() != "" {
+					err = errors.New("its text is no manifest")
+					break
+				}
+				more, warnings := l.embedded(d, max(outer, formAt(holder, path)))
+				jobs, unread = append(jobs, more...), append(unread, warnings...)
 			}
 		default:
 			return true
 		}
 		if err != nil {
 			message := fmt.Sprintf("there is a TFJob here that was not checked (%v)", err)
-			inside = []Located{{Finding: Finding{Field: fieldAt(path), Message: message}, File: holder.Name(), Line: holder.Line(path...)}}
+			unread = append(unread, locate(holder, []Finding{{Field: fieldAt(path), Message: message}})...)
 		}
-		findings, checked = append(findings, inside...), checked+n
 		return false
 	})
-	return findings, checked
+	return jobs, unread
 }
 
-func (l Linter) inText(text string) (findings []Located, checked int, err error) {
-	// Equal expressions get equal words, so that a mount still finds its volume.
-	text = expression.ReplaceAllStringFunc(text, func(e string) string { return fmt.Sprintf("tpl%04xx", crc32.ChecksumIEEE([]byte(e))&0xffff) })
-	documents, err := input.Parse("its text", []byte(text))
-	if err != nil {
-		return nil, 0, err
+// formAt knows the patches of Kustomize and of what is built on it, and those of an Argo step.
+func formAt(holder input.Document, path []string) form {
+	action := holder.At(path[:max(0, len(path)-1)]...).Text("action")
+	if slices.ContainsFunc(path, func(key string) bool { return key == "patches" || key == "patchesStrategicMerge" }) ||
+		slices.Contains([]string{"patch", "get", "delete"}, action) {
+		return patch
 	}
-	// The text may be a whole workflow, whose jobs are text in turn.
-	for _, d := range documents {
-		if d.Text() != "" {
-			return nil, 0, errors.New("its text is no manifest")
+	return template
+}
+
+// Playable is Split, with the jobs inside other objects made whole. standIns say what was made up for them.
+func (l Linter) Playable(documents []input.Document) (jobs, others []input.Document, standIns []string, err error) {
+	jobs, others, err = l.Split(documents)
+	if err != nil && !errors.Is(err, input.ErrNoTFJob) {
+		return nil, nil, nil, err
+	}
+	taken := map[string]bool{}
+	for _, job := range jobs {
+		taken[job.Text("metadata", "name")] = true
+	}
+	for _, other := range others {
+		inside, unread := l.embedded(other, template)
+		if len(unread) > 0 && len(jobs) == 0 {
+			err = fmt.Errorf("%s:%d: %s", unread[0].File, unread[0].Line, unread[0].Message)
 		}
-		inside, n := l.embedded(d)
-		findings, checked = append(findings, inside...), checked+n
+		for _, job := range slices.DeleteFunc(inside, func(job inner) bool { return job.form == patch }) {
+			jobs = append(jobs, l.fill(job.Document, taken))
+			standIns = append(standIns, fmt.Sprintf("run itself for the %s that would submit the TFJob at %s:%d, with defaults or words for its placeholders",
+				other.Text("kind"), job.Name(), job.Line()))
+		}
 	}
-	return findings, checked, nil
+	if len(jobs) > 0 {
+		err = nil
+	}
+	return jobs, others, standIns, err
 }
 
-func (l Linter) template(d input.Document) ([]Located, int, error) {
-	jobs, _, err := l.Split([]input.Document{d})
-	if err != nil {
-		return nil, 0, err
+// fill puts a word for each placeholder, leaves out those that take no word, and names the job.
+func (l Linter) fill(d input.Document, taken map[string]bool) input.Document {
+	var job map[string]any
+	_ = kjson.Unmarshal(d.JSON(), &job) // It is a mapping, or it would have no kind.
+	var open [][]string
+	walk(job, nil, func(path []string, value any) bool {
+		if text, _ := value.(string); placeholder.MatchString(text) {
+			open = append(open, path)
+			put(job, path, withWords(text))
+		}
+		return true
+	})
+	name := d.Text("metadata", "name")
+	if given := name + d.Text("metadata", "generateName"); given == "" || placeholder.MatchString(given) || name != "" && taken[name] {
+		name = "job"
+		for n := 2; taken[name]; n++ {
+			name = fmt.Sprint("job-", n)
+		}
+		_ = unstructured.SetNestedField(job, name, "metadata", "name") // Lint reports metadata of a wrong type.
 	}
-	return locate(jobs[0], l.job(jobs[0], true)), 1, nil
+	taken[name] = true
+	for _, f := range l.job(d.With(job), whole) {
+		if keys := Keys(f.Field); f.Invalid && slices.ContainsFunc(open, func(path []string) bool { return slices.Equal(path, keys) }) {
+			put(job, keys, nil)
+		}
+	}
+	return d.With(job)
 }

@@ -39,19 +39,31 @@ func (l Linter) Read(path string, stdin io.Reader) (findings []Located, checked 
 	if err != nil {
 		return nil, 0, err
 	}
-	jobs, others, err := l.Split(documents)
-	if errors.Is(err, input.ErrNoTFJob) {
-		for _, other := range others {
-			if inside, n := l.embedded(other); n > 0 || len(inside) > 0 {
-				err = nil
-			}
+	var jobs []inner
+	var top, others []input.Document
+	searched, outer := documents, whole
+	switch {
+	case isKustomization(path): // It needs no kind.
+		err = documents[0].Errorf(nil, "%w, only a kustomization", input.ErrNoTFJob)
+	case isPatch(path): // It may be a list of operations, or have several parts for one job.
+		outer, err = patch, documents[0].Errorf(nil, "%w, only a patch", input.ErrNoTFJob)
+	default:
+		if top, others, err = l.Split(documents); err != nil && !errors.Is(err, input.ErrNoTFJob) {
+			return nil, 0, err
 		}
+		searched = others
 	}
-	if err != nil {
+	for _, job := range top {
+		jobs = append(jobs, inner{job, whole})
+	}
+	for _, holder := range searched {
+		inside, unread := l.embedded(holder, outer)
+		jobs, findings = append(jobs, inside...), append(findings, unread...)
+	}
+	if len(jobs)+len(findings) == 0 {
 		return nil, 0, err
 	}
-	findings, checked = l.File(jobs, others)
-	return findings, checked, nil
+	return l.check(jobs, others, findings), len(jobs), nil
 }
 
 // Sift checks a file that may be anything. It passes over one that does not speak of a TFJob, and warns of a template that does.
@@ -73,7 +85,7 @@ func (l Linter) Sift(path string) (findings []Located, checked int, err error) {
 		return nil, 0, nil
 	case at != nil && errors.Is(err, input.ErrTemplate):
 		finding := Finding{Message: fmt.Sprint("there is a TFJob here that was not checked; ", input.ErrTemplate)}
-		return []Located{{Finding: finding, File: path, Line: 1 + strings.Count(text[:at[0]], "\n")}}, 0, nil
+		return silence([]Located{{Finding: finding, File: path, Line: 1 + strings.Count(text[:at[0]], "\n")}}, text), 0, nil
 	case unparsed == nil && !strings.Contains(text, rolesKey):
 		return nil, 0, nil // A kustomization, or a chart's values, that only names the kind.
 	}

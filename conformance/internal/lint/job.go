@@ -17,8 +17,7 @@ import (
 
 const rolesKey = "tfReplicaSpecs"
 
-// job checks one TFJob. One that is a template gets its name and some of its values from another controller.
-func (l Linter) job(d input.Document, template bool) []Finding {
+func (l Linter) job(d input.Document, form form) []Finding {
 	var written map[string]any
 	_ = kjson.Unmarshal(d.JSON(), &written) // It is a mapping, or it would have no kind.
 
@@ -26,7 +25,7 @@ func (l Linter) job(d input.Document, template bool) []Finding {
 	var findings []Finding
 	var unread [][]string
 	unknown := map[string]input.Misfit{}
-	if template {
+	if form != whole {
 		walk(written, nil, func(path []string, value any) bool {
 			if text, _ := value.(string); placeholder.MatchString(text) {
 				unread = append(unread, path)
@@ -40,13 +39,13 @@ func (l Linter) job(d input.Document, template bool) []Finding {
 			unknown[fieldAt(m.Path)] = m
 			continue
 		}
-		if !template || !placeholder.MatchString(d.Text(m.Path...)) {
+		if form == whole || !placeholder.MatchString(d.Text(m.Path...)) {
 			findings = append(findings, Finding{Invalid: true, Field: fieldAt(m.Path), Message: m.Message})
 		}
-		remove(written, m.Path)
+		put(written, m.Path, nil)
 		unread = append(unread, m.Path)
 	}
-	if template && d.Text("metadata", "name")+d.Text("metadata", "generateName") == "" {
+	if form != whole && d.Text("metadata", "name")+d.Text("metadata", "generateName") == "" {
 		_ = unstructured.SetNestedField(written, "j", "metadata", "name") // Metadata of a wrong type is gone by now.
 	}
 
@@ -61,12 +60,14 @@ func (l Linter) job(d input.Document, template bool) []Finding {
 	if len(misfits) < input.EnoughMisfits && kjson.Unmarshal(data, &job) == nil {
 		rest = slices.Concat(rest, refusals(&job), l.knownFaults(&job, rest))
 	}
-	for _, f := range append(rest, l.misspelt(d, written)...) {
+	for _, f := range slices.Concat(rest, l.misspelt(d, written), l.pruned(written, unknown)) {
 		keys := Keys(f.Field)
 		m, isUnknown := unknown[fieldAt(keys)]
 		switch {
 		case slices.ContainsFunc(unread, func(path []string) bool { return follows(f, keys, path) }):
 			continue
+		case form == patch && (isDirective(keys) || !isUnknown && !strings.HasPrefix(f.Message, "Unsupported value")):
+			continue // The rest of the job may put it right.
 		case isUnknown && !f.Invalid && l.declares(keys):
 			continue
 		case isUnknown && f.Requirement == "":
@@ -80,17 +81,40 @@ func (l Linter) job(d input.Document, template bool) []Finding {
 }
 
 // follows reports whether a finding may be no more than the effect of a value that was not read:
-// it is about that value or a part of it, or misses something that is named just below it.
+// it is about that value or a part of it, or misses an item of a list where that value is an item or its name.
 func follows(f Finding, at, unread []string) bool {
 	shared := min(len(at), len(unread))
-	missing := f.Invalid && strings.HasPrefix(f.Message, "Required") && len(unread)-len(at) <= 2
+	below := unread[shared:]
+	missing := f.Invalid && strings.HasPrefix(f.Message, "Required") && (len(below) <= 1 || len(below) == 2 && below[1] == "name")
 	return slices.Equal(at[:shared], unread[:shared]) && (len(at) >= len(unread) || missing)
 }
 
 // declares reports whether the target's CRD has a field by name, and not merely by keeping whatever it is sent.
 func (l Linter) declares(keys []string) bool {
-	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { _, err := strconv.Atoi(key); return err == nil })
+	keys = withoutIndexes(keys)
 	return l.Dialect != nil && len(keys) > 0 && l.Dialect.Has(keys...) && !l.Dialect.Has(append(keys[:len(keys)-1], "no such field")...)
+}
+
+func withoutIndexes(keys []string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { _, err := strconv.Atoi(key); return err == nil })
+}
+
+// pruned names the fields of the pod templates that Kubernetes has, and that the target's CRD is too old for.
+func (l Linter) pruned(job map[string]any, unknown map[string]input.Misfit) (findings []Finding) {
+	roles, _, _ := unstructured.NestedFieldNoCopy(job, "spec", rolesKey)
+	if l.Dialect == nil {
+		return nil
+	}
+	walk(roles, []string{"spec", rolesKey}, func(path []string, value any) bool {
+		if !slices.Contains(path, "template") || value == nil || l.Dialect.Has(withoutIndexes(path)...) {
+			return true
+		}
+		if _, isUnknown := unknown[fieldAt(path)]; !isUnknown {
+			findings = append(findings, Finding{Field: fieldAt(path), Message: fmt.Sprintf("is not in the CRD of %s, so it never reaches the pods", l.Target)})
+		}
+		return false
+	})
+	return findings
 }
 
 // misspelt names what is right for Kubeflow and wrong under the target's CRD.
@@ -139,20 +163,20 @@ func walk(value any, path []string, visit func(path []string, value any) bool) {
 	}
 }
 
-// remove leaves a null in a list, so that the other items keep their indexes.
-func remove(value any, path []string) {
-	switch value := value.(type) {
+// put replaces a value. Nil removes it, but leaves a null in a list, so that the other items keep their indexes.
+func put(into any, path []string, value any) {
+	switch into := into.(type) {
 	case map[string]any:
-		if len(path) == 1 {
-			delete(value, path[0])
-		} else {
-			remove(value[path[0]], path[1:])
+		if len(path) > 1 {
+			put(into[path[0]], path[1:], value)
+		} else if into[path[0]] = value; value == nil {
+			delete(into, path[0])
 		}
 	case []any:
-		if i, _ := strconv.Atoi(path[0]); len(path) == 1 {
-			value[i] = nil
+		if i, _ := strconv.Atoi(path[0]); len(path) > 1 {
+			put(into[i], path[1:], value)
 		} else {
-			remove(value[i], path[1:])
+			into[i] = value
 		}
 	}
 }

@@ -72,19 +72,25 @@ func (l Linter) Split(documents []input.Document) (jobs, others []input.Document
 // Spelling is the target's dialect, or else Kubeflow's.
 func (l Linter) Spelling() dialect.Dialect { return ptr.Deref(l.Dialect, dialect.Standard()) }
 
-// File returns the findings on the jobs of one file and on the objects beside them, by line.
-// It also returns how many jobs it checked, which includes those inside other objects.
-func (l Linter) File(jobs, others []input.Document) (all []Located, checked int) {
+// File returns the findings on the jobs of one file and on the objects beside them, by line. It does not look inside those.
+func (l Linter) File(jobs, others []input.Document) []Located {
+	var all []inner
 	for _, job := range jobs {
-		all = append(all, locate(job, l.job(job, false))...)
+		all = append(all, inner{job, whole})
+	}
+	return l.check(all, others, nil)
+}
+
+func (l Linter) check(jobs []inner, others []input.Document, all []Located) []Located {
+	source := ""
+	for _, job := range jobs {
+		all, source = append(all, locate(job.Document, l.job(job.Document, job.form))...), job.Source()
 	}
 	for _, other := range others {
-		inside, n := l.embedded(other)
-		all, checked = append(all, inside...), checked+n
+		all, source = append(all, locate(other, checkOther(other))...), other.Source()
 	}
-	all = append(all, Beside(others)...)
 	slices.SortStableFunc(all, func(a, b Located) int { return cmp.Compare(a.Line, b.Line) })
-	return all, checked + len(jobs)
+	return silence(all, source)
 }
 
 // Errors returns why a job, given as JSON, or its pods would be refused. It passes over what is no such job.
@@ -95,8 +101,8 @@ func (l Linter) Errors(job []byte) (messages []string) {
 	}
 	jobs, _, _ := l.Split(documents) // One of another version has no rules here.
 	for _, d := range jobs {
-		for _, f := range l.job(d, false) {
-			if f.Invalid {
+		for _, f := range l.job(d, template) {
+			if f = discreet(f); f.Invalid {
 				messages = append(messages, strings.TrimPrefix(f.Field+": "+f.Message, ": "))
 			}
 		}
@@ -104,20 +110,27 @@ func (l Linter) Errors(job []byte) (messages []string) {
 	return messages
 }
 
-// Beside checks the objects that stand beside jobs, and not the jobs inside them.
-func Beside(others []input.Document) (all []Located) {
-	for _, other := range others {
-		all = append(all, locate(other, checkOther(other))...)
-	}
-	return all
-}
-
 func locate(d input.Document, findings []Finding) []Located {
 	located := make([]Located, len(findings))
 	for i, f := range findings {
-		located[i] = Located{Finding: f, File: d.Name(), Line: d.Line(Keys(f.Field)...)}
+		located[i] = Located{Finding: discreet(f), File: d.Name(), Line: d.Line(Keys(f.Field)...)}
 	}
 	return located
+}
+
+var (
+	assignment = regexp.MustCompile(`=.*`)
+	quotedPair = regexp.MustCompile(`"([^"=]*=)(?:[^"\\]|\\.)*"`)
+	shownValue = regexp.MustCompile(`, not [^;]*; put`)
+)
+
+// discreet keeps the value of a variable out of a finding, wherever a mistake has put it.
+func discreet(f Finding) Finding {
+	if keys := Keys(f.Field); slices.Contains(keys, "env") {
+		f.Field, f.Message = assignment.ReplaceAllString(f.Field, "=…"), quotedPair.ReplaceAllString(f.Message, `"$1…"`)
+		f.Message = shownValue.ReplaceAllString(f.Message, "; put")
+	}
+	return f
 }
 
 // checkOther holds an object of one of Kubernetes' own kinds to its type.
@@ -129,7 +142,9 @@ func checkOther(d input.Document) (findings []Finding) {
 	}
 	for _, m := range d.Misfits(object) {
 		finding := Finding{Invalid: !m.Unknown, Field: fieldAt(m.Path), Message: m.Message}
-		if m.Unknown {
+		if m.Unknown && isDirective(m.Path) {
+			continue
+		} else if m.Unknown {
 			finding.Message = withGuess("is not a field of "+kind+", so kubectl apply refuses the file, and for other clients the API server drops it", m)
 		} else if kind == "Secret" && len(m.Path) == 2 && m.Path[0] != "metadata" {
 			finding.Message = "must be a string, which under data is in base64" // The value is not for a log.
@@ -137,6 +152,11 @@ func checkOther(d input.Document) (findings []Finding) {
 		findings = append(findings, finding)
 	}
 	return findings
+}
+
+// isDirective holds for a key of a strategic merge patch, such as $patch.
+func isDirective(path []string) bool {
+	return len(path) > 0 && strings.HasPrefix(path[len(path)-1], "$")
 }
 
 // withGuess adds the key that was probably meant. A list of all the keys would drown the message.

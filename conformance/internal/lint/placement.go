@@ -10,6 +10,14 @@ import (
 // placement covers what the scheduler reads.
 func (r *rules) placement(at *field.Path, pod *corev1.PodSpec) {
 	r.labels(at.Child("nodeSelector"), pod.NodeSelector)
+	gates := map[string]bool{}
+	for i, gate := range pod.SchedulingGates {
+		r.required(at.Child("schedulingGates").Index(i).Child("name"), gate.Name, validation.IsQualifiedName)
+		r.unique(at.Child("schedulingGates").Index(i).Child("name"), gate.Name, gates)
+	}
+	if len(gates) > 0 && pod.NodeName != "" {
+		r.add(field.Forbidden(at.Child("nodeName"), "cannot be set beside schedulingGates"))
+	}
 	for i, t := range pod.Tolerations {
 		at := at.Child("tolerations").Index(i)
 		r.optional(at.Child("key"), t.Key, validation.IsQualifiedName)

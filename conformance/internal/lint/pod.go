@@ -139,6 +139,7 @@ func (r *rules) pod(at *field.Path, pod *corev1.PodSpec) {
 		r.id(at.Child("securityContext", "fsGroup"), s.FSGroup)
 	}
 	r.placement(at, pod)
+	r.podResources(at, pod)
 }
 
 func (r *rules) id(at *field.Path, id *int64) {

@@ -44,11 +44,14 @@ func TestPodsAreRefusedExactlyWhenTheAPIServerRefusesThem(t *testing.T) {
 		job.Spec.Roles = map[string]model.RoleManifest{"Worker": {Template: template}}
 		ours := refusals(&job)
 
-		pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+		pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: *template.Spec.DeepCopy()}
 		pod.Namespace, pod.Name = "lint", "pod"
 		theirs := api.Create(t.Context(), pod, client.DryRunAll)
 
-		if sound := verdict == "+"; sound != (theirs == nil) || sound != (len(ours) == 0) || !sound && !apierrors.IsInvalid(theirs) {
+		// Before 1.35, the server drops a container's own restart policy and rules unread.
+		if kept := pod.Spec.Containers[0]; theirs == nil && strings.Contains(line, "restartPolicy") && part == "container" && kept.RestartPolicy == nil {
+			g.Expect(len(ours) == 0).To(Equal(verdict == "+"), line)
+		} else if sound := verdict == "+"; sound != (theirs == nil) || sound != (len(ours) == 0) || !sound && !apierrors.IsInvalid(theirs) {
 			t.Errorf("%sthe API server says %v, and lint %v", line, theirs, ours)
 		}
 	}

@@ -27,8 +27,9 @@ import (
 
 // Options configures Run.
 type Options struct {
-	// Jobs and Others are what input.TFJobs found in the file.
+	// Jobs, Others and StandIns are what the linter found to be playable in the file.
 	Jobs, Others []input.Document
+	StandIns     []string
 	// Linter has the target's dialect.
 	Linter   lint.Linter
 	Lab      lab.Options
@@ -106,8 +107,7 @@ func Run(ctx context.Context, options Options) (succeeded bool, err error) {
 
 // prepare finds all that is wrong with the input and needs no cluster to tell.
 func (p *player) prepare() (err error) {
-	p.findings, _ = p.Linter.File(p.Jobs, nil)
-	p.findings = append(p.findings, lint.Beside(p.Others)...)
+	p.findings = p.Linter.File(p.Jobs, p.Others)
 	for _, finding := range p.findings {
 		fmt.Fprintln(p.Out, finding)
 	}

@@ -32,6 +32,9 @@ func applyOrder(o object) int { return slices.Index(appliedKinds, o.GroupVersion
 
 // submit creates the jobs, once all is there that any of them needs.
 func (p *player) submit(ctx context.Context) error {
+	for _, text := range p.StandIns {
+		p.stage.standIn(text)
+	}
 	slices.SortStableFunc(p.others, func(a, b object) int { return applyOrder(a) - applyOrder(b) })
 	for _, o := range p.others {
 		if applyOrder(o) < 0 {

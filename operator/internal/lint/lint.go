@@ -42,7 +42,7 @@ func Check(data []byte) []Finding {
 		findings = append(findings, Finding{Invalid: true, Field: problem.Field, Message: problem.ErrorBody(), Requirement: cmp.Or(problem.Origin, v1.RuleValid)})
 	}
 	if job.Spec.Unreadable == "" {
-		findings = slices.Concat(findings, droppedFields(data), roleTraps(&spec), policyTraps(&spec))
+		findings = slices.Concat(findings, droppedFields(data), roleTraps(&spec), policyTraps(&spec), findTraps(&job, &spec))
 	}
 	return append(findings, unknownAnnotations(&job)...)
 }
@@ -122,11 +122,14 @@ func unknownAnnotations(job *v1.TFJob) []Finding {
 		if !strings.HasPrefix(key, v1.AnnotationPrefix) || slices.Contains(known, key) {
 			continue
 		}
-		nearest := slices.MinFunc(known, func(a, b string) int {
-			return levenshtein.ComputeDistance(key, a) - levenshtein.ComputeDistance(key, b)
-		})
 		findings = append(findings, Finding{Field: field.NewPath("metadata", "annotations").Key(key).String(), Requirement: v1.RuleValid,
-			Message: "is not an option and has no effect; the nearest is " + nearest})
+			Message: "is not an option and has no effect; the nearest is " + nearest(key, known)})
 	}
 	return findings
+}
+
+func nearest(key string, known []string) string {
+	return slices.MinFunc(known, func(a, b string) int {
+		return levenshtein.ComputeDistance(key, a) - levenshtein.ComputeDistance(key, b)
+	})
 }
