@@ -5,9 +5,11 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"golang.org/x/tools/txtar"
 )
 
 func TestALeakUnderKubeflowBecomesAScenarioThatOurOperatorPasses(t *testing.T) {
@@ -44,4 +46,21 @@ func TestCompareRefusesAFileWithNoEnd(t *testing.T) {
 	g.Expect(cmd.Run()).To(MatchError("exit status 2"))
 
 	g.Expect(output.String()).To(ContainSubstring("/dev/zero is larger than the limit of 64 MiB"))
+}
+
+func TestDiagnoseReadsPublicReportsAsTheyWerePasted(t *testing.T) {
+	g := NewWithT(t)
+	reports, err := txtar.ParseFile("testdata/reports.txtar")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(reports.Files).NotTo(BeEmpty())
+	for _, report := range reports.Files {
+		source, want, _ := strings.Cut(report.Name, " ")
+		cmd, output := tfjoblab(t, "diagnose", "-")
+		cmd.Stdin = bytes.NewReader(report.Data)
+
+		_ = cmd.Run()
+
+		g.Expect(cmd.ProcessState.ExitCode()).To(BeNumerically("<", 2), source)
+		g.Expect(strings.SplitN(output.String(), "\n", 3)[:2]).To(ContainElement(ContainSubstring(want)), source)
+	}
 }

@@ -137,7 +137,7 @@ func exitedZero(p *dump.Pod) bool {
 
 // unreachablePeer finds a replica whose log ends in waiting for another.
 func (e *exam) unreachablePeer() {
-	waiting := slices.DeleteFunc(e.sightings(dump.AwaitsPeer), func(s sighting) bool {
+	waiting := slices.DeleteFunc(slices.Concat(e.sightings(dump.AwaitsPeer), e.sightings(dump.Connecting)), func(s sighting) bool {
 		p := e.podNamed(s.pod)
 		goneOn := s.log.Last.Time.Sub(s.Time) > time.Minute && !dump.Shows(s.log.Last.Text, dump.AwaitsPeer)
 		return goneOn || p != nil && (!running(p) || busy(p, p.Trainer))

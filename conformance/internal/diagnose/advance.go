@@ -56,9 +56,7 @@ func (e *exam) standstill(state string, since time.Time, certainty Certainty, ne
 	if len(counts) > 0 {
 		evidence = append(evidence, "Of its pods, "+strings.Join(counts, " and ")+".")
 	}
-	if !since.IsZero() {
-		evidence = append(evidence, "That began "+e.ago(since)+".")
-	}
+	evidence = append(evidence, e.began(since))
 	if n := len(e.Status.Conditions); n > 0 {
 		evidence = append(evidence, quote(cmp.Or(e.said("Blocked"), &e.Status.Conditions[n-1])))
 	}
@@ -83,7 +81,7 @@ func (e *exam) absent(c cause, since time.Time, idle []*dump.Pod, state string) 
 	}
 	f := Finding{
 		Summary: "No operator seems to serve the job.", Certainty: Suspected, Next: findOperator, Settle: "kubectl get pods,leases -A -o yaml",
-		Evidence: append([]string{fmt.Sprintf("The job %s. That began %s.", state, e.ago(since))}, e.operator.troubles...),
+		Evidence: append([]string{fmt.Sprintf("The job %s. %s", state, e.began(since))}, e.operator.troubles...),
 	}
 	// Kubeflow's operator writes no status while it cannot create a pod, so only a list of pods with none of the job's completes the proof.
 	if e.age(since) >= overdue && (len(e.operator.troubles) > 0 || c == neverSeen && e.podsKnown() && e.dump.Covers("Event", e.Metadata.Namespace)) {
@@ -180,7 +178,7 @@ func (e *exam) lastedInPod(p *dump.Pod, normal time.Duration, state string) bool
 
 // awaitEnd is for pods that have ended, while the operator has neither ended the job nor replaced them.
 func (e *exam) awaitEnd() {
-	if e.NoStatus {
+	if e.awaitNeeded(); e.NoStatus {
 		return
 	}
 	if p := e.pod(e.leader); p != nil && p.Phase == corev1.PodSucceeded && !stopped(p) {
@@ -211,6 +209,26 @@ func (e *exam) awaitEnd() {
 			return
 		default:
 			e.note("goes on without %s, which %s. See `%s`.", p.Name, describeEnd(p), e.logOf(p, p.Training()))
+		}
+	}
+}
+
+// awaitNeeded is for a replica without which nobody can train, and that has ended in a way which the pods' check does not see.
+func (e *exam) awaitNeeded() {
+	ended := e.pods(func(p *dump.Pod) bool { return p.Role == model.PS && exitedZero(p) })
+	leader := e.pod(e.leader)
+	switch counts := e.counted(e.leader.Role); {
+	case len(ended) > 0 && leader != nil && running(leader) && e.training(leader).level != working:
+		if e.lasted(ended[0].Changed, overdue, "has a parameter server that has exited") {
+			e.standstill("runs on without a parameter server", ended[0].Changed, Suspected, e.logOf(ended[0], ended[0].Training()),
+				each(ended, func(*dump.Pod) string {
+					return "has exited 0, though a server should run for as long as anybody trains."
+				})...)
+		}
+	case len(e.Pods) > 0 || e.podsKnown() || e.NoStatus || e.is("Restarting") != nil:
+	case e.counted(model.PS).Failed > 0 || counts.Failed > 0 && counts.Active == 0:
+		if e.lasted(e.lastChange(), time.Minute, "counts a failed replica") {
+			e.standstill("has not ended, though a replica that it needs has failed", e.lastChange(), Suspected, e.logs(), e.describeFailedCounts())
 		}
 	}
 }

@@ -25,7 +25,8 @@ func (e *exam) looping(p *dump.Pod) (dump.Container, bool) {
 		if !p.Live() || exit == nil || exit.ExitCode == 0 {
 			continue
 		}
-		if waiting != nil && waiting.Reason == "CrashLoopBackOff" || c.RestartCount >= 3 && e.age(exit.FinishedAt.Time) < forgotten {
+		often := c.RestartCount >= 3 || c.RestartCount == 2 && p.Row
+		if waiting != nil && waiting.Reason == "CrashLoopBackOff" || often && e.age(exit.FinishedAt.Time) < forgotten {
 			return c, true
 		}
 	}
@@ -185,6 +186,7 @@ func (e *exam) sidecars() {
 	}
 	held := e.pods(func(p *dump.Pod) bool { return len(lingering(p)) > 0 })
 	if len(held) == 0 {
+		e.partlyReady()
 		return
 	}
 	exitOf := func(p *dump.Pod) *dump.Exit { return p.Training().State.Terminated }
@@ -222,6 +224,18 @@ func (e *exam) sidecars() {
 		held = e.idleBeside(held)
 	}
 	e.report(sidecarLingers, exit.FinishedAt.Time, held, f)
+}
+
+// partlyReady is all that a table shows of a program that has ended beside a sidecar.
+func (e *exam) partlyReady() {
+	pods := e.pods(func(p *dump.Pod) bool { return p.PartlyReady && !e.accounted[p] && e.age(p.Created) >= overdue })
+	if len(pods) > 0 {
+		e.report(sidecarLingers, time.Time{}, pods, Finding{
+			Summary: "One container of a pod seems to have ended, while another keeps that pod running.", Certainty: Suspected,
+			Evidence: each(pods, func(*dump.Pod) string { return "is Running with only some of its containers ready." }),
+			Next:     e.describePod(pods[0].Name),
+		})
+	}
 }
 
 // stuckPods finds those that their node no longer reports on, or that do not go away.

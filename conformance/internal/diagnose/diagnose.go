@@ -156,6 +156,9 @@ func (e *exam) run() {
 func (e *exam) report(c cause, since time.Time, idle []*dump.Pod, f Finding) {
 	f.Version, f.Namespace, f.Job, f.cause = 1, e.Metadata.Namespace, e.Metadata.Name, c
 	f.Cause, f.Requirement, f.OperatorFault, f.Certainty = c.name, c.requirement, c.fault, cmp.Or(f.Certainty, Confirmed)
+	if e.assumed {
+		f.Certainty, e.assumed = Suspected, false
+	}
 	if f.Certainty == Suspected {
 		f.Settle = cmp.Or(f.Settle, e.again())
 	}
@@ -196,8 +199,12 @@ func (e *exam) age(since time.Time) time.Duration {
 // lasted reports whether a state that is normal for a while has gone on for longer, or may have.
 // In a dump of a quiet namespace nothing may be later than that state, so then the user is told.
 func (e *exam) lasted(since time.Time, normal time.Duration, state string) bool {
-	if since.IsZero() {
-		return e.mayHaveLasted(normal)
+	// People paste a job because it is stuck, so a delay that their paste cannot measure is a suspicion.
+	if since.IsZero() && e.mayHaveLasted(normal) || e.Undated && e.age(since) < min(normal, prompt) && normal <= overdue {
+		e.assumed = true
+		return true
+	} else if since.IsZero() {
+		return false
 	}
 	if e.age(since) < min(normal, prompt) && !e.dump.Dated && !e.asksForDate {
 		e.asksForDate = true

@@ -41,6 +41,13 @@ func (e *exam) ago(t time.Time) string {
 	return duration.HumanDuration(e.age(t)) + " before the dump"
 }
 
+func (e *exam) began(since time.Time) string {
+	if e.age(since) == 0 {
+		return "The input does not show for how long."
+	}
+	return "That began " + e.ago(since) + "."
+}
+
 func (e *exam) describeEvent(event *dump.Event) string {
 	return fmt.Sprintf("Event %s, %s, last %s: %s", event.Reason, printable.Count(event.Count, "time"), e.ago(event.Last), clip(event.Message))
 }

@@ -30,8 +30,9 @@ type exam struct {
 
 	findings []Finding
 	// accounted holds the pods whose wait a finding is about.
-	accounted   map[*dump.Pod]bool
-	asksForDate bool
+	accounted map[*dump.Pod]bool
+	// assumed says that the next finding rests on a delay which the input does not show.
+	assumed, asksForDate bool
 }
 
 func newExam(j *dump.Job, d *dump.Dump, o *operator, result *Result) *exam {

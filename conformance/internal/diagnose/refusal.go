@@ -22,7 +22,7 @@ func (e *exam) invalid() {
 		e.reportInvalid(Confirmed, e.describeEvent(event))
 	case len(refused) > 0 && !e.attended():
 		e.reportInvalid(Suspected, quoteAll(refused)...)
-	case e.size(e.leader.Role) == 0 && !e.NoSpec:
+	case e.size(e.leader.Role) == 0 && e.total() > 0 && !e.NoSpec:
 		e.report(noDecider, e.Metadata.CreationTimestamp.Time, e.Pods, Finding{
 			Summary: "The job can never end.", Next: e.lint(),
 			Evidence: []string{"It has no chief, master or worker, and only those decide a job's outcome."},

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -37,8 +38,21 @@ func (e *exam) explainVerdict() {
 		e.note("failed %s: %s", e.ago(ended), clip(failed.Message)) // The operator knows what came first.
 	case e.vanishedPod():
 	case !e.noteCrash("failed "+e.ago(ended), ended):
-		e.note("failed %s: %s", e.ago(ended), clip(cmp.Or(failed.Message, failed.Reason, "the input does not say why.")))
+		e.note("failed %s: %s %s See `%s`.", e.ago(ended), clip(cmp.Or(failed.Message, failed.Reason)), e.describeFailedCounts(), e.logs())
 	}
+}
+
+func (e *exam) describeFailedCounts() string {
+	var counts []string
+	for _, role := range slices.Sorted(maps.Keys(e.Status.ReplicaStatuses)) {
+		if n := e.Status.ReplicaStatuses[role].Failed; n > 0 {
+			counts = append(counts, fmt.Sprint(n, " failed ", role))
+		}
+	}
+	if len(counts) == 0 {
+		return "The input does not show which replica failed."
+	}
+	return "The status counts " + strings.Join(counts, " and ") + "."
 }
 
 // before reports whether something can have led to a verdict. What came later, such as the operator's stopping a pod, is no cause.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/utils/ptr"
 
@@ -93,13 +94,15 @@ func (l Linter) check(jobs []inner, others []input.Document, all []Located) []Lo
 	return silence(all, source)
 }
 
-// Errors returns why a job, given as JSON, or its pods would be refused. It passes over what is no such job.
+// Errors returns why a job, given as JSON, or its pods would be refused. It takes a job of any API version for one of today's.
 func (l Linter) Errors(job []byte) (messages []string) {
 	documents, err := input.Parse("the job", job)
-	if err != nil {
+	var object map[string]any
+	if err != nil || kjson.Unmarshal(job, &object) != nil {
 		return nil
 	}
-	jobs, _, _ := l.Split(documents) // One of another version has no rules here.
+	object["apiVersion"], object["kind"] = l.Spelling().APIVersion(), "TFJob"
+	jobs, _, _ := l.Split([]input.Document{documents[0].With(object)}) // It is one job of a version that is served.
 	for _, d := range jobs {
 		for _, f := range l.job(d, template) {
 			if f = discreet(f); f.Invalid {

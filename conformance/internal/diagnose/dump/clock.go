@@ -80,9 +80,11 @@ func (j *Job) date(d *Dump) {
 	if j.Group != nil {
 		times = append(times, &j.Group.Created)
 	}
-	if j.Now = d.Now; !d.Dated && (j.Pasted || slices.ContainsFunc(times, func(t *time.Time) bool { return isAge(*t) })) {
+	aged := slices.ContainsFunc(times, func(t *time.Time) bool { return isAge(*t) })
+	if j.Now = d.Now; !d.Dated && (j.Pasted || aged) {
 		j.estimateNow(times)
 	}
+	j.Undated = !d.Dated && !aged && (j.Pasted || j.excerpt)
 	for _, t := range times {
 		if isAge(*t) {
 			*t = j.Now.Add(t.Sub(ageZero))

@@ -42,6 +42,9 @@ var errNoObject = errors.New("this is no Kubernetes object, since it has no kind
 
 // add takes one object. listed says that it came with all others of its kind. It is safe for concurrent use.
 func (s *store) add(kind string, from source, listed bool) error {
+	if strings.EqualFold(kind, "TFJob") { // The first releases wrote TfJob.
+		kind = "TFJob"
+	}
 	var object wire
 	if create, known := kinds[kind]; known {
 		object = create()
@@ -157,6 +160,7 @@ func (j *Job) keep(s *store) {
 		s.parts = append(s.parts, j)
 		return
 	}
+	j.excerpt = s.excerpt
 	s.cover("TFJob", j.Metadata.Namespace)
 	s.witness("TFJob "+j.Metadata.Namespace+"/"+j.Metadata.Name, j.LastChange())
 	keepNewer(s.jobs, j)

@@ -203,7 +203,7 @@ func (r *reading) keepDescribedJob(o *outline, events []*Event) {
 	}
 	j.Pasted, j.NoSpec = true, j.Spec.Roles == nil
 	// A description that goes from the spec on to the events shows that there is no status.
-	j.NoStatus = len(j.Status.Conditions) == 0 && (j.NoSpec || !o.reachesEvents)
+	j.NoStatus = len(j.Status.Conditions) == 0 && (!o.hasSpec || !o.reachesEvents)
 	j.manifest = j.isManifest() && !j.NoSpec && !o.reachesEvents && len(events) == 0
 	r.parts = append(r.parts, j)
 }

@@ -15,8 +15,8 @@ import (
 type outline struct {
 	Job
 	// other holds the first value of each key that a job does not have.
-	other         map[string]string
-	reachesEvents bool
+	other                  map[string]string
+	hasSpec, reachesEvents bool
 
 	section, role string
 	// fields are those that the last condition has.
@@ -63,7 +63,7 @@ func readOutline(entries []entry) *outline {
 		case slices.Contains(passedOver, e.key):
 			below = e.indent
 		case slices.Contains(sections, e.key) && e.value == "":
-			o.section, o.fields = e.key, nil
+			o.section, o.fields, o.hasSpec = e.key, nil, o.hasSpec || e.key == "spec"
 		case e.key == "events":
 			o.section, o.reachesEvents = "", true
 		case o.section == "finalizers" && e.key == "":

@@ -85,8 +85,8 @@ type store struct {
 	lint    Lint
 	mu      sync.Mutex
 	objects int
-	// listed is true while an item of a list is kept.
-	listed bool
+	// listed is true while an item of a list is kept, and excerpt while an object from among other text is.
+	listed, excerpt bool
 	clock
 
 	jobs map[key]*Job

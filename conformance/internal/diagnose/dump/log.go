@@ -17,6 +17,8 @@ type Sign int
 const (
 	// Trained says that training has ended.
 	Trained Sign = iota
+	// Connecting is the last line before a replica waits for its peers in silence. It tells something only if nothing follows.
+	Connecting
 	// Clash is of elastic workers that disagree on their group.
 	Clash
 	// AwaitsPeer holds while nothing later in the log shows progress.
@@ -32,7 +34,8 @@ const (
 
 var phrases = [signs][]string{
 	// An Estimator logs the first as it ends, and faketf the second.
-	Trained: {"Loss for final step", "faketf result:"},
+	Trained:    {"Loss for final step", "faketf result:"},
+	Connecting: {"Graph was finalized"},
 	// These are KungFu's words in https://github.com/lsds/KungFu/issues/297.
 	Clash: {"inconsistent update detected", "New root can't not be a new worker"},
 	AwaitsPeer: {
@@ -85,8 +88,24 @@ func parseLine(text string) Line {
 	return Line{Text: text}
 }
 
+var (
+	errorLine  = regexp.MustCompile(`^([EF]\d{4} |ERROR|[Ee]rror\b)|level"?[=:] ?"?(error|fatal)|\(post tfjobs\.`)
+	blamesSpec = regexp.MustCompile(`(?i)valid|marshal|rejected|denied|must |required|unknown field`)
+	// routine are the errors that a working operator logs too, and those that are about a job's children.
+	routine = regexp.MustCompile(`cannot be fulfilled|not found|already exists|pod|Pod|[Ss]ervice`)
+)
+
+// isErrorOfJobs holds for a line in which kubectl, a client or an operator fails over a TFJob, in whatever words.
+func isErrorOfJobs(line string) bool {
+	mentions := slices.ContainsFunc([]string{"TFJob", "tfjob", "TfJob"}, func(kind string) bool { return strings.Contains(line, kind) })
+	return mentions && errorLine.MatchString(line) && !routine.MatchString(line)
+}
+
 // Shows reports whether a line has a sign by itself.
 func Shows(line string, sign Sign) bool {
+	if (sign == Refused || sign == OperatorFails) && isErrorOfJobs(line) && blamesSpec.MatchString(line) == (sign == Refused) {
+		return true
+	}
 	return slices.ContainsFunc(phrases[sign], func(phrase string) bool { return strings.Contains(line, phrase) })
 }
 
@@ -100,6 +119,7 @@ func (l *Log) add(line Line) {
 		return
 	}
 	l.Last = line
+	l.Signs[Connecting] = Line{}
 	waits := false
 	for sign := range signs {
 		if Shows(text, sign) {
@@ -130,7 +150,7 @@ func (l *Log) after(earlier *Log) *Log {
 func (l *Log) hasSigns() bool { return l.Signs != [signs]Line{} }
 
 func (l *Log) showsTrouble() bool {
-	return slices.ContainsFunc(l.Signs[Clash:OperatorFails], func(line Line) bool { return line.Text != "" })
+	return slices.ContainsFunc(l.Signs[Connecting:OperatorFails], func(line Line) bool { return line.Text != "" })
 }
 
 func (s *store) log(at logKey, container string) *Log {
@@ -173,7 +193,7 @@ func jobOfWorkload(name string) string {
 
 // loggedEvent matches the line that client-go logs for each event that an operator records.
 var loggedEvent = regexp.MustCompile(
-	`Kind:\\?"TFJob\\?", Namespace:\\?"([^"\\]*)\\?", Name:\\?"([^"\\]*).*?type: '(\w+)' reason: '(\w+)' (.*?)(?:"(?:,"\w+":.*|\})|"?$)`)
+	`Kind:\W+TFJob\W+Namespace:\W+([\w-]*)\W+Name:\W+([\w.-]*).*?type: '(\w+)' reason: '(\w+)' (.*?)(?:["'](?:,["']\w+["']:.*|\})|"?$)`)
 
 func (s *store) addLoggedEvent(text string) bool {
 	if !strings.Contains(text, "v1.ObjectReference{") {

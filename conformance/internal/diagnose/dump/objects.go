@@ -119,6 +119,8 @@ type Known struct {
 	// Now is the earliest time at which the input can have been taken. It is made up if Timeless, where the input has only ages.
 	Now      time.Time
 	Timeless bool
+	// Undated is true for a paste with no ages, which may have been taken any time after Now.
+	Undated bool
 
 	Pods []*Pod
 	// Namesakes have the names of the job's replicas, and another owner.
@@ -131,7 +133,8 @@ type Known struct {
 	// Logs is by the name of the pod, which may be gone. Text of an unknown pod is under "".
 	Logs map[string][]*Log
 
-	manifest bool
+	// excerpt is true for a stored job that stood among other text.
+	manifest, excerpt bool
 }
 
 // UnknownCode stands for the exit code of a container of which a table says only that it failed.
@@ -204,6 +207,8 @@ type Pod struct {
 	Image string
 	// OldLabels is true for a pod that has job-name without Kubeflow's prefix. Row is true for a mere row of a table.
 	OldLabels, Row bool
+	// PartlyReady is true if a row shows that some of its containers are ready, and not which.
+	PartlyReady bool
 
 	job, jobUID       string
 	ownerless, pasted bool

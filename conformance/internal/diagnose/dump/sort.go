@@ -138,8 +138,9 @@ func (j *Job) merge(part *Job) {
 		return
 	}
 	if j.NoSpec && !part.NoSpec {
-		j.Spec, j.NoSpec, j.Mistakes, j.Unreadable = part.Spec, false, part.Mistakes, part.Unreadable
+		j.Spec, j.NoSpec, j.Unreadable = part.Spec, false, part.Unreadable
 	}
+	j.Mistakes = append(j.Mistakes, part.Mistakes...)
 	own, other := &j.Metadata, &part.Metadata
 	own.Labels, own.CreationTimestamp = cmp.Or(own.Labels, other.Labels), cmp.Or(own.CreationTimestamp, other.CreationTimestamp)
 	if !part.NoStatus && (j.NoStatus || part.Status.Conditions.latest().After(j.Status.Conditions.latest())) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -58,8 +59,12 @@ func (r *reading) takePodRow(content string) bool {
 	c := Container{Name: p.Trainer, RestartCount: restarts}
 	failure := &Exit{ExitCode: UnknownCode, FinishedAt: Time{parseAge(m[7])}}
 	if restarts > 0 {
-		c.LastState.Terminated = failure
+		// Older releases of kubectl do not say when the last one was, so it is put halfway into the mean time between two.
+		if c.LastState.Terminated = failure; failure.FinishedAt.IsZero() && !p.Created.IsZero() {
+			failure.FinishedAt.Time = ageZero.Add(p.Created.Sub(ageZero) / time.Duration(restarts) / 2)
+		}
 	}
+	p.PartlyReady = m[5] == "Running" && m[3] != "0" && m[3] != m[4]
 	p.readStatus(m[5], &c, m[3] != "0", *failure)
 	p.Containers = append(p.Containers, c)
 	r.keepPod(p)

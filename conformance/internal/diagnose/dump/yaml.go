@@ -139,7 +139,9 @@ func (d *document) end(more bool) {
 
 // decodeLeniently reads what is no sound object as it would a description, which goes by the keys and not by the syntax.
 func (d *document) decodeLeniently(p piece) {
-	if d.decodePiece(p.text, "", false) == nil {
+	d.excerpt = true
+	err := d.decodePiece(p.text, "", false)
+	if d.excerpt = false; err == nil {
 		return
 	}
 	for line := range strings.Lines(string(p.text)) {
