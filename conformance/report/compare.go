@@ -128,14 +128,17 @@ func join(runs []Run, column func(*Report) []entry) []row {
 }
 
 func facts(r *Report) []entry {
-	digest := strings.TrimPrefix(r.Target.Digest, "sha256:")
+	short := func(digest string) string { return fmt.Sprintf("%.12s", strings.TrimPrefix(digest, "sha256:")) }
 	return []entry{
 		{"Target", r.Target.Name},
-		{"Digest", digest[:min(12, len(digest))]},
+		{"Digest", short(r.Target.Digest)},
+		{"CRD", short(r.Target.CRD)},
+		{"RBAC", short(r.Target.RBAC)},
 		{"API", r.Target.Dialect.APIVersion},
 		{"Kubernetes", r.KubernetesVersion},
 		{"Suite", r.SuiteVersion},
 		{"Verdict", r.Headline()},
+		{"Recommended passed", r.Score().String()},
 		{"Passed, failed, blocked", fmt.Sprintf("%d, %d, %d", r.Count(Passed), r.Count(Failed), r.Count(Blocked))},
 	}
 }

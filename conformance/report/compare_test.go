@@ -27,10 +27,13 @@ func TestDifferencesComeFirst(t *testing.T) {
 	want := `                          old           new
 Target                    fork\x1b x    fork
 Digest                    0123456789ab  0123456789ab
+CRD                       -             -
+RBAC                      -             -
 API                       -             -
 Kubernetes                -             -
 Suite                     v1            v1
 Verdict                   core denied   core denied
+Recommended passed        0 of 0        0 of 0
 Passed, failed, blocked   1, 2, 0       4, 1, 0
 
 Different (2)

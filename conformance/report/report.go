@@ -23,22 +23,28 @@ type Report struct {
 	Catalogue string      `json:"catalogue"`
 	Cluster   ClusterKind `json:"cluster,omitempty"`
 	// Nodes is set on kind.
-	Nodes             int       `json:"nodes,omitempty"`
-	KubernetesVersion string    `json:"kubernetesVersion"`
-	Target            Target    `json:"target"`
-	Seed              int64     `json:"seed"`
-	Thorough          bool      `json:"thorough"`
-	TimeScale         float64   `json:"timeScale"`
-	Started           time.Time `json:"started"`
-	Finished          time.Time `json:"finished"`
+	Nodes             int    `json:"nodes,omitempty"`
+	KubernetesVersion string `json:"kubernetesVersion"`
+	Target            Target `json:"target"`
+	// UpgradeFrom is the earlier build of the profile upgrade.
+	UpgradeFrom *Target   `json:"upgradeFrom,omitempty"`
+	Seed        int64     `json:"seed"`
+	Thorough    bool      `json:"thorough"`
+	TimeScale   float64   `json:"timeScale"`
+	Started     time.Time `json:"started"`
+	Finished    time.Time `json:"finished"`
 	// Command is the whole command that made the run, with each flag as --name=value. A run from a Go test has none.
 	Command []string `json:"command"`
 	// Partial marks a run that was focused, interrupted or never set up. It is no certificate.
 	Partial bool `json:"partial"`
 	// Error is why the run as a whole ended early.
-	Error     string    `json:"error,omitempty"`
-	Certified bool      `json:"certified"`
-	Profiles  []Profile `json:"profiles"`
+	Error     string `json:"error,omitempty"`
+	Certified bool   `json:"certified"`
+	// Hardened marks a certified build for which [Report.AgainstHardening] has nothing.
+	Hardened bool `json:"hardened"`
+	// Recommended is nil in early reports.
+	Recommended *Score    `json:"recommended,omitempty"`
+	Profiles    []Profile `json:"profiles"`
 	// Baseline lists the requirements that were known to fail. It bears on the exit code, and on no verdict.
 	Baseline []string `json:"baseline,omitempty"`
 	// Strict makes a failed recommended requirement bear on the exit code.
@@ -65,8 +71,20 @@ const (
 
 // Target identifies the build under test.
 type Target struct {
-	Name     string                `json:"name"`
-	Digest   string                `json:"digest"`
+	Name string `json:"name"`
+	// Digest is that of the binary, or of the image in its registry, or else the ImageID.
+	Digest string `json:"digest"`
+	// ImageID is the digest of an image's configuration, which is the same wherever the image is kept.
+	ImageID string `json:"imageID,omitempty"`
+	// CRD is a digest of the spec of the TFJob CRD, and RBAC one of what the manifests allow the operator.
+	CRD  string `json:"crd,omitempty"`
+	RBAC string `json:"rbac,omitempty"`
+	// Args are the operator's, after any entrypoint of the target's, and Modes has those that each feature adds.
+	Args  []string                         `json:"args,omitempty"`
+	Modes map[requirement.Profile][]string `json:"modes,omitempty"`
+	// Env names its variables, and Files has a digest of each file that the target gives it.
+	Env      []string              `json:"env,omitempty"`
+	Files    map[string]string     `json:"files,omitempty"`
 	Features []requirement.Profile `json:"features"`
 	// Grants are the permissions that the operator was given beyond its own manifests.
 	Grants  []rbacv1.PolicyRule `json:"grants,omitempty"`
@@ -102,7 +120,7 @@ type Profile struct {
 	Verdict Verdict             `json:"verdict"`
 }
 
-// Headline is the whole run in two words, such as "core certified". A partial run has no verdict to show off, good or bad.
+// Headline is the whole run in a few words, such as "core certified". A partial run has no verdict to show off, good or bad.
 func (r *Report) Headline() string {
 	verdict := Incomplete
 	if i := slices.IndexFunc(r.Profiles, func(p Profile) bool { return p.Name == requirement.Base }); i >= 0 {
@@ -110,6 +128,9 @@ func (r *Report) Headline() string {
 	}
 	if r.Partial {
 		return "partial run"
+	}
+	if r.Hardened {
+		return "core certified, hardened"
 	}
 	return "core " + string(verdict)
 }

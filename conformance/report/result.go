@@ -67,15 +67,25 @@ type Failure struct {
 	Seen     string `json:"seen"`
 	// Precondition says that the operator never reached the state in which the rule is put to the test.
 	Precondition bool `json:"precondition,omitempty"`
+	// Injected names the faults that the suite had injected by then.
+	Injected string `json:"injected,omitempty"`
 	// History is the one that shows the violation. For an invariant it may be another spec's.
 	History string `json:"history,omitempty"`
 	// Job is the TFJob that was submitted, as YAML.
 	Job string `json:"job,omitempty"`
 }
 
-// String says what was expected and what was seen, on two lines.
+// IsCrash holds for a crash of the operator, which fails a spec whatever its rule.
+func (f Failure) IsCrash() bool {
+	return f.Object == "the operator" && strings.HasPrefix(f.Expected, "to keep running")
+}
+
+// String says what was expected and what was seen, and after which faults, on a line each.
 func (f Failure) String() string {
 	text := "expected " + strings.TrimSpace(f.Object+" "+f.Expected) + "\nseen at " + f.Time.UTC().Format("15:04:05.000") + ": " + f.Seen
+	if f.Injected != "" {
+		text += "\nfaults injected before that: " + f.Injected
+	}
 	if f.Precondition {
 		return "before the rule could be tested, " + text
 	}

@@ -33,7 +33,7 @@ type Verification struct {
 }
 
 // Verify checks the run in a folder against itself, by the rules that its suite had: its files against their digests, its
-// verdicts against its results, and its histories against its invariants. It needs no cluster.
+// verdicts and its attestation against its results, and its histories against its invariants. It needs no cluster.
 // The error is for a path that holds no run that this release can read.
 func Verify(dir string) (Verification, error) { return verify(dir, requirement.All()) }
 
@@ -59,6 +59,7 @@ func verify(where string, catalogue []requirement.Requirement) (Verification, er
 	f.checkResults()
 	f.checkVerdicts()
 	f.checkWhole(catalogue)
+	f.checkAttestation(dir, files)
 	if f.checkHistories(dir, files) {
 		f.checkInvariants(dir, f.Report.invariants(catalogue))
 	}
@@ -140,6 +141,12 @@ func (f *Verification) checkVerdicts() {
 	}
 	if verdict := saved.VerdictOn(requirement.Base); saved.Certified != (verdict == Certified) {
 		f.problem("the report says certified: %t, but the results make core %s", saved.Certified, verdict)
+	}
+	if saved.Recommended != nil && *saved.Recommended != saved.Score() {
+		f.problem("the report counts %s recommended requirements as passed, but the results have %s", saved.Recommended, saved.Score())
+	}
+	if hardened := saved.Certified && saved.Recommended != nil && len(saved.AgainstHardening()) == 0; saved.Hardened != hardened {
+		f.problem("the report says hardened: %t, but the results make that %t", saved.Hardened, hardened)
 	}
 }
 
@@ -223,8 +230,8 @@ func (f *Verification) checkInvariants(dir string, ids []string) {
 	f.ModelRules = len(ids) - f.Invariants
 	for _, source := range f.Report.Results {
 		for _, file := range source.Histories {
-			// What an external spec does to the operator must not bear on a certificate.
-			if source.External || source.Outcome == Skipped || len(ids) == 0 {
+			// What an external spec does to the operator must not bear on a certificate, and neither must what an earlier build did.
+			if source.External || source.Profile == requirement.Upgrade || source.Outcome == Skipped || len(ids) == 0 {
 				break
 			}
 			h, err := history.Read(filepath.Join(dir, file))

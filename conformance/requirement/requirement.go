@@ -48,12 +48,14 @@ const (
 	LeaderElection Profile = "leader-election"
 	NamespaceScope Profile = "namespace-scope"
 	Extensions     Profile = "extensions"
+	// Upgrade is claimed by a run that is given an earlier build, and not by a target.
+	Upgrade Profile = "upgrade"
 )
 
 // Profiles lists every profile in the order that reports show them.
 var Profiles = []Profile{
 	Base, Suspend, Kueue, Volcano, Coscheduling, DynamicWorkers, ManagedBy,
-	Admission, Metrics, LeaderElection, NamespaceScope, Extensions,
+	Admission, Metrics, LeaderElection, NamespaceScope, Extensions, Upgrade,
 }
 
 // Covers reports whether other's requirements count towards p's verdict.

@@ -35,4 +35,5 @@ var areas = [][]spec{
 	statusSpecs,
 	suspendSpecs,
 	sweepSpecs,
+	upgradeSpecs,
 }

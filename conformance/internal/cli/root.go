@@ -51,7 +51,7 @@ func New(program Program) *cobra.Command {
 		certifyCommand(program), replayCommand(program), exploreCommand(program),
 		runCommand(program), upCommand(program), reloadCommand(program), downCommand(),
 		lintCommand(program), diagnoseCommand(program), doctorCommand(program),
-		listCommand(), explainCommand(), verifyCommand(), compareCommand(),
+		listCommand(), explainCommand(), verifyCommand(program), compareCommand(),
 	)
 	return root
 }

@@ -62,7 +62,7 @@ type siteFlags struct {
 // The flags that only one kind of cluster takes.
 var (
 	kindFlags     = []string{"name", "nodes", "node-image", "keep"}
-	existingFlags = []string{"context", "faketf-image", "namespace-label", "pod-label", "pull-secret"}
+	existingFlags = []string{"faketf-image", "namespace-label", "pod-label", "pull-secret"}
 )
 
 func (f *siteFlags) bind(cmd *cobra.Command, options *runner.Options) {
@@ -72,7 +72,7 @@ func (f *siteFlags) bind(cmd *cobra.Command, options *runner.Options) {
 	flags.StringVar(&options.Kind.Name, "name", kind.DefaultName, "`name` of the kind cluster to reuse or create")
 	flags.BoolVar(&options.Keep, "keep", false, "leave a new kind cluster for the next run")
 	flags.StringVar(&options.Existing.Kubeconfig, "kubeconfig", "", "test the operator that is installed in the cluster of this `file`")
-	flags.StringVar(&options.Existing.Context, "context", "", "`name` of the context in --kubeconfig (default: its current one)")
+	flags.StringVar(&options.Existing.Context, "context", "", "`name` of the context in --kubeconfig or --installed-in (default: its current one)")
 	flags.StringVar(&options.Existing.Image, "faketf-image", "", "`name` by which the cluster of --kubeconfig finds faketf's image")
 	flags.StringSliceVar(&f.namespaceLabels, "namespace-label", nil, "with --kubeconfig, give the run's namespaces these `KEY=VALUE` labels")
 	flags.StringSliceVar(&f.podLabels, "pod-label", nil, "with --kubeconfig, give the run's pods these `KEY=VALUE` labels")
@@ -81,11 +81,14 @@ func (f *siteFlags) bind(cmd *cobra.Command, options *runner.Options) {
 
 func (f *siteFlags) settle(cmd *cobra.Command, options *runner.Options) error {
 	notKind, notExisting := refuse(cmd, "needs --cluster kind", kindFlags...), refuse(cmd, "needs --kubeconfig", existingFlags...)
+	if !cmd.Flags().Changed("installed-in") {
+		notExisting = cmp.Or(notExisting, refuse(cmd, "needs --kubeconfig or --installed-in", "context"))
+	}
 	switch {
 	case cmd.Flags().Changed("kubeconfig"):
 		options.Cluster = report.ExistingCluster
 		const why = "does not go with --kubeconfig, which tests an operator as it is installed"
-		return cmp.Or(refuse(cmd, why, "cluster", "binary", "image", "manifests", "kubernetes-version"), notKind, f.settleExisting(options))
+		return cmp.Or(refuse(cmd, why, "cluster", "binary", "image", "pull", "manifests", "kubernetes-version"), notKind, f.settleExisting(options))
 	case bool(f.isKind):
 		options.Cluster = report.KindCluster
 		return cmp.Or(checkNodes(cmd, options.Kind), refuse(cmd, "is for the local cluster; on kind, --node-image sets the version", "kubernetes-version"), notExisting)

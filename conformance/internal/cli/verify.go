@@ -9,17 +9,20 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/identity"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/publish"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 )
 
-func verifyCommand() *cobra.Command {
-	return &cobra.Command{
+func verifyCommand(program Program) *cobra.Command {
+	var subject targetFlags
+	cmd := &cobra.Command{
 		Use:   "verify DIR",
 		Short: "Check a saved run against its evidence, with no cluster",
-		Long: `Check that a run's files are as it left them, that its verdicts follow from its results,
+		Long: `Check that a run's files are as it left them, that its verdicts and its attestation follow from its results,
 that no result is missing, and that its histories keep the invariants that it lists as passed.
+With --binary, --image, --manifests or --target, also check that the run tested that build.
 The exit code is 1 if not. It says whether the report is sound, not whether the operator is.
 
 ` + publish.SelfCertification,
@@ -31,13 +34,22 @@ The exit code is 1 if not. It says whether the report is sound, not whether the 
 			if err != nil {
 				return err
 			}
-			showFindings(cmd.OutOrStdout(), findings)
+			var same, different []string
+			if cmd.Flags().NFlag() > 0 && findings.Report != nil {
+				if same, different, err = identity.Differences(findings.Report.Target, subject.selection(cmd, ""), program.Manifests); err != nil {
+					return err
+				}
+				findings.Problems = append(different, findings.Problems...)
+			}
+			showFindings(cmd.OutOrStdout(), findings, same)
 			return exit(min(1, len(findings.Problems)))
 		},
 	}
+	subject.bindBuild(cmd)
+	return cmd
 }
 
-func showFindings(out io.Writer, f report.Verification) {
+func showFindings(out io.Writer, f report.Verification, same []string) {
 	const maxShown = 30
 	if len(f.Problems) > 0 {
 		fmt.Fprintln(out, "The report does not hold:")
@@ -54,6 +66,9 @@ func showFindings(out io.Writer, f report.Verification) {
 			fmt.Fprintf(out, "The histories also keep %s of the contract, as far as they can tell.\n", printable.Count(f.ModelRules, "rule"))
 		}
 		fmt.Fprintf(out, "It says of %s: %s; %s.\n", printable.Line(cmp.Or(r.Target.Name, "an unknown target")+" "+r.Target.Digest), r.Headline(), publish.Tally(r))
+		if len(same) > 0 {
+			fmt.Fprintf(out, "It tested the same as you gave: %s.\n", strings.Join(same, ", "))
+		}
 		if r.Partial {
 			fmt.Fprintln(out, "A partial run is no certificate.")
 		}

@@ -22,8 +22,14 @@ const badgeFormat = `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" heigh
 func (b brief) writeBadge(w io.Writer) error {
 	const labelWidth = 122
 	text := b.Headline()
+	if !b.Partial {
+		text += fmt.Sprintf(", %d/%d recommended", b.Score().Passed, b.Score().Of)
+	}
 	width := 6*len(text) + 12
 	colour := map[report.Verdict]string{report.Certified: "#1a7f37", report.Denied: "#cf222e", report.Incomplete: "#6e7781"}[b.Overall()]
+	if b.Hardened {
+		colour = "#0550ae"
+	}
 	_, err := fmt.Fprintf(w, badgeFormat, labelWidth+width, text, colour, labelWidth+width/2)
 	return err
 }

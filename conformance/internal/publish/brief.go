@@ -12,7 +12,8 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
-// brief is a report arranged for a reader: by what a failure costs, then by its harm, with each cause once.
+// brief is a report arranged for a reader: by what a failure costs, then by what it risks, with each cause once.
+// A spec shows that a rule was broken, and not that its harm followed, so a harm is only ever told as a risk.
 type brief struct {
 	*report.Report
 	Sections []section
@@ -25,12 +26,14 @@ type section struct {
 	// Tone is a class of the page.
 	Tone   string
 	Groups []group
+	// urgent marks what the reader must act on.
+	urgent bool
 }
 
 type group struct {
-	impact         requirement.Impact
-	Heading, Hurts string
-	Causes         []cause
+	impact  requirement.Impact
+	Heading string
+	Causes  []cause
 }
 
 // cause is a result with all that a reader is told of it.
@@ -42,51 +45,65 @@ type cause struct {
 	Advice []fact
 }
 
-// harms come worst first. The last takes what has no impact.
-var harms = []group{
-	{impact: requirement.Outage, Heading: "Other jobs suffer", Hurts: "everyone on the cluster"},
-	{impact: requirement.WrongResult, Heading: "Results cannot be trusted", Hurts: "whoever uses the model"},
-	{impact: requirement.LostWork, Heading: "Work is lost", Hurts: "the job's owner"},
-	{impact: requirement.Stuck, Heading: "Jobs get stuck", Hurts: "whoever waits for the job"},
-	{impact: requirement.Waste, Heading: "Resources are wasted", Hurts: "whoever pays for the cluster"},
-	{impact: requirement.Ignored, Heading: "Settings are not honoured", Hurts: "whoever writes manifests"},
-	{impact: requirement.Misleading, Heading: "The status misleads", Hurts: "people and tools that read it"},
+// unreached stands for the impact of a failure that came before the rule.
+const unreached requirement.Impact = "unreached"
+
+// risks come worst first. The last takes what has no impact.
+var risks = []group{
+	{impact: requirement.Outage, Heading: "Risk of an outage"},
+	{impact: requirement.WrongResult, Heading: "Risk of a wrong result"},
+	{impact: requirement.LostWork, Heading: "Risk of lost work"},
+	{impact: requirement.Stuck, Heading: "Risk of a stuck job"},
+	{impact: unreached, Heading: "Risk that a job gets no further than it did here"},
+	{impact: requirement.Waste, Heading: "Risk of waste"},
+	{impact: requirement.Ignored, Heading: "Risk that a setting is ignored"},
+	{impact: requirement.Misleading, Heading: "Risk of a misleading status"},
 	{Heading: "Other failures"},
 }
 
 func newBrief(r *report.Report) brief {
 	b := brief{Report: r}
-	add := func(title, tone string, groups []group, belongs func(report.Result) bool) {
-		groups = slices.Clone(groups)
-		for _, result := range r.Results {
-			if b.isCause(result) && belongs(result) {
-				c := b.describe(result)
-				i := slices.IndexFunc(groups, func(g group) bool { return g.impact == c.impact() || g.impact == "" })
-				groups[i].Causes = append(groups[i].Causes, c)
+	left := slices.DeleteFunc(slices.Clone(r.Results), func(result report.Result) bool { return !b.isCause(result) })
+	// take makes a section of the causes that belong in it, and in no earlier one.
+	take := func(s section, belongs func(report.Result) bool) {
+		s.Groups = slices.Clone(s.Groups)
+		left = slices.DeleteFunc(left, func(result report.Result) bool {
+			if !belongs(result) {
+				return false
 			}
-		}
-		groups = slices.DeleteFunc(groups, func(g group) bool { return len(g.Causes) == 0 })
-		for _, g := range groups {
+			c := b.describe(result)
+			i := slices.IndexFunc(s.Groups, func(g group) bool { return g.impact == c.impact() || g.impact == "" })
+			s.Groups[i].Causes = append(s.Groups[i].Causes, c)
+			return true
+		})
+		s.Groups = slices.DeleteFunc(s.Groups, func(g group) bool { return len(g.Causes) == 0 })
+		for _, g := range s.Groups {
 			slices.SortStableFunc(g.Causes, func(a, b cause) int {
 				return cmp.Or(slices.Index(requirement.Levels, a.Level)-slices.Index(requirement.Levels, b.Level), len(b.Blocks)-len(a.Blocks))
 			})
 			b.causes = append(b.causes, g.Causes...)
 		}
-		if len(groups) > 0 {
-			b.Sections = append(b.Sections, section{title, tone, groups})
+		if len(s.Groups) > 0 {
+			b.Sections = append(b.Sections, s)
 		}
 	}
-	judged := func(result report.Result) bool { return result.Outcome != report.Error }
-	counts := func(result report.Result) bool { return r.Strict || result.Level.Denies() }
-	title := "What is broken"
+	broken, advice := "Broken rules", "Broken rules that are only recommended"
 	if len(r.Baseline) > 0 {
-		title = "What is newly broken"
+		broken, advice = "Newly broken rules", "Broken rules in the baseline that are only recommended"
 	}
-	add(title, "bad", harms, r.FailsRun)
-	add("What could not be judged", "warning", []group{{Heading: "The harness or the machine failed"}}, func(result report.Result) bool { return !judged(result) })
-	add("Known failures, from the baseline", "bad", harms, func(result report.Result) bool { return judged(result) && counts(result) && !r.FailsRun(result) })
-	add("Also harmful, but only recommended", "warning", harms, func(result report.Result) bool { return judged(result) && !counts(result) })
+	take(section{broken, "bad", risks, true}, r.FailsRun)
+	take(section{"Newly broken rules that are only recommended", "warning", risks, true}, b.isNew)
+	take(section{"What could not be judged", "warning", []group{{Heading: "The harness or the machine failed"}}, true},
+		func(result report.Result) bool { return result.Outcome == report.Error })
+	take(section{"Broken rules in the baseline", "bad", risks, false}, func(result report.Result) bool { return r.Strict || result.Level.Denies() })
+	take(section{advice, "warning", risks, false}, func(report.Result) bool { return true })
 	return b
+}
+
+// isNew holds for a cause of any level that the run's baseline does not list.
+func (b brief) isNew(result report.Result) bool {
+	strict := report.Report{Baseline: b.Baseline, Strict: true}
+	return len(b.Baseline) > 0 && b.isCause(result) && strict.FailsRun(result)
 }
 
 // isCause also holds for a blocked result whose own cause the run does not show.
@@ -121,6 +138,9 @@ func (b brief) describe(result report.Result) cause {
 	}
 	c.Remark = strings.Join(remarks, ", ")
 
+	if c.brokeRule() && result.Harm != "" {
+		c.Advice = append(c.Advice, fact{"What it can cost", result.Harm})
+	}
 	if c.brokeRule() && result.Workaround != "" {
 		c.Advice = append(c.Advice, fact{"Workaround", result.Workaround})
 	}
@@ -133,15 +153,12 @@ func (b brief) describe(result report.Result) cause {
 	return c
 }
 
-// brokeRule reports whether the requirement's own harm is the one that was seen.
+// brokeRule reports whether the rule itself was seen to be broken.
 func (c cause) brokeRule() bool {
-	return c.Outcome == report.Failed && (c.Failure == nil || !c.Failure.Precondition) && (!c.crashed() || c.Impact == requirement.Outage)
+	return c.Outcome == report.Failed && (c.Failure == nil || !c.Failure.Precondition) && !c.crashed()
 }
 
-// crashed holds for a crash of the operator, which fails a spec whatever its rule.
-func (c cause) crashed() bool {
-	return c.Failure != nil && c.Failure.Object == "the operator" && strings.HasPrefix(c.Failure.Expected, "to keep running")
-}
+func (c cause) crashed() bool { return c.Failure != nil && c.Failure.IsCrash() }
 
 func (c cause) impact() requirement.Impact {
 	switch {
@@ -150,29 +167,32 @@ func (c cause) impact() requirement.Impact {
 	case c.brokeRule():
 		return c.Impact
 	}
-	return ""
+	return unreached
 }
 
-// Title is the harm, if that was seen. A spec that never reached its rule has shown some other fault.
+// Title is the rule, if that was broken. A spec that never reached its rule has shown some other fault.
 func (c cause) Title() string {
-	switch {
+	switch f := c.Failure; {
 	case c.brokeRule():
-		return cmp.Or(c.Harm, c.Rule)
+		return c.Rule
 	case c.crashed():
-		return "What this spec does crashes the operator, and so stops every job."
-	case c.Failure != nil:
-		return "Before its rule could be tested, a spec expected " + printable.Clip(printable.Line(c.Failure.Object+" "+c.Failure.Expected), 160) + "."
+		return "The operator crashed during this spec."
+	case f != nil:
+		title := "Before its rule could be tested, a spec expected " + printable.Clip(printable.Line(f.Object+" "+f.Expected), 160) + "."
+		if f.Injected != "" {
+			title += " Faults injected before that: " + printable.Clip(printable.Line(f.Injected), 160) + "."
+		}
+		return title
 	}
 	return printable.Clip(printable.Line(c.Message), 200)
 }
 
-// Uncured returns the harms that befall any build without a certain extension, which this one does not claim.
-func (b brief) Uncured() []report.Result {
-	return slices.DeleteFunc(slices.Clone(b.Results), func(result report.Result) bool { return !result.Inherent || result.Outcome != report.Unsupported })
-}
-
-func (brief) UncuredNote() string {
-	return "TFJob's API leaves these open, and this build does not claim the extensions that deal with them. They were not tested, and deny nothing."
+// Count is the number of causes.
+func (s section) Count() (n int) {
+	for _, g := range s.Groups {
+		n += len(g.Causes)
+	}
+	return n
 }
 
 func (b brief) ids(match func(report.Result) bool) []string {
@@ -192,14 +212,18 @@ func repeat(r *report.Report, result report.Result) string {
 	}
 	command := slices.DeleteFunc(slices.Clone(r.Command), func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
-		return slices.Contains([]string{"--focus", "--profile", "--baseline", "--out"}, name)
+		return slices.Contains([]string{"--focus", "--failed-in", "--profile", "--baseline", "--out"}, name)
 	})
-	focus := result.ID
-	// An invariant may have been broken in another requirement's spec.
+	return printable.Command(append(command, "--focus="+strings.Join(Focus(r, result), ",")))
+}
+
+// Focus returns the specs that show a result again. An invariant may have been broken in another requirement's spec.
+func Focus(r *report.Report, result report.Result) []string {
+	ids := []string{result.ID}
 	for _, other := range r.Results {
 		if result.Failure != nil && other.ID != result.ID && !other.External && slices.Contains(other.Histories, result.Failure.History) {
-			focus += "," + other.ID
+			ids = append(ids, other.ID)
 		}
 	}
-	return printable.Command(append(command, "--focus="+focus))
+	return ids
 }

@@ -12,7 +12,8 @@ import (
 )
 
 // SelfCertification says what a report is worth.
-const SelfCertification = "This is self-certification: whoever ran the suite could have forged all of its evidence. To be sure, run it yourself on the same binary."
+const SelfCertification = "This is self-certification: whoever ran the suite could have forged all of its evidence. " +
+	"To be sure, run it yourself on the same build."
 
 func (brief) Disclaimer() string { return SelfCertification }
 
@@ -27,29 +28,60 @@ func (b brief) Overall() report.Verdict {
 	return b.VerdictOn(requirement.Base)
 }
 
-// Lead says in a few sentences what the verdicts rest on.
-func (b brief) Lead() string {
-	with := func(verdict report.Verdict) []string {
+// verdict is a line of the table that every format starts with. Tone is a class of the page.
+type verdict struct{ Name, Words, Tone string }
+
+// Verdicts has core first, and then the other profiles by their verdict. No feature is certified without core.
+// A partial run has only what it has denied.
+func (b brief) Verdicts() (verdicts []verdict) {
+	core := b.VerdictOn(requirement.Base)
+	if !b.Partial || core == report.Denied {
+		verdicts = append(verdicts, verdict{string(requirement.Base), string(core), string(core)})
+	}
+	if !b.Partial {
+		hardened := verdict{"hardened", "no", "incomplete"}
+		if b.Hardened {
+			hardened.Words, hardened.Tone = "yes", "certified"
+		}
+		hardened.Words += fmt.Sprintf("; %s recommended requirements passed", b.Score())
+		verdicts = append(verdicts, hardened)
+	}
+	for _, v := range []report.Verdict{report.Denied, report.Incomplete, report.Certified, report.NotClaimed} {
 		var names []string
 		for _, profile := range b.Profiles {
-			if profile.Verdict == verdict {
+			if profile.Verdict == v && profile.Name != requirement.Base {
 				names = append(names, string(profile.Name))
 			}
 		}
-		return names
+		line := verdict{strings.Join(names, ", "), strings.ReplaceAll(string(v), "-", " "), string(v)}
+		if v == report.Certified && core != report.Certified {
+			line.Words, line.Tone = "passed, but core is "+string(core), "incomplete"
+		}
+		if len(names) > 0 && (!b.Partial || v == report.Denied) {
+			verdicts = append(verdicts, line)
+		}
 	}
-	var sentences []string
-	if denied := with(report.Denied); len(denied) > 0 {
-		faults := b.ids(func(r report.Result) bool { return r.Outcome == report.Failed && r.Level.Denies() && !r.External })
-		sentences = append(sentences, fmt.Sprintf("%s %s.", counted(len(faults), "failure denies", "failures deny"), listed(denied)))
+	return verdicts
+}
+
+// Lead says in a few sentences what the verdicts rest on.
+func (b brief) Lead() string {
+	failed := b.Count(report.Failed)
+	denying := len(b.ids(func(r report.Result) bool { return r.Outcome == report.Failed && r.Level.Denies() && !r.External }))
+	lead := "No requirement failed."
+	if denying > 0 {
+		lead = fmt.Sprintf("%s failed, and %s a profile.", printable.Count(failed, "requirement"), counted(denying, "denies", "of them deny"))
+	} else if failed > 0 {
+		lead = printable.Count(failed, "requirement") + " failed, and none denies a profile."
 	}
 	if blocked := b.Count(report.Blocked); blocked > 0 {
-		sentences = append(sentences, printable.Count(blocked, "requirement")+" could not be tested because of another's failure.")
+		lead += fmt.Sprintf(" %d could not be tested because of another's failure.", blocked)
 	}
-	if certified := with(report.Certified); len(certified) > 0 {
-		sentences = append(sentences, "It is certified for "+listed(certified)+".")
+	if against := len(b.AgainstHardening()); b.Certified && against > 0 {
+		lead += fmt.Sprintf(" It is not hardened, because %s against an outage, a wrong result, lost work or a stuck job did not pass.",
+			printable.Count(against, "recommended requirement"))
 	}
-	return strings.Join(append(sentences, printable.Count(b.Count(report.Passed), "requirement")+" passed."), " ")
+	return lead
 }
 
 func counted(n int, one, many string) string {
@@ -92,9 +124,6 @@ func (b brief) Caveats() []string {
 	if pruned := b.ids(func(r report.Result) bool { return len(r.Dropped) > 0 }); len(pruned) > 0 {
 		add("%s not tested, because the CRD drops a field that the spec sets.", counted(len(pruned), "requirement was", "requirements were"))
 	}
-	if b.Count(report.Failed) > 0 && !b.Strict && len(b.ids(func(r report.Result) bool { return r.Outcome == report.Failed && r.Level.Denies() })) == 0 {
-		add("Only recommended requirements failed, and those deny nothing.")
-	}
 	if len(b.Baseline) == 0 {
 		return caveats
 	}
@@ -102,7 +131,7 @@ func (b brief) Caveats() []string {
 		return b.ids(func(r report.Result) bool { return r.Outcome == outcome && slices.Contains(b.Baseline, r.ID) })
 	}
 	add("The baseline lists %d of the failures. It changes the exit code, and no verdict.", len(inBaseline(report.Failed)))
-	if fresh := b.ids(func(r report.Result) bool { return b.FailsRun(r) && b.isCause(r) }); len(fresh) > 0 {
+	if fresh := b.ids(b.isNew); len(fresh) > 0 {
 		add("New failures: %s.", strings.Join(fresh, ", "))
 	}
 	if fixed := inBaseline(report.Passed); len(fixed) > 0 {
@@ -119,8 +148,18 @@ func (b brief) Facts() []fact {
 	if b.Nodes > 1 {
 		cluster += fmt.Sprintf(", %d nodes", b.Nodes)
 	}
+	earlier := ""
+	if from := b.UpgradeFrom; from != nil {
+		earlier = from.Name + " " + from.Digest
+	}
 	return slices.DeleteFunc([]fact{
 		{"Digest", b.Target.Digest},
+		{"Image ID", strings.TrimPrefix(b.Target.ImageID, b.Target.Digest)},
+		{"CRD", b.Target.CRD},
+		{"RBAC", b.Target.RBAC},
+		{"Arguments", printable.Command(b.Target.Args)},
+		{"Variables", strings.Join(b.Target.Env, ", ")},
+		{"Upgrade from", earlier},
 		{"Dialect", b.dialect()},
 		{"Extra grants", b.grants()},
 		{"Cluster", cluster},

@@ -64,6 +64,7 @@ func (b brief) writeJUnit(w io.Writer) error {
 			{"seed", strconv.FormatInt(b.Seed, 10)},
 			{"partial", strconv.FormatBool(b.Partial)},
 			{"certified", strconv.FormatBool(b.Certified)},
+			{"hardened", strconv.FormatBool(b.Hardened)},
 		},
 	}
 	if b.Error != "" {

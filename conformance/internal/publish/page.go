@@ -33,6 +33,7 @@ func parsePage() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"text":   printable.Text,
 		"lines":  func(seen string) string { return strings.ReplaceAll(seen, "; ", "\n") },
+		"length": func(text string) int { return strings.Count(text, "\n") },
 		"style":  func() template.CSS { return template.CSS(pageStyle) },
 		"script": func() template.JS { return template.JS(pageScript) },
 		// Should any text get past the escaping, the browser still runs and loads nothing but our own two blocks.
@@ -86,24 +87,28 @@ func (b brief) writePage(w io.Writer, dir string) error {
 	return parsePage().ExecuteTemplate(w, "report", pageView{b, dir})
 }
 
-// Rest returns the results that are not shown as causes, those that need attention first.
+// Outcomes lists those that the run has, the ones that need attention first.
+func (p pageView) Outcomes() []report.Outcome {
+	all := []report.Outcome{report.Failed, report.Error, report.Blocked, report.Skipped, report.Passed, report.Unsupported}
+	return slices.DeleteFunc(all, func(outcome report.Outcome) bool { return p.Count(outcome) == 0 })
+}
+
+// Rest returns the results that are not shown as causes.
 func (p pageView) Rest() []cause {
 	var rest []cause
-	for _, outcome := range p.RestOutcomes() {
+	for _, outcome := range p.Outcomes() {
 		for _, result := range p.Results {
-			if result.Outcome == outcome {
+			if result.Outcome == outcome && !p.isCause(result) {
 				rest = append(rest, p.describe(result))
 			}
 		}
 	}
-	return slices.DeleteFunc(rest, func(c cause) bool { return p.isCause(c.Result) })
+	return rest
 }
 
-// RestOutcomes lists the outcomes that Rest has.
-func (p pageView) RestOutcomes() []report.Outcome {
-	return slices.DeleteFunc([]report.Outcome{report.Blocked, report.Passed, report.Skipped, report.Unsupported}, func(outcome report.Outcome) bool {
-		return !slices.ContainsFunc(p.Results, func(result report.Result) bool { return result.Outcome == outcome && !p.isCause(result) })
-	})
+// Words are what the filter finds a result by.
+func (c cause) Words() string {
+	return printable.Line(fmt.Sprintln(c.ID, c.Outcome, c.Level, c.Profile, c.Impact, c.Remark, c.Rule, c.Harm))
 }
 
 // View adds a result's evidence. A lone failure starts open; several stay shut, so that the first screen shows them all.
@@ -148,6 +153,7 @@ func viewScenario(dir, file string, result report.Result) scenarioView {
 	var violation *timeline.Violation
 	if f := result.Failure; f != nil && f.History == file {
 		violation = &timeline.Violation{At: max(0, f.Time.Sub(h[0].Time)), Object: f.Object}
+		violation.Detail = "expected " + strings.TrimSpace(f.Object+" "+f.Expected) + "\nseen: " + f.Seen
 	}
 	view.Timeline = timeline.Build(h, violation)
 	return view

@@ -2,15 +2,12 @@ package publish
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 	"html"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -75,35 +72,9 @@ func attach(t *testing.T, dir string, r report.Result, h history.History) report
 // browse returns a page's markup once its script has run, less the scripts and styles.
 func browse(t *testing.T, page string) string {
 	t.Helper()
-	// On Ubuntu 24.04 only Chrome may use its sandbox: https://github.com/actions/runner-images/issues/12096.
-	browsers := []string{"google-chrome", "chromium", "chromium-browser"}
-	found := slices.IndexFunc(browsers, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
-	if found < 0 {
-		t.Skipf("none of %v is on PATH", browsers)
-	}
-	// Its helpers may outlive the browser for a moment, and t.TempDir would fail the test for that.
-	profile, err := os.MkdirTemp("", "tfjoblab-browser")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer os.RemoveAll(profile)
-	args := []string{
-		"--headless", "--dump-dom", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=" + profile,
-	}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox")
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-	defer cancel()
-	var stderr strings.Builder
-	cmd := exec.CommandContext(ctx, browsers[found], append(args, "file://"+page)...)
-	cmd.Stderr, cmd.WaitDelay = &stderr, 10*time.Second
-	dom, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, &stderr)
-	}
-	return regexp.MustCompile(`(?s)<script.*?</script>|<style.*?</style>`).ReplaceAllString(string(dom), "")
+	b := newBrowser(t, 1280)
+	b.open(page)
+	return regexp.MustCompile(`(?s)<script.*?</script>|<style.*?</style>| data-words="[^"]*"`).ReplaceAllString(b.eval("document.documentElement.outerHTML"), "")
 }
 
 func expect(t *testing.T, dom string, counts map[string]int) {
@@ -134,7 +105,7 @@ func TestThePageOpensAtALoneFailureAndKeepsTextAsText(t *testing.T) {
 		`id="broken" data-outcome="failed" open`: 1, `class="chart"`: 1,
 		`class="lane job culprit"`: 1, `class="lane pod"`: 2, `class="lane process"`: 2, `class="lane requests"`: 1, `class="lane faults"`: 1,
 		"violation at 2.00s": 1, `class="row bad violation chosen"`: 1,
-		"job train to succeed": 1, `href="https://example.com/broken"`: 1, "'--binary=my operator' --focus=broken": 1,
+		"job train to succeed": 3, `href="https://example.com/broken"`: 1, "'--binary=my operator' --focus=broken": 1,
 		`href="javascript`: 0, "<title>owned": 0, "\x1b": 0, "\u202e": 0,
 	})
 	// Older browsers leave < as it is inside an attribute.

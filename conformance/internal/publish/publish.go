@@ -66,4 +66,5 @@ func judge(r *report.Report) {
 		r.Profiles = append(r.Profiles, report.Profile{Name: name, Verdict: r.VerdictOn(name)})
 	}
 	r.Certified = r.VerdictOn(requirement.Base) == report.Certified
+	r.Hardened, r.Recommended = r.Certified && len(r.AgainstHardening()) == 0, new(r.Score())
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
-	"github.com/tfjoblab/tfjoblab/conformance/report"
 )
 
 const (
@@ -17,13 +16,18 @@ const (
 	maxSummary = 60_000
 	// maxQuote bounds each text that comes from the operator or the user.
 	maxQuote = 1500
+	// maxOverview is how many causes stand before the details, which then begin within two screens.
+	maxOverview = 10
 )
 
-// writeSummary gives up detail, and then whole causes, from the least important on until the text fits.
+// writeSummary gives up the details of the least important causes until the text fits.
 func (b brief) writeSummary(w io.Writer) error {
-	all := len(b.causes)
-	without := func(cuts int) string { return b.summary(min(all, 2*all-cuts), all-cuts) }
-	_, err := io.WriteString(w, without(sort.Search(2*all, func(cuts int) bool { return len(without(cuts)) <= maxSummary })))
+	var overview markdown
+	overview.verdicts(b)
+	overview.worst(b)
+	overview.facts(b)
+	without := func(cuts int) string { return overview.String() + b.details(len(b.causes)-cuts) }
+	_, err := io.WriteString(w, without(sort.Search(len(b.causes), func(cuts int) bool { return len(without(cuts)) <= maxSummary })))
 	return err
 }
 
@@ -35,11 +39,18 @@ func (m *markdown) block(text string) {
 	m.paragraph("%s", printable.MarkdownBlock(printable.Clip(strings.TrimSpace(text), maxQuote)))
 }
 
-// summary lists the first causes, and gives the details of the first of those.
-func (b brief) summary(listed, detailed int) string {
-	var m markdown
-	m.paragraph("# TFJob conformance of %s: %s", printable.MarkdownCode(printable.Clip(b.Name(), maxQuote)), b.Headline())
-	m.paragraph("%s", b.Lead())
+func code(text string) string { return printable.MarkdownCode(printable.Clip(text, maxQuote)) }
+
+func (m *markdown) verdicts(b brief) {
+	m.paragraph("# TFJob conformance of %s: %s", code(b.Name()), b.Headline())
+	if verdicts := b.Verdicts(); len(verdicts) > 0 {
+		m.WriteString("| For | Verdict |\n|---|---|\n")
+		for _, v := range verdicts {
+			fmt.Fprintf(m, "| %s | %s |\n", v.Name, v.Words)
+		}
+		m.WriteString("\n")
+	}
+	m.paragraph("%s %s.", b.Lead(), b.Tally())
 	for _, caveat := range b.Caveats() {
 		m.paragraph("%s", printable.Markdown(printable.Clip(caveat, maxQuote)))
 	}
@@ -47,71 +58,75 @@ func (b brief) summary(listed, detailed int) string {
 		m.paragraph("The run ended early:")
 		m.block(b.Error)
 	}
+}
 
-	shown := 0
+func (m *markdown) worst(b brief) {
+	room := maxOverview
 	for _, s := range b.Sections {
-		if shown < listed {
-			m.paragraph("## %s", s.Title)
-		}
+		m.paragraph("## %s (%d)", s.Title, s.Count())
+		shown := 0
 		for _, g := range s.Groups {
-			if shown < listed {
-				m.paragraph("**%s.**%s", g.Heading, g.whom())
-			}
-			for _, c := range g.Causes[:min(len(g.Causes), listed-shown)] {
-				m.cause(c, shown < detailed)
+			for _, c := range g.Causes[:min(len(g.Causes), room-shown)] {
+				fmt.Fprintf(m, "- %s: %s\n", g.Heading, c.line())
 				shown++
 			}
 		}
-	}
-	if detailed < len(b.causes) {
-		m.paragraph("This lists %d of the %d causes, and %s has the details of them all.", listed, len(b.causes), rundir.Page)
-	}
-
-	if uncured := b.Uncured(); len(uncured) > 0 {
-		m.paragraph("## Known harms that this build has no cure for\n\n%s", b.UncuredNote())
-		for _, result := range uncured {
-			fmt.Fprintf(&m, "- %s (`%s`)\n", printable.Markdown(result.Harm), result.ID)
+		if room -= shown; shown < s.Count() {
+			fmt.Fprintf(m, "- See the details for %d more.\n", s.Count()-shown)
 		}
 		m.WriteString("\n")
 	}
-
-	m.paragraph("## The run\n\n%s.", b.Tally())
-	m.WriteString("| Profile | Verdict |\n|---|---|\n")
-	for _, profile := range b.Profiles {
-		if profile.Verdict != report.NotClaimed {
-			fmt.Fprintf(&m, "| %s | %s |\n", profile.Name, profile.Verdict)
-		}
-	}
-	m.WriteString("\n")
-	for _, f := range b.Facts() {
-		fmt.Fprintf(&m, "- %s: %s\n", f.Name, printable.MarkdownCode(printable.Clip(f.Value, maxQuote)))
-	}
-	return m.String() + "\n" + SelfCertification + "\n"
 }
 
-func (g group) whom() string {
-	if g.Hurts == "" {
+func (m *markdown) facts(b brief) {
+	m.paragraph("## What was tested")
+	for _, f := range b.Facts() {
+		fmt.Fprintf(m, "- %s: %s\n", f.Name, code(f.Value))
+	}
+	m.paragraph("\n%s", SelfCertification)
+}
+
+// details folds the first causes away. Those that need no action now get a line each.
+func (b brief) details(room int) string {
+	if len(b.causes) == 0 {
 		return ""
 	}
-	return " This hurts " + g.Hurts + "."
+	var m markdown
+	m.paragraph("## Details\n\nThese are %d of the %d causes. %s has them all, with their jobs and timelines.", room, len(b.causes), rundir.Page)
+	for _, s := range b.Sections {
+		if room == 0 {
+			break
+		}
+		m.paragraph("<details><summary>%s</summary>", s.Title)
+		for _, g := range s.Groups {
+			for _, c := range g.Causes[:min(len(g.Causes), room)] {
+				if room--; s.urgent {
+					m.cause(c)
+				} else {
+					fmt.Fprintf(&m, "- %s: %s\n", g.Heading, c.line())
+				}
+			}
+		}
+		m.paragraph("\n</details>")
+	}
+	return m.String()
 }
 
-func (m *markdown) cause(c cause, detailed bool) {
-	// Only a harm is the catalogue's own text. In code, an operator's words cannot mention anyone.
-	title := html.EscapeString(printable.Line(c.Title()))
-	if !c.brokeRule() {
-		title = "<code>" + title + "</code>"
+// line keeps all but the catalogue's own text in code, where it cannot mention anyone.
+func (c cause) line() string {
+	title := printable.Markdown(c.Title())
+	if !c.brokeRule() || c.External {
+		title = code(c.Title())
 	}
-	title += " " + strings.TrimSuffix(fmt.Sprintf("<code>%s</code>, %s", html.EscapeString(c.ID), html.EscapeString(c.Remark)), ", ")
-	if !detailed {
-		m.paragraph("<p>%s</p>", title)
-		return
-	}
-	m.paragraph("<details><summary>%s</summary>", title)
+	return fmt.Sprintf("%s (%s)", title, strings.TrimSuffix("<code>"+html.EscapeString(c.ID)+"</code>, "+c.Remark, ", "))
+}
+
+func (m *markdown) cause(c cause) {
 	var links []string
 	for _, source := range c.Sources {
 		links = append(links, printable.MarkdownLink(source))
 	}
+	m.paragraph("### %s", code(c.ID))
 	m.paragraph("The rule: %s %s", printable.Markdown(c.Rule), strings.Join(links, ", "))
 	m.block(c.Message)
 	if len(c.Blocks) > 0 {
@@ -121,10 +136,6 @@ func (m *markdown) cause(c cause, detailed bool) {
 		m.paragraph("%s: %s", advice.Name, printable.Markdown(advice.Value))
 	}
 	if c.Repeat != "" {
-		m.block(c.Repeat)
+		m.paragraph("Repeat: %s", code(c.Repeat))
 	}
-	if c.Failure != nil && c.Failure.Job != "" {
-		m.block(c.Failure.Job)
-	}
-	m.paragraph("</details>")
 }

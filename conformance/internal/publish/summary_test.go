@@ -18,20 +18,24 @@ func TestOnlyAWholeCleanRunShowsAsCertified(t *testing.T) {
 	for _, c := range []struct {
 		outcome report.Outcome
 		partial bool
+		impact  requirement.Impact
 		want    string
 	}{
-		{report.Passed, false, "core certified"},
-		{report.Passed, true, "partial run"},
-		{report.Failed, false, "core denied"},
-		{report.Error, false, "core incomplete"},
+		{report.Passed, false, requirement.Stuck, "core certified"},
+		{report.Passed, false, requirement.Waste, "core certified, hardened"},
+		{report.Passed, true, requirement.Waste, "partial run"},
+		{report.Failed, false, requirement.Waste, "core denied"},
+		{report.Error, false, requirement.Waste, "core incomplete"},
 	} {
 		r := judged(result("a", requirement.Core, c.outcome), result("b", requirement.Recommended, report.Failed))
+		r.Results[1].Impact = c.impact
 		r.Partial, r.Baseline = c.partial, []string{"a"}
 		judge(r)
+		score := map[bool]string{false: ", 0/1 recommended"}[c.partial]
 		var badge struct {
 			Title string `xml:"title"`
 		}
-		if err := xml.Unmarshal([]byte(written(t, r, rundir.Badge)), &badge); err != nil || badge.Title != "TFJob conformance: "+c.want {
+		if err := xml.Unmarshal([]byte(written(t, r, rundir.Badge)), &badge); err != nil || badge.Title != "TFJob conformance: "+c.want+score {
 			t.Errorf("%+v: the badge says %q, %v", c, badge.Title, err)
 		}
 		if summary := written(t, r, rundir.Summary); !strings.Contains(summary, ": "+c.want+"\n") || strings.Contains(summary, "certified") != r.Certified {
@@ -72,7 +76,7 @@ func TestCaveatsTellOfTheBaseline(t *testing.T) {
 }
 
 func TestTheWorstSummaryFitsAComment(t *testing.T) {
-	for failures, want := range map[int]string{3: "</details>", 100: "This lists 100 of the 100 causes", 2000: "of the 2000 causes"} {
+	for failures, want := range map[int]string{3: "</details>", 100: "of the 100 causes", 2000: "of the 2000 causes"} {
 		var results []report.Result
 		for i := range failures {
 			failed := result(fmt.Sprint("spec-", i), requirement.Core, report.Failed)
@@ -86,16 +90,19 @@ func TestTheWorstSummaryFitsAComment(t *testing.T) {
 		if text := summary.String(); len(text) > 65_536 || !strings.Contains(text, want) || !strings.Contains(text, "The harm of spec-0.") {
 			t.Errorf("%d failures gave %d bytes, which end:\n%s", failures, len(text), text[len(text)-1000:])
 		}
+		if overview, _, _ := strings.Cut(summary.String(), "## Details"); strings.Count(overview, "\n") > 50 {
+			t.Errorf("%d failures gave the overview:\n%s", failures, overview)
+		}
 	}
 }
 
-func TestTheTerminalShowsEachCauseOnceByItsHarm(t *testing.T) {
+func TestTheTerminalShowsEachCauseOnceAndClaimsNoHarm(t *testing.T) {
 	with := func(r report.Result, impact requirement.Impact) report.Result {
 		r.Impact, r.Inherent = impact, r.Level == requirement.Extension
 		return r
 	}
 	unreached := with(result("unreached", requirement.Core, report.Failed), requirement.Outage)
-	unreached.Failure.Precondition = true
+	unreached.Failure.Precondition, unreached.Failure.Injected = true, "refuse create pods with 500"
 	panicked := with(result("panicked", requirement.Core, report.Failed), requirement.Waste)
 	panicked.Failure = &report.Failure{Object: "the operator", Expected: "to keep running"}
 	var out strings.Builder
@@ -109,23 +116,47 @@ func TestTheTerminalShowsEachCauseOnceByItsHarm(t *testing.T) {
 		with(result("hang", requirement.Extension, report.Unsupported), requirement.Stuck),
 	), "out")
 	want := `
-Known harms that this build has no cure for
-    The harm of hang. (hang)
+Broken rules that are only recommended
+  Risk of an outage
+    The rule of advice. (advice)
 
-Also harmful, but only recommended
-  Other jobs suffer. This hurts everyone on the cluster.
-    The harm of advice. (advice)
+Broken rules
+  Risk of an outage
+    The operator crashed during this spec. (panicked)
+    The rule of crash. (crash)
+  Risk that a job gets no further than it did here
+    Before its rule could be tested, a spec expected job train to succeed. Faults injected before that: refuse create pods with 500. (unreached)
+  Risk of waste
+    The rule of cause. (cause, blocks 1 more)
 
-What is broken
-  Other jobs suffer. This hurts everyone on the cluster.
-    What this spec does crashes the operator, and so stops every job. (panicked)
-    The harm of crash. (crash)
-  Resources are wasted. This hurts whoever pays for the cluster.
-    The harm of cause. (cause, blocks 1 more)
-  Other failures.
-    Before its rule could be tested, a spec expected job train to succeed. (unreached)
+  core: denied
 `
 	if !strings.HasPrefix(out.String(), want) {
 		t.Errorf("got:\n%s", &out)
+	}
+}
+
+func TestNoFeatureIsCalledCertifiedWithoutCore(t *testing.T) {
+	feature := result("b", requirement.Feature, report.Passed)
+	feature.Profile = requirement.Suspend
+	r := judged(result("a", requirement.Core, report.Failed), feature)
+	r.Target.Features = []requirement.Profile{requirement.Suspend}
+	judge(r)
+	summary := written(t, r, rundir.Summary)
+	if top := strings.Split(summary, "\n\n")[1]; !strings.Contains(top, "| suspend | passed, but core is denied |") || strings.Contains(summary, "certified") {
+		t.Error(summary)
+	}
+}
+
+func TestWhatHasNewlyBrokenComesFirstAtEveryLevel(t *testing.T) {
+	r := judged(result("known", requirement.Core, report.Failed), result("known-advice", requirement.Recommended, report.Failed),
+		result("fresh-advice", requirement.Recommended, report.Failed), result("fresh", requirement.Core, report.Failed))
+	r.Baseline = []string{"known", "known-advice"}
+	var order []string
+	for _, c := range newBrief(r).causes {
+		order = append(order, c.ID)
+	}
+	if !slices.Equal(order, []string{"fresh", "fresh-advice", "known", "known-advice"}) {
+		t.Error(order)
 	}
 }

@@ -28,26 +28,18 @@ func Explain(result report.Result) string {
 // Summarize prints the end of a run, whose report is in dir. A log is read from its end, so what matters most comes last.
 func Summarize(out io.Writer, r *report.Report, dir string) {
 	b := newBrief(r)
-	if uncured := b.Uncured(); len(uncured) > 0 {
-		fmt.Fprintln(out, "\nKnown harms that this build has no cure for")
-		for _, result := range uncured {
-			fmt.Fprintf(out, "    %s (%s)\n", printable.Line(result.Harm), result.ID)
-		}
-	}
 	for _, s := range slices.Backward(b.Sections) {
 		fmt.Fprintf(out, "\n%s\n", s.Title)
 		for _, g := range s.Groups {
-			fmt.Fprintf(out, "  %s.%s\n", g.Heading, g.whom())
+			fmt.Fprintf(out, "  %s\n", g.Heading)
 			for _, c := range g.Causes {
 				fmt.Fprintf(out, "    %s (%s)\n", printable.Line(c.Title()), strings.TrimSuffix(c.ID+", "+c.Remark, ", "))
 			}
 		}
 	}
 	fmt.Fprintln(out)
-	for _, profile := range r.Profiles {
-		if profile.Verdict == report.Denied || !r.Partial && profile.Verdict != report.NotClaimed {
-			fmt.Fprintf(out, "  %-16s %s\n", profile.Name, profile.Verdict)
-		}
+	for _, v := range b.Verdicts() {
+		fmt.Fprintf(out, "  %s: %s\n", v.Name, v.Words)
 	}
 	fmt.Fprintf(out, "%s in %.0fs\n", Tally(r), r.Finished.Sub(r.Started).Seconds())
 	for _, caveat := range b.Caveats() {

@@ -22,6 +22,7 @@ func write(r *report.Report, dir string) error {
 		writeFile(filepath.Join(dir, rundir.Summary), b.writeSummary),
 		writeFile(filepath.Join(dir, rundir.Badge), b.writeBadge),
 		writeFile(filepath.Join(dir, rundir.Page), func(w io.Writer) error { return b.writePage(w, dir) }),
+		report.Attest(dir),
 		rundir.Seal(dir),
 	)
 }

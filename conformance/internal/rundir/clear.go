@@ -32,7 +32,7 @@ type marker struct {
 
 var (
 	evidenceName = regexp.MustCompile(`^(specs/[^/]+/[^/]+/(history\.jsonl|jobs\.yaml|pods\.log|operator[^/]*\.log)` +
-		`|logs/(etcd|kube-apiserver|kube-controller-manager|operator|(alone-)?shard-\d+)\.log)$`)
+		`|logs/(upgrade-[^/]+/)?(etcd|kube-apiserver|kube-controller-manager|operator|(alone-)?shard-\d+)\.log)$`)
 	// A table's row is saved under any name that is free.
 	rowName = regexp.MustCompile(`^specs/[^/]+/[^/]+/[^/]+\.yaml$`)
 )

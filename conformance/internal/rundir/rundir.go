@@ -17,6 +17,8 @@ const (
 	JUnit   = "junit.xml"
 	Summary = "summary.md"
 	Badge   = "badge.svg"
+	// Attestation is an in-toto statement of the run.
+	Attestation = "attestation.json"
 	// Sums lists the run's digests, in the format of sha256sum.
 	Sums = "SHA256SUMS"
 )
@@ -31,7 +33,7 @@ const (
 const Jobs = "jobs.yaml"
 
 // Files lists the files at the top of the folder.
-var Files = []string{Report, Page, JUnit, Summary, Badge, Sums}
+var Files = []string{Report, Page, JUnit, Summary, Badge, Attestation, Sums}
 
 // Locate returns the report's file, given that or its folder.
 func Locate(path string) string {

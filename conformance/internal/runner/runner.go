@@ -24,6 +24,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/kind"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
+	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 	"github.com/tfjoblab/tfjoblab/conformance/specs"
 )
 
@@ -37,6 +38,9 @@ type Options struct {
 	Keep              bool
 	Existing          existing.Options
 	KubernetesVersion string
+
+	// UpgradeFrom is the target file of an earlier build, which adds the profile upgrade.
+	UpgradeFrom string
 
 	Focus, Profiles []string
 	// Extra holds specs from outside the catalogue.
@@ -82,7 +86,10 @@ type Run struct {
 	// Config is for scenario.Run. Its site is set by Open.
 	Config scenario.Config
 
-	target   *target.Target
+	target *target.Target
+	// allowed is what the target's own manifests grant it.
+	allowed  target.Permissions
+	earlier  target.Target
 	release  func() error
 	progress progress
 	played   []string
@@ -141,6 +148,11 @@ func Certify(ctx context.Context, options Options) (*report.Report, error) {
 		return nil, err
 	}
 	r.Report.Partial = len(options.Focus)+len(options.Profiles) > 0
+	for _, extra := range options.Extra {
+		if id := extra.Requirement.ID; named(chosen, id) == "" {
+			fmt.Fprintf(r.Progress, "The extra spec %s does not run, because Focus or Profiles leaves it out\n", id)
+		}
+	}
 	for _, spec := range chosen {
 		r.Report.Results = append(r.Report.Results, publish.Result(spec.Requirement, report.Skipped, "the run ended before this spec"))
 	}
@@ -162,17 +174,19 @@ func (r *Run) play(ctx context.Context, chosen []specs.Spec) error {
 		return err
 	}
 	var ids []string
-	var extra []specs.Spec
+	var extra, upgrades []specs.Spec
 	for i, spec := range chosen {
 		if result, settled := unplayable(spec, t); settled {
 			r.Report.Results[i] = result
 		} else if r.Report.Results[i].External {
 			extra = append(extra, spec)
+		} else if spec.Requirement.Profile == requirement.Upgrade {
+			upgrades = append(upgrades, spec)
 		} else {
 			ids = append(ids, spec.Requirement.ID)
 		}
 	}
-	if r.progress.total = len(ids) + len(extra); r.progress.total == 0 {
+	if r.progress.total = len(ids) + len(extra) + len(upgrades); r.progress.total == 0 {
 		return nothingCanRun(r.Report.Results[0])
 	}
 	if err := r.Open(ctx); err != nil {
@@ -185,7 +199,8 @@ func (r *Run) play(ctx context.Context, chosen []specs.Spec) error {
 		err = r.runShards(ctx, r.parallel(), ids, r.record)
 	}
 	r.playHere(ctx, extra)
-	r.applyInvariants()
+	r.applyInvariants() // The histories of an upgrade come later, since they hold an earlier build's faults too.
+	err = errors.Join(err, r.playUpgrades(ctx, upgrades))
 	if missing := r.progress.total - len(r.played); err == nil && missing > 0 {
 		return fmt.Errorf("%d specs gave no result; see %s", missing, filepath.Join(r.Config.Out, rundir.Logs))
 	}

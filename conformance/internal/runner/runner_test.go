@@ -92,7 +92,7 @@ func TestABrokenSiteSpoilsARunThatPassed(t *testing.T) {
 
 func TestAReplacedSiteGrantsNothingMore(t *testing.T) {
 	r, at := begin(t, Options{})
-	at.Version, at.Grants = "1.34.3", make([]rbacv1.PolicyRule, 1)
+	at.Version, at.Grants = "1.34.3", []rbacv1.PolicyRule{{Verbs: []string{"get"}, NonResourceURLs: []string{"/"}}}
 	r.use(at)
 	r.use(at)
 	NewWithT(t).Expect(r.Report.Target.Grants).To(HaveLen(1))
@@ -103,7 +103,9 @@ func TestASpecThatAssertsNothingFailsByItsOwnHistory(t *testing.T) {
 		g := NewWithT(t)
 		spec := catalogued(g, "labels-name-the-replica")[0]
 		r, at := begin(t, Options{})
-		at.OnJob = func(*unstructured.Unstructured) { at.Record(history.Record{Breach: &history.Breach{Requirement: spec.Requirement.ID}}) }
+		at.OnJob = func(*unstructured.Unstructured) {
+			at.Record(history.Record{Breach: &history.Breach{Requirement: spec.Requirement.ID}})
+		}
 		spec.Body = func(s *scenario.Scenario) {
 			s.Submit(scenario.TFJob().Workers(1)).Consistently(Not(scenario.BeFailed()))
 		}

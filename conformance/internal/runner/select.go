@@ -53,6 +53,24 @@ func choose(options Options) ([]specs.Spec, error) {
 	return all, nil
 }
 
+// FailedIn returns the specs that show the failures of an earlier run again, and those that it could not judge.
+func FailedIn(path string) (ids []string, err error) {
+	earlier, err := report.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, result := range earlier.Results {
+		if slices.Contains([]report.Outcome{report.Failed, report.Blocked, report.Error}, result.Outcome) {
+			ids = append(ids, publish.Focus(earlier, result)...)
+		}
+	}
+	ids = slices.DeleteFunc(ids, func(id string) bool { _, unknown := requirement.Find(id); return unknown != nil })
+	if len(ids) == 0 && earlier.ExitCode() != 0 {
+		return nil, fmt.Errorf("the run in %s failed, but in no requirement of the catalogue, so repeat it whole", path)
+	}
+	return ids, nil
+}
+
 // named returns today's ID of the requirement that has or had that one, or "".
 func named(all []specs.Spec, id string) string {
 	for _, spec := range all {
@@ -66,7 +84,9 @@ func named(all []specs.Spec, id string) string {
 // unplayable settles a requirement that needs no run.
 func unplayable(spec specs.Spec, t target.Target) (_ report.Result, settled bool) {
 	r := spec.Requirement
-	if unclaimed := r.Unclaimed(t.Features); len(unclaimed) > 0 {
+	if unclaimed := r.Unclaimed(t.Features); slices.Contains(unclaimed, requirement.Upgrade) {
+		return publish.Result(r, report.Unsupported, "it needs an earlier build, from --upgrade-from"), true
+	} else if len(unclaimed) > 0 {
 		return publish.Result(r, report.Unsupported, fmt.Sprintf("%s does not claim %v", t.Name, unclaimed)), true
 	}
 	return publish.Result(r, report.Unsupported, "no black-box spec is possible: "+r.NoSpec), spec.Body == nil

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/identity"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/publish"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
@@ -23,6 +24,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/remote"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
+	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
 const maxShards = 24
@@ -38,8 +40,12 @@ func (r *Run) Target() (t target.Target, err error) {
 		if t.BuiltIn = t.BuiltIn && r.BuiltIn != nil; !t.BuiltIn && (len(t.Sources) == 0 || len(t.Command) == 0 && t.Image == nil) {
 			return t, errors.New("a test carries no operator of its own: name a Binary or an Image, and its Manifests")
 		}
-		r.Report.Target.Grants = t.AllGrants()
-		r.Report.Target.Digest, err = t.Digest()
+		if r.UpgradeFrom != "" {
+			t.Features = append(slices.Clip(t.Features), requirement.Upgrade)
+			if err = r.findEarlier(t); err != nil {
+				err = fmt.Errorf("--upgrade-from: %w", err)
+			}
+		}
 	}
 	if r.Report.Target.Name, r.Report.Target.Features = t.Name, t.Features; err == nil {
 		r.target = &t
@@ -67,6 +73,11 @@ func (r *Run) Open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if r.Cluster != report.ExistingCluster {
+		if r.Report.Target, r.allowed, err = identity.Of(t, r.BuiltIn); err != nil {
+			return err
+		}
+	}
 	started, err := r.startSite(ctx, t)
 	if err != nil {
 		return err
@@ -82,9 +93,7 @@ func (r *Run) Open(ctx context.Context) error {
 // use notes a site in the report. It may replace another like it.
 func (r *Run) use(started site.Site) {
 	facts := started.About()
-	if r.Config.Site = started; r.Report.KubernetesVersion == "" {
-		r.Report.Target.Grants = append(r.Report.Target.Grants, facts.Grants...)
-	}
+	r.Config.Site, r.Report.Target.Grants = started, r.allowed.Beyond(slices.Concat(facts.Target.AllGrants(), facts.Grants))
 	r.Report.KubernetesVersion, r.Report.Nodes, r.Report.Target.Dialect = facts.Version, len(facts.Nodes), publish.Dialect(facts.Dialect)
 }
 
@@ -100,10 +109,14 @@ func (r *Run) startSite(ctx context.Context, t target.Target) (site.Site, error)
 			Broker: broker.Options{Slots: r.parallel(), Patience: 90 * time.Second, StartTimeout: 4 * scenario.NewTimeouts(r.TimeScale).Start},
 		})
 	}
-	return local.Start(ctx, local.Options{
+	return local.Start(ctx, r.localOptions(t))
+}
+
+func (r *Run) localOptions(t target.Target) local.Options {
+	return local.Options{
 		Target: t, BuiltIn: r.BuiltIn, KubernetesVersion: r.KubernetesVersion, Etcd: r.Etcd, Faketf: r.Faketf, BuildFaketf: r.BuildFaketf,
-		LogDir: logs, Progress: r.Progress,
-	})
+		LogDir: filepath.Join(r.Config.Out, rundir.Logs), Progress: r.Progress,
+	}
 }
 
 // packed is a scenario.Config on its way to another process. One of the sites is set.

@@ -46,7 +46,7 @@ func (s *Scenario) failing(failure report.Failure) ending {
 		}
 	}
 	if s.recorder != nil {
-		failure.History = path.Join(s.dir, history.FileName)
+		failure.History, failure.Injected = path.Join(s.dir, history.FileName), injected(s.recorder.History())
 	}
 	if s.title != "" {
 		failure.Expected += " (" + s.title + ")"

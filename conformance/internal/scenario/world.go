@@ -55,6 +55,8 @@ type stream struct {
 	// revision is that of the last event.
 	revision int64
 	broken   bool
+	// end stops the watch, and returns once the stream is broken.
+	end func()
 }
 
 type entry struct {
@@ -109,6 +111,11 @@ func (w *world) follow(ctx context.Context, kind history.Kind) error {
 	for _, object := range objects {
 		w.apply(kind, history.Added, object)
 	}
+	return w.watch(ctx, kind, version)
+}
+
+func (w *world) watch(ctx context.Context, kind history.Kind, version string) error {
+	s := w.streams[kind]
 	// Unlike an informer, this never papers over lost events with a new list.
 	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
@@ -118,7 +125,10 @@ func (w *world) follow(ctx context.Context, kind history.Kind) error {
 	if err != nil {
 		return err
 	}
+	ended := make(chan struct{})
+	s.end = func() { watcher.Stop(); <-ended }
 	go func() {
+		defer close(ended)
 		for event := range watcher.ResultChan() {
 			if object, ok := event.Object.(client.Object); ok && event.Type != watch.Error {
 				w.apply(kind, history.Change(event.Type), object)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +25,9 @@ import (
 
 // CRDKind is the kind of a CustomResourceDefinition.
 const CRDKind = "CustomResourceDefinition"
+
+// GrantsRole names the role and the binding that hold a target's grants.
+const GrantsRole = "tfjoblab-mode-grants"
 
 // AdmissionLabel marks a namespace in which the target's admission rules apply. Its value is the namespace's name.
 // Elsewhere they are off, since a webhook fails closed whenever a spec kills the operator.
@@ -58,7 +62,7 @@ func NewPlan(t target.Target, builtIn fs.FS) (p Plan, err error) {
 		err = p.Add(corev1.SchemeGroupVersion.WithKind(rbacv1.ServiceAccountKind), account)
 	}
 	if grants := t.AllGrants(); len(grants) > 0 {
-		meta := metav1.ObjectMeta{Name: "tfjoblab-mode-grants"}
+		meta := metav1.ObjectMeta{Name: GrantsRole}
 		err = cmp.Or(err, p.Add(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), &rbacv1.ClusterRole{ObjectMeta: meta, Rules: grants}),
 			p.Add(rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding"), &rbacv1.ClusterRoleBinding{
 				ObjectMeta: meta, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: meta.Name},
@@ -66,6 +70,33 @@ func NewPlan(t target.Target, builtIn fs.FS) (p Plan, err error) {
 			}))
 	}
 	return p, err
+}
+
+// CRD returns the one that defines TFJobs.
+func (p Plan) CRD() *unstructured.Unstructured {
+	return p.Objects[slices.IndexFunc(p.Objects, func(o *unstructured.Unstructured) bool {
+		name := func(path ...string) string {
+			text, _, _ := unstructured.NestedString(o.Object, path...)
+			return text
+		}
+		return o.GetKind() == CRDKind && name("spec", "names", "plural")+"."+name("spec", "group") == p.Dialect.CRD()
+	})]
+}
+
+// OperatorContainer picks the operator out of its pod.
+func OperatorContainer(template *corev1.PodTemplateSpec) (*corev1.Container, error) {
+	const defaultContainer = "kubectl.kubernetes.io/default-container"
+	var candidates []*corev1.Container
+	for i, c := range template.Spec.Containers {
+		// kubebuilder puts kube-rbac-proxy beside an operator.
+		if named := template.Annotations[defaultContainer]; c.Name == named || named == "" && !strings.HasSuffix(c.Name, "-proxy") {
+			candidates = append(candidates, &template.Spec.Containers[i])
+		}
+	}
+	if len(candidates) != 1 {
+		return nil, fmt.Errorf("it is not clear which container is the operator; name it in the pod annotation %s", defaultContainer)
+	}
+	return candidates[0], nil
 }
 
 // Add puts a typed object in the plan.

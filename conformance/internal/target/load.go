@@ -119,6 +119,9 @@ func (f File) validate(document input.Document) error {
 		if _, ok := f.Modes[feature]; !ok && slices.Contains(switched, feature) {
 			return document.Errorf(where, "%s is claimed, but modes.%s does not say how to turn it on", feature, feature)
 		}
+		if feature == requirement.Upgrade {
+			return document.Errorf(where, "a target cannot claim upgrade; --upgrade-from adds that profile")
+		}
 		if feature == requirement.Kueue && !slices.Contains(f.Features, requirement.Suspend) {
 			return document.Errorf(where, "Kueue works by suspending jobs, so claim suspend too")
 		}

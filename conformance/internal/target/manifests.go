@@ -57,13 +57,13 @@ func (t *Target) settleSources(selection Selection) error {
 // Objects returns what the target's manifests would install. An object replaces its namesake from an
 // earlier source. For the built-in operator builtIn comes first, unless the sources are a whole installation.
 func (t Target) Objects(builtIn fs.FS) (objects []*unstructured.Unstructured, err error) {
-	for _, source := range t.Sources {
-		more, err := t.readSource(source)
-		if err != nil {
-			return nil, fmt.Errorf("reading the manifests of %s: %w", t.Name, err)
-		}
-		objects = overlay(objects, more)
+	if t.given == nil {
+		t.given = t.readSources
 	}
+	if objects, err = t.given(); err != nil {
+		return nil, err
+	}
+	objects = overlay(nil, objects) // The caller may change its copy.
 	if !t.BuiltIn || isWhole(objects) {
 		return objects, nil
 	}
@@ -72,6 +72,17 @@ func (t Target) Objects(builtIn fs.FS) (objects []*unstructured.Unstructured, er
 		return nil, err
 	}
 	return overlay(own, objects), nil
+}
+
+func (t Target) readSources() (objects []object, err error) {
+	for _, source := range t.Sources {
+		more, err := t.readSource(source)
+		if err != nil {
+			return nil, fmt.Errorf("reading the manifests of %s: %w", t.Name, err)
+		}
+		objects = overlay(objects, more)
+	}
+	return objects, nil
 }
 
 func overlay(objects, more []object) []object {

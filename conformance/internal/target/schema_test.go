@@ -59,8 +59,9 @@ func agree(t *testing.T, at string, schema *jsonschema.Schema, goType reflect.Ty
 		t.Errorf("%s: the schema does not say %s", at, want)
 		return
 	}
-	if goType == reflect.TypeFor[requirement.Profile]() && (schema.Enum == nil || fmt.Sprint(schema.Enum.Values) != fmt.Sprint(requirement.Profiles)) {
-		t.Errorf("%s: the schema does not list %v", at, requirement.Profiles)
+	claimable := slices.DeleteFunc(slices.Clone(requirement.Profiles), func(p requirement.Profile) bool { return p == requirement.Upgrade })
+	if goType == reflect.TypeFor[requirement.Profile]() && (schema.Enum == nil || fmt.Sprint(schema.Enum.Values) != fmt.Sprint(claimable)) {
+		t.Errorf("%s: the schema does not list %v", at, claimable)
 	}
 	switch goType.Kind() {
 	case reflect.Slice:

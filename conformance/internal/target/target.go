@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -84,6 +85,8 @@ type Target struct {
 	// Sources are the absolute paths of the manifests. "-" stands for piped.
 	Sources []string `json:"sources,omitempty"`
 	piped   []object
+	// given reads them once, so that what is installed is what the report identifies.
+	given func() ([]object, error)
 }
 
 // Selection is how the user named a target. Binary, Image and Manifests override the file.
@@ -107,6 +110,7 @@ func Describe(selection Selection) (Target, error) {
 	if err == nil {
 		err = t.settleSources(selection)
 	}
+	t.given = sync.OnceValues(t.readSources)
 	return t, err
 }
 

@@ -126,8 +126,20 @@ func (r Record) Passes(req requirement.Requirement) bool {
 	return outcome == report.Passed
 }
 
-// Report returns as much of the run's report as was kept, which is enough to compare.
-func (r Record) Report() *report.Report { return r.report(slices.Sorted(maps.Keys(r.Results))) }
+// Report returns as much of the run's report as was kept, which is enough to compare. Levels and harms are today's.
+func (r Record) Report() *report.Report {
+	kept := r.report(slices.Sorted(maps.Keys(r.Results)))
+	var merged []report.Result
+	for _, req := range requirement.All() {
+		if result, found := kept.Result(req.ID); found {
+			result.ID, result.Level, result.Profile, result.Impact = req.ID, req.Level, req.Profile, req.Impact
+			merged = append(merged, result)
+		}
+	}
+	kept.Results = merged
+	kept.Hardened = kept.Certified && len(kept.AgainstHardening()) == 0
+	return kept
+}
 
 func (r Record) report(ids []string) *report.Report {
 	kept := &report.Report{

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"sigs.k8s.io/yaml"
 
@@ -45,6 +46,17 @@ func (s suite) certify(ctx context.Context, run, cast string, args ...string) ([
 	target, err := writeTarget(dir, cast)
 	if err != nil {
 		return nil, err
+	}
+
+	if s.command == "" {
+		// A mutant takes over from the sound operator, and a harmless variant from itself.
+		earlier := target
+		if !strings.HasPrefix(cast, "*=") {
+			if earlier, err = writeTarget(filepath.Join(dir, "earlier"), ""); err != nil {
+				return nil, err
+			}
+		}
+		args = append(args, "--upgrade-from", earlier)
 	}
 
 	out := filepath.Join(s.out, run)
@@ -87,5 +99,5 @@ func writeTarget(dir, cast string) (path string, err error) {
 	}
 	path = filepath.Join(dir, "target.json")
 	deploy := filepath.Join(dir, "deploy")
-	return path, errors.Join(os.WriteFile(path, data, 0o600), os.CopyFS(deploy, operator.Manifests()), amendDeploy(deploy, cast))
+	return path, errors.Join(os.CopyFS(deploy, operator.Manifests()), os.WriteFile(path, data, 0o600), amendDeploy(deploy, cast))
 }

@@ -47,7 +47,9 @@ class Timeline {
     }
     this.items = this.lanes.flatMap((lane) => lane.items);
     if (data.violation !== undefined) {
-      this.violation = { lane: { name: "" }, at: data.violation, length: -1, tone: "bad violation", label: "First violation", detail: "" };
+      const lane = { name: "First violation", items: [] };
+      this.violation = { lane, at: data.violation, length: -1, tone: "bad violation", label: data.detail, detail: "" };
+      lane.items.push(this.violation);
       this.items.push(this.violation);
     }
     this.items.sort((a, b) => a.at - b.at);
@@ -57,7 +59,9 @@ class Timeline {
 
     this.chart = element("div", "chart");
     this.log = element("div", "log");
-    this.log.tabIndex = this.chart.tabIndex = 0;
+    this.log.tabIndex = 0;
+    this.chart.onkeydown = (event) => this.step(event, this.neighbourInChart(event.key));
+    this.log.onkeydown = (event) => this.step(event, this.rows[this.rows.indexOf(this.chosen) + { ArrowUp: -1, ArrowDown: 1 }[event.key]]);
     root.append(this.makeControls(), this.chart, this.log);
     this.chosen = this.violation;
     this.draw();
@@ -86,10 +90,13 @@ class Timeline {
     const sheet = element("div", "sheet", this.drawAxis(zoom), ...shown.map((lane) => this.drawLane(lane)));
     sheet.style.width = percent(zoom);
     if (this.violation) {
-      sheet.append(element("div", "overlay", this.place(element("div", ""), this.violation.at)));
+      const line = this.place(element("div", ""), this.violation.at);
+      line.onclick = () => this.pick(this.violation, true);
+      sheet.append(element("div", "overlay", line));
     }
     this.chart.replaceChildren(sheet);
 
+    this.drawn = [this.violation?.lane, ...shown].filter((lane) => lane?.items.length);
     const inLog = new Set(matching);
     this.rows = this.items.filter((item) => inLog.has(item.lane) || item === this.violation);
     this.choose(this.chosen);
@@ -104,6 +111,30 @@ class Timeline {
     return node;
   }
 
+  mark(item, node) {
+    const title = `${seconds(item.at)}  ${item.lane.name}  ${describe(item)}`;
+    item.node = Object.assign(this.place(node, item.at), { title, role: "button", tabIndex: -1, onclick: () => this.pick(item, true) });
+    node.onfocus = () => { this.focused = item; };
+    return node;
+  }
+
+  // Left and right stay in a lane, and up and down go to the nearest mark of the next.
+  neighbourInChart(key) {
+    const from = this.focused;
+    if (!from || key === "Enter" || key === " ") return from;
+    const { items } = from.lane;
+    const lane = this.drawn[this.drawn.indexOf(from.lane) + { ArrowUp: -1, ArrowDown: 1 }[key]];
+    const nearest = lane?.items.reduce((a, b) => (Math.abs(b.at - from.at) < Math.abs(a.at - from.at) ? b : a));
+    return nearest ?? items[items.indexOf(from) + { ArrowLeft: -1, ArrowRight: 1 }[key]];
+  }
+
+  step(event, item) {
+    if (!item) return;
+    event.preventDefault();
+    if (event.currentTarget === this.chart) item.node.focus();
+    this.pick(item, event.currentTarget === this.chart);
+  }
+
   drawAxis(zoom) {
     const track = element("div", "track");
     const room = 90 / (Math.max(300, this.chart.clientWidth - 260) * zoom);
@@ -116,8 +147,7 @@ class Timeline {
     }
     if (this.violation) {
       const { at } = this.violation;
-      this.violation.node = this.place(element("span", this.scale(at) > 0.5 ? "flag late" : "flag", "violation at " + seconds(at, 2)), at);
-      track.append(this.violation.node);
+      track.append(this.mark(this.violation, element("span", this.scale(at) > 0.5 ? "flag late" : "flag", "violation at " + seconds(at, 2))));
     }
     return element("div", "lane axis", element("div", "name"), track);
   }
@@ -127,10 +157,7 @@ class Timeline {
     const captioned = lane.group === "steps" || lane.group === "faults";
     lane.items.forEach((item, i) => {
       const lasts = item.length >= 0;
-      item.node = this.place(element("div", (lasts ? "state " : "moment ") + item.tone, lasts ? item.label : ""), item.at);
-      item.node.title = seconds(item.at) + "  " + describe(item);
-      item.node.onclick = () => this.choose(item, true);
-      track.append(item.node);
+      track.append(this.mark(item, element("div", (lasts ? "state " : "moment ") + item.tone, lasts ? item.label : "")));
       if (lasts) {
         item.node.style.width = percent(this.scale(item.at + item.length) - this.scale(item.at));
       } else if (captioned) {
@@ -144,8 +171,16 @@ class Timeline {
     return element("div", `lane ${lane.group}${lane.culprit ? " culprit" : ""}`, name, track);
   }
 
-  // choose marks an item in the chart and in the log, and brings both into view.
+  // pick is choose for the reader, whose window follows the line in the log.
+  pick(item, fromChart) {
+    this.choose(item, fromChart);
+    this.log.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+  }
+
+  // choose marks an item in the chart and in the log, and scrolls both to it. Its mark is the one that Tab stops at.
   choose(item, fromChart) {
+    this.chart.querySelector("[tabindex='0']")?.setAttribute("tabindex", -1);
+    (item?.node?.isConnected ? item.node : this.drawn[0]?.items[0].node)?.setAttribute("tabindex", 0);
     this.chosen?.node?.classList.remove("chosen");
     this.chosen = item;
     if (item?.node?.isConnected) {
@@ -163,13 +198,14 @@ class Timeline {
     const rows = this.rows.slice(from, to).map((item) => {
       const row = element("div", `row ${item.tone}${item === this.chosen ? " chosen" : ""}`,
         element("span", "", seconds(item.at)), element("span", "", item.lane.name), element("span", "", describe(item)));
-      row.onclick = () => getSelection().isCollapsed && this.choose(item);
+      row.onclick = () => getSelection().isCollapsed && this.pick(item);
       return row;
     });
     this.log.replaceChildren(...rows);
     if (from > 0) this.log.prepend(button(`${from} earlier`, () => this.drawLog(from)));
     if (to < this.rows.length) this.log.append(button(`${this.rows.length - to} later`, () => this.drawLog(to)));
-    this.log.scrollTop = (rows[middle - from]?.offsetTop ?? 0) - this.log.clientHeight * 0.75;
+    const { offsetTop = 0, offsetHeight = 0 } = rows[middle - from] ?? {};
+    this.log.scrollTop = Math.min(offsetTop, offsetTop + offsetHeight - this.log.clientHeight * 0.85);
   }
 }
 
@@ -180,23 +216,38 @@ function drawOpenTimelines() {
   }
 }
 
-function filterSpecs() {
-  const query = document.querySelector("nav [type=search]").value.trim().toLowerCase();
-  const outcomes = [...document.querySelectorAll("nav :checked")].map((box) => box.value);
-  for (const spec of document.querySelectorAll(".spec")) {
-    spec.hidden = !outcomes.includes(spec.dataset.outcome) || !spec.firstElementChild.textContent.toLowerCase().includes(query);
-  }
+const nav = document.querySelector("nav");
+const search = nav?.querySelector("[type=search]");
+const boxes = [...document.querySelectorAll("nav [type=checkbox]")];
+
+// filter shows the requirements that have every word, and the one that is named. The browser's history keeps it for the way back.
+function filter(named) {
+  const words = search.value.toLowerCase().split(/\s+/);
+  const off = boxes.filter((box) => !box.checked).map((box) => box.value);
+  history.replaceState({ query: search.value, off }, "");
+  const all = [...document.querySelectorAll("[data-words]")];
+  const matching = new Set(all.filter(({ dataset }) => (
+    !off.includes(dataset.outcome) && words.every((word) => dataset.words.toLowerCase().includes(word)))));
+  for (const result of all) result.hidden = !matching.has(result) && result !== named;
+  for (const section of document.querySelectorAll("main section")) section.hidden = !section.querySelector("[data-words]:not([hidden])");
+  const count = matching.size ? `${matching.size} of ${all.length} requirements match.` : "No requirement matches.";
+  nav.querySelector("output").textContent = matching.size === all.length ? "" : count;
 }
 
 // The address may name a requirement, as in report.html#suspend-with-ttl.
-function openSpec() {
+function arrive() {
   const named = document.getElementById(location.hash.slice(1));
-  if (named) Object.assign(named, { open: true, hidden: false });
+  if (nav && history.state) {
+    search.value = history.state.query;
+    for (const box of boxes) box.checked = !history.state.off.includes(box.value);
+  }
+  if (nav) filter(named);
+  if (named) named.open = true;
   drawOpenTimelines();
   named?.scrollIntoView();
 }
 
-document.querySelector("nav")?.addEventListener("input", filterSpecs);
+nav?.addEventListener("input", () => filter());
 document.addEventListener("toggle", drawOpenTimelines, true);
-addEventListener("hashchange", openSpec);
-openSpec();
+addEventListener("hashchange", arrive);
+arrive();

@@ -22,6 +22,8 @@ type Timeline struct {
 type Violation struct {
 	At     time.Duration
 	Object string
+	// Detail says what was expected and seen.
+	Detail string
 }
 
 // Group is a kind of lane. Lanes are drawn in this order, except that a process follows its pod.
@@ -88,12 +90,13 @@ func (t Timeline) MarshalJSON() ([]byte, error) {
 	out := struct {
 		Length    int64    `json:"length"`
 		Violation *int64   `json:"violation,omitempty"`
+		Detail    string   `json:"detail,omitempty"`
 		Lanes     []lane   `json:"lanes"`
 		Texts     []string `json:"texts"`
 	}{Length: t.Length.Milliseconds(), Lanes: []lane{}}
 	if t.Violation != nil {
 		at := t.Violation.At.Milliseconds()
-		out.Violation = &at
+		out.Violation, out.Detail = &at, printable.Text(t.Violation.Detail)
 	}
 	places := map[string]int64{}
 	place := func(text string) int64 {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -155,17 +154,9 @@ func findOperator(objects []*unstructured.Unstructured, account string) (int, *a
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(objects[places[0]].Object, deployment); err != nil {
 		return 0, nil, nil, fmt.Errorf("reading Deployment %s: %w", names[0], err)
 	}
-	const defaultContainer = "kubectl.kubernetes.io/default-container"
-	template := &deployment.Spec.Template
-	var candidates []*corev1.Container
-	for i, c := range template.Spec.Containers {
-		// kubebuilder puts kube-rbac-proxy beside an operator.
-		if named := template.Annotations[defaultContainer]; c.Name == named || named == "" && !strings.HasSuffix(c.Name, "-proxy") {
-			candidates = append(candidates, &template.Spec.Containers[i])
-		}
+	container, err := site.OperatorContainer(&deployment.Spec.Template)
+	if err != nil {
+		return 0, nil, nil, fmt.Errorf("the Deployment %s: %w", names[0], err)
 	}
-	if len(candidates) != 1 {
-		return 0, nil, nil, fmt.Errorf("it is not clear which container of Deployment %s is the operator; name it in the pod annotation %s", names[0], defaultContainer)
-	}
-	return places[0], deployment, candidates[0], nil
+	return places[0], deployment, container, nil
 }

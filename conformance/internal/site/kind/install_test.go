@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/site/docker"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/site/oci"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
@@ -37,7 +37,7 @@ spec:
 func fork(t *testing.T, manifests string) target.Target {
 	path := filepath.Join(t.TempDir(), "manifests.yaml")
 	NewWithT(t).Expect(os.WriteFile(path, []byte(crd+manifests), 0o600)).To(Succeed())
-	return target.Target{File: target.File{Name: "fork"}, Sources: []string{path}, Image: &docker.Image{ID: "sha256:0123456789abcdef"}}
+	return target.Target{File: target.File{Name: "fork"}, Sources: []string{path}, Image: &oci.Image{ID: "sha256:0123456789abcdef"}}
 }
 
 func TestTheOperatorsContainerGetsTheImageAndTheArgumentsThatSuitACluster(t *testing.T) {

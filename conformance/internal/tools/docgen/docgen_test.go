@@ -77,7 +77,7 @@ func TestPagesFollowFromRuns(t *testing.T) {
 		},
 		"docs/track-record.md": {
 			[]string{
-				"| kubeflow-v1.9.0 | 1.34.3 | denied | 2 | 2 | 0 | 0 | 0 | 0 | 0 |", "| fork-abcdef0 | 1.34.3 | denied | 2 | 1 | 0 | 0 | 1 | 0 | 0 |",
+				"| kubeflow-v1.9.0 | 1.34.3 | denied | no | 0 of 0 | 2 | 2 | 0 | 0 | 0 | 0 | 0 |", "| fork-abcdef0 | 1.34.3 | denied | no | 0 of 0 | 2 | 1 | 0 | 0 | 1 | 0 | 0 |",
 				"| fork-abcdef0 | `abcdef0` | `example.com/v1` | spec | suspend |", "| v1.9.0 | v1.10.0 | fork-abcdef0 | tfjoblab |",
 				"#mended) | core | **fail** | pass | **fail** | pass |", "#blocked) | core | (fail) | pass | blocked |",
 			},

@@ -20,6 +20,7 @@ const method = `Each row is one complete run of ` + "`tfjoblab certify`" + ` on 
 [preset](formats.md#presets) that says how to start it. The outcomes are stored in [fixtures/track-record](../fixtures/track-record)
 with the version of the suite that produced them, so ` + "`tfjoblab compare`" + ` accepts a build's name in place of a run.
 
+- **Hardened** and **Recommended passed** cover the requirements that the run had, by their levels and harms of today.
 - **Failed** counts causes, by today's [levels](certify.md#levels-and-profiles). Requirements that have since been merged count once.
 - **Blocked** counts requirements that could not be tested because of another failure.
 - **Not applicable** counts those that need a feature or a field that the build lacks.
@@ -47,7 +48,7 @@ func (t trackRecord) page() string {
 
 // headline also goes in the README, so it has no relative link.
 func (t trackRecord) headline() string {
-	header := []string{"Build", "Kubernetes", "Verdict on core", "Passed"}
+	header := []string{"Build", "Kubernetes", "Verdict on core", "Hardened", "Recommended passed", "Passed"}
 	for _, level := range requirement.Levels[:3] {
 		header = append(header, "Failed: "+string(level))
 	}
@@ -59,7 +60,11 @@ func (t trackRecord) headline() string {
 				return outcome == wanted && (levels == nil || slices.Contains(levels, r.Level))
 			})
 		}
-		row := []string{rec.Release, printable.Markdown(rec.KubernetesVersion), string(rec.Core)}
+		run, hardened := rec.Report(), "no"
+		if run.Hardened {
+			hardened = "yes"
+		}
+		row := []string{rec.Release, printable.Markdown(rec.KubernetesVersion), string(rec.Core), hardened, run.Score().String()}
 		for _, n := range []int{
 			tally(report.Passed),
 			tally(report.Failed, requirement.Core),

@@ -1,0 +1,71 @@
+package scenario
+
+import (
+	"context"
+	"time"
+
+	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
+	"github.com/tfjoblab/tfjoblab/conformance/report"
+)
+
+// BeforeUpgrade runs the part of a spec that the earlier build serves. What goes wrong there says nothing about the target.
+func (s *Scenario) BeforeUpgrade(prepare func()) {
+	defer func() {
+		switch end := recover().(type) {
+		case nil:
+		case ending:
+			if end.failure != nil {
+				end = ending{outcome: report.Error, message: "the earlier build did not bring the jobs to where the upgrade starts: " + end.message}
+			}
+			panic(end)
+		default:
+			panic(end)
+		}
+	}()
+	prepare()
+	s.consistently(s.Timeouts.Quiet, func() *report.Failure { return nil })
+}
+
+// Switch stops the operator, takes one leg of the upgrade, runs meanwhile if that is set, and starts that leg's build.
+// A failure from then on names the leg.
+func (s *Scenario) Switch(leg site.Leg, meanwhile func()) {
+	operator := s.Operator()
+	stage, ok := s.stage.(site.Upgrading)
+	if !ok {
+		panic(s.spec.lacking("an earlier build"))
+	}
+	operator.Kill()
+	s.title = "after " + leg.Name
+	s.Step("begin %s", leg.Name)
+	s.whileJobsRest(func(ctx context.Context) { s.must(stage.Switch(ctx, leg), leg.Name) })
+	if meanwhile != nil {
+		meanwhile()
+	}
+	operator.Start()
+}
+
+// whileJobsRest takes our watch of jobs across a change of their CRD, after which the server cannot resume it.
+// The operator is down, so there is no event to miss.
+func (s *Scenario) whileJobsRest(change func(context.Context)) {
+	s.sync()
+	s.checkHarness()
+	jobs := s.world.streams[history.TFJob]
+	jobs.end()
+	ctx, cancel := s.bounded()
+	defer cancel()
+	change(ctx)
+	time.Sleep(s.Timeouts.Quiet) // The server gives no sign of having taken up the CRD and the RBAC.
+	_, version, err := s.world.list(ctx, listOf(s.JobKind()))
+	s.must(err, "listing the jobs")
+	s.world.mu.Lock()
+	jobs.broken = false
+	s.world.mu.Unlock()
+	s.must(s.world.watch(s.spec.ctx, history.TFJob, version), "watching the jobs")
+	s.stops = append(s.stops, jobs.end)
+}
+
+// ComesTo reports whether the job is so within a timer and Timeouts.Act. It is for learning what a build does, and judges nothing.
+func (j *Job) ComesTo(timer time.Duration, state Matcher) bool {
+	return j.s.await(timer+j.s.Timeouts.Act, j.probe([]Matcher{state})) == nil
+}
