@@ -61,7 +61,15 @@ func TestPolicyAndOperatorRefuseTheSameJobs(t *testing.T) {
 		{"metadata.annotations[tfjoblab.io/elastic]", annotate("tfjoblab.io/elastic", "true")},
 	}
 	for _, key := range v1.Annotations() {
-		examples = append(examples, example{"metadata.annotations[" + key + "]", annotate(key, "-1s")})
+		examples = append(examples, example{"metadata.annotations[" + key + "]", annotate(key, "-1S")})
+	}
+	// The most workers whose addresses fit TF_CONFIG, and one more.
+	const long = "a-name-that-is-long-enough-to-fill-a-variable"
+	most := int32(127 << 10 / len(`"`+long+"-worker-1000."+l.namespace+`.svc:2222",`))
+	for field, n := range map[string]int32{"": most, "spec.tfReplicaSpecs": most + 1} {
+		examples = append(examples, example{field, func(j *v1.TFJob) {
+			j.Name, j.Spec.ReplicaSpecs = long, map[string]v1.ReplicaSpec{"Worker": role(n, "")}
+		}})
 	}
 
 	for _, e := range examples {

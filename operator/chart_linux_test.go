@@ -116,6 +116,7 @@ replicas: 0
 resources: {limits: {memory: 1Gi}}
 watchNamespace: "007"
 gangScheduler: volcano
+jobDefaults: {tfjoblab.io/stall-action: Restart, prompt-restarts: 3}
 extraArgs: [--default-clean-pod-policy=None]
 extraEnv: [{name: CUSTOM_CLUSTER_DOMAIN, value: cluster.local}]
 nodeSelector: {system: "true"}
@@ -139,7 +140,8 @@ podAnnotations: {a: b}`)
 	))
 	c := d.Spec.Template.Spec.Containers[0]
 	g.Expect(c.Image).To(Equal("localhost:5000/op@" + digest))
-	g.Expect(c.Args).To(HaveExactElements("--leader-elect", "--namespace=007", "--gang-scheduler-name=volcano", "--default-clean-pod-policy=None"))
+	g.Expect(c.Args).To(HaveExactElements("--leader-elect", "--namespace=007", "--gang-scheduler-name=volcano",
+		"--default-annotation=prompt-restarts=3", "--default-annotation=tfjoblab.io/stall-action=Restart", "--default-clean-pod-policy=None"))
 	g.Expect(c.Env).To(HaveExactElements(HaveField("Name", "MY_POD_NAMESPACE"), HaveField("Value", "cluster.local")))
 	g.Expect(c.Resources.Limits.Memory().String()).To(Equal("1Gi"))
 }
@@ -150,7 +152,7 @@ func TestChartCanStayInsideNamespaces(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 
 	g.Expect(got).To(HaveEach(HaveField("GetNamespace()", BeElementOf("ml", "tfjob-system"))))
-	g.Expect(got["Role/tfjob-operator"].MarshalJSON()).To(And(ContainSubstring(`"pods"`), Not(ContainSubstring(`"nodes"`))))
+	g.Expect(got["Role/tfjob-operator"].MarshalJSON()).To(And(ContainSubstring(`"pods"`), Not(MatchRegexp(`"nodes"|"namespaces"`))))
 }
 
 func TestChartNamesABadValue(t *testing.T) {

@@ -58,10 +58,11 @@ func TestRestartsAreCountedAcrossOperators(t *testing.T) {
 
 	l.Expect(op.stop()).To(BeZero())
 	l.finish("j-worker-1", 137)
-	l.startOperator()
+	op = l.startOperator()
 
 	l.await("j", v1.Failed)
-	l.Eventually(l.pods).Should(And(HaveLen(1), HaveKey("j-worker-1")))
+	l.Eventually(op.requests).Should(ContainElement(And(HavePrefix("PATCH"), HaveSuffix("/pods/j-ps-0"))))
+	l.Expect(l.pods()).To(And(HaveLen(4), HaveEach(Not(HaveSuffix("(deleted)")))))
 }
 
 func TestProtectedResultSurvivesCollection(t *testing.T) {
@@ -229,6 +230,17 @@ func get(address string) (string, error) {
 	return string(body), err
 }
 
+func TestDefaultOfTheClusterReachesJobs(t *testing.T) {
+	l := newLab(t)
+	l.startOperator("--default-annotation=protect-results=true")
+	l.create(l.newJob("j"))
+	l.await("j", v1.Running)
+
+	pod := &corev1.Pod{}
+	l.Expect(l.admin.Get(t.Context(), l.key("j-chief-0"), pod)).To(Succeed())
+	l.Expect(pod.Finalizers).To(ConsistOf(v1.ResultFinalizer))
+}
+
 func TestPreviewListsAndWritesNothing(t *testing.T) {
 	l := newLab(t)
 	op := l.startOperator("--default-clean-pod-policy=None")
@@ -248,7 +260,8 @@ func TestPreviewListsAndWritesNothing(t *testing.T) {
 	l.Expect(preview.wait()).To(Equal(1))
 	l.Expect(preview.requests()).To(HaveEach(HavePrefix("GET")))
 	l.Expect(preview.output()).To(And(
-		MatchRegexp(`/done +at once +delete +pod/done-ps-0 .*sets no cleanPodPolicy`),
+		MatchRegexp(`/done +in 1m0s, if idle +delete +pod/done-ps-0 pod/done-worker-0 .*sets no cleanPodPolicy`),
+		MatchRegexp(`/late +at once +stop +pod/late-chief-0`),
 		MatchRegexp(`/late +at once +fail +.*deadline`),
 		MatchRegexp(`/1st +at once +reject +.*metadata.name`),
 		ContainSubstring("3 of 4 TFJobs")))

@@ -16,6 +16,8 @@ resources:
 watchNamespace: ""
 # volcano, or the name of a scheduler-plugins scheduler. Install that scheduler first.
 gangScheduler: ""
+# Annotations for every job, such as {tfjoblab.io/stall-action: Restart}. Those of a Namespace and of a job win over them.
+jobDefaults: {}
 # Further flags and variables, such as --default-clean-pod-policy=None and CUSTOM_CLUSTER_DOMAIN.
 extraArgs: []
 extraEnv: []

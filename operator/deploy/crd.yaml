@@ -79,7 +79,7 @@ spec:
                   cleanPodPolicy:
                     description: |-
                       cleanPodPolicy says which pods are deleted when the job ends: Running, All or None.
-                      It defaults to Running, unless the operator has a flag that says otherwise. A deleted pod takes its log with it.
+                      A deleted pod takes its log with it. If it is unset, pods that work are left to finish, and a failed job keeps its logs.
                     type: string
                   managedBy:
                     description: 'managedBy names the controller that runs the job:
@@ -4222,7 +4222,8 @@ spec:
                       type: string
                     succeeded:
                       description: succeeded is the number of replicas that have succeeded.
-                        Those that run when the job succeeds are added to it.
+                        After a success, the others are added as they end or are cleaned
+                        up.
                       format: int32
                       type: integer
                   type: object

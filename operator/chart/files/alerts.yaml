@@ -70,7 +70,7 @@ groups:
       - alert: TFJobNotScheduled
         expr: >-
           sum by (job_namespace) (max by (job_namespace, reason)
-          (tfjoblab_jobs_blocked{job="tfjob-operator-metrics", reason=~"Unschedulable|SchedulingGated|PodGroupPending"})) > 0
+          (tfjoblab_jobs_blocked{job="tfjob-operator-metrics", reason=~"Unschedulable|SchedulingGated|NotScheduled|PodGroupPending"})) > 0
         for: 1h
         labels: {severity: info}
         annotations:
@@ -81,7 +81,7 @@ groups:
       - alert: TFJobBlocked
         expr: >-
           max by (job_namespace, reason) (max_over_time(
-          tfjoblab_jobs_blocked{job="tfjob-operator-metrics", reason!~"ExceededQuota|Unschedulable|SchedulingGated|PodGroupPending"}[5m])) > 0
+          tfjoblab_jobs_blocked{job="tfjob-operator-metrics", reason!~"ExceededQuota|Unschedulable|SchedulingGated|NotScheduled|PodGroupPending"}[5m])) > 0
         for: 20m
         labels: {severity: warning}
         annotations:

@@ -42,6 +42,9 @@ spec:
             {{- with .Values.gangScheduler }}
             - --gang-scheduler-name={{ . }}
             {{- end }}
+            {{- range $key, $value := .Values.jobDefaults }}
+            - {{ printf "--default-annotation=%s=%v" $key $value | quote }}
+            {{- end }}
             {{- with .Values.extraArgs }}
             {{- toYaml . | nindent 12 }}
             {{- end }}

@@ -18,10 +18,10 @@ metadata:
   {{- if $object.roleRef }}
     {{- $_ := set $object.roleRef "kind" "Role" }}
   {{- else }}
-    {{- /* A Role cannot grant access to nodes, and an operator that serves one namespace does not read them. */}}
+    {{- /* A Role cannot grant access to nodes and namespaces, and an operator that serves one namespace does not read them. */}}
     {{- $rules := list }}
     {{- range $object.rules }}
-      {{- if not (has "nodes" .resources) }}{{ $rules = append $rules . }}{{ end }}
+      {{- if not (or (has "nodes" .resources) (has "namespaces" .resources)) }}{{ $rules = append $rules . }}{{ end }}
     {{- end }}
     {{- $_ := set $object "rules" $rules }}
   {{- end }}

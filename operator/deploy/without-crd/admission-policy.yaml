@@ -55,13 +55,15 @@ spec:
     - name: optionFaults
       expression: >-
         variables.jobs.map(j, j.metadata.?annotations.orValue({})).map(a,
-          ['stall-grace', 'evaluator-grace', 'sidecar-grace', 'straggler-grace', 'lost-node-grace', 'terminating-grace', 'peer-grace', 'restart-backoff', 'join-grace', 'leave-grace']
+          ['idle-grace', 'stall-grace', 'evaluator-grace', 'sidecar-grace', 'straggler-grace', 'lost-node-grace', 'terminating-grace', 'peer-grace', 'restart-backoff', 'join-grace', 'leave-grace']
             .filter(o, !a[?('tfjoblab.io/' + o)].orValue('0').matches('^[+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|ms|s|m|h))+)$'))
             .map(o, 'metadata.annotations[tfjoblab.io/' + o + ']: must be a duration such as 90s or 10m, and not negative') +
           ['elastic', 'protect-results'].filter(o, !(a[?('tfjoblab.io/' + o)].orValue('true') in ['true', 'false']))
             .map(o, 'metadata.annotations[tfjoblab.io/' + o + ']: must be "true" or "false"') +
-          (a[?'tfjoblab.io/stall-action'].orValue('Report') in ['Report', 'Succeed', 'Fail']
-            ? [] : ['metadata.annotations[tfjoblab.io/stall-action]: must be Report, Succeed or Fail']) +
+          (a[?'tfjoblab.io/stall-action'].orValue('Report') in ['Report', 'Restart', 'Succeed', 'Fail']
+            ? [] : ['metadata.annotations[tfjoblab.io/stall-action]: must be Report, Restart, Succeed or Fail']) +
+          (a[?'tfjoblab.io/ignore-sidecars'].orValue('').matches('^ *([a-z0-9-]+ *(, *[a-z0-9-]+ *)*)?$')
+            ? [] : ['metadata.annotations[tfjoblab.io/ignore-sidecars]: must be names of containers, with commas between them']) +
           (a[?'tfjoblab.io/restart-scope'].orValue('Replica') in ['Replica', 'Group']
             ? [] : ['metadata.annotations[tfjoblab.io/restart-scope]: must be Replica or Group']) +
           (a[?'tfjoblab.io/prompt-restarts'].orValue('0').matches('^[0-9]{1,9}$')
@@ -75,10 +77,22 @@ spec:
           (j.metadata.?annotations[?'tfjoblab.io/restart-scope'].orValue('') == 'Group' && j.?spec.?enableDynamicWorker.orValue(false)
             ? ['metadata.annotations[tfjoblab.io/restart-scope]: Group needs a fixed group, so not spec.enableDynamicWorker'] : []))
 
+    # The operator also counts its cluster domain, which is not known here.
+    - name: sizeFaults
+      expression: >-
+        variables.jobs.map(j, [j.?spec.?tfReplicaSpecs.orValue({})].map(roles,
+          roles.filter(k, k.lowerAscii() != 'worker' || !j.?spec.?enableDynamicWorker.orValue(false)).map(k,
+            int(roles[k].?replicas.orValue(1)) * (size(
+              string(j.metadata.name) + '-' + k + '-' + string(int(roles[k].?replicas.orValue(1)) - 1) + '.' + request.namespace + '.svc:' +
+              string((roles[k].?template.?spec.?containers.orValue([]).filter(c, c.?name.orValue('') == 'tensorflow').map(c, c.?ports.orValue([]))[?0]
+                .orValue([]).filter(p, p.?name.orValue('') == 'tfjob-port').map(p, int(p.containerPort)) + [2222])[0])) + 3)).sum())[0] > 127 * 1024
+          ? ['spec.tfReplicaSpecs: TF_CONFIG would exceed the 128 KiB that Linux allows a variable: use fewer replicas, a shorter name or enableDynamicWorker']
+          : [])
+
     # Only faults that the request brings count, so a stored job can always be updated, suspended and deleted.
     - name: newFaults
       expression: >-
-        [variables.roleFaults, variables.policyFaults, variables.optionFaults, variables.modeFaults]
+        [variables.roleFaults, variables.policyFaults, variables.optionFaults, variables.modeFaults, variables.sizeFaults]
           .map(faults, faults[0].filter(f, size(faults) == 1 || !(f in faults[1])).map(f, string(f)).join('; '))
           .filter(text, text != '').join('; ')
   validations:

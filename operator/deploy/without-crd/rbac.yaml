@@ -28,6 +28,21 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]
+  # Optional, both: tell a container that works from one that is idle. Of a log, only the time of its last line is kept.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [metrics.k8s.io]
+    resources: [pods]
+    verbs: [list]
+  # Optional: the annotations of a Namespace are the defaults of its jobs.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  # Optional: lets the jobs of a namespace with no quota create their pods side by side.
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list, watch]
   - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
     resources: [podgroups]
     verbs: [get, list, watch, create, patch, delete]

@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/client-go/tools/record"
@@ -135,6 +136,10 @@ func serve(ctx context.Context, config *rest.Config, home string, s *settings, p
 	if err != nil {
 		return err
 	}
+	objects, err := metadata.NewForConfig(pacedConfig)
+	if err != nil {
+		return err
+	}
 	// By default a job's routine events would use up the budget for its warnings.
 	events := record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{
 		SpamKeyFunc: func(e *corev1.Event) string { return string(e.InvolvedObject.UID) + e.Reason },
@@ -179,6 +184,7 @@ func serve(ctx context.Context, config *rest.Config, home string, s *settings, p
 			Planner:   planner,
 			Cache:     cache,
 			Core:      core,
+			Metadata:  objects,
 			Namespace: s.namespace,
 			Workers:   s.threads,
 			Recorder:  recorder,

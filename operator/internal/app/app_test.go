@@ -29,13 +29,22 @@ func TestKubeflowsFlagsAreTaken(t *testing.T) {
 	}
 }
 
+func TestDefaultAnnotationsNeedNoPrefix(t *testing.T) {
+	s, err := parseFlags(strings.Fields("--default-annotation=idle-grace=1h --default-annotation tfjoblab.io/ignore-sidecars=a,b"), io.Discard)
+	if got := s.plan.ClusterAnnotations; err != nil || got["tfjoblab.io/idle-grace"] != "1h" || got["tfjoblab.io/ignore-sidecars"] != "a,b" {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
 func TestBadUsageNamesItsCause(t *testing.T) {
 	t.Setenv("KUBECONFIG", "")
 	for args, want := range map[string]string{
-		"--controller-threads=0":          "at least 1",
-		"--default-clean-pod-policy=some": "Running, All or None",
-		"--preview":                       "needs --kubeconfig",
-		"serve":                           `unexpected argument "serve"`,
+		"--controller-threads=0":               "at least 1",
+		"--default-clean-pod-policy=some":      "Running, All or None",
+		"--default-annotation=idle-grac=1m":    "KEY one of tfjoblab.io/elastic,",
+		"--default-annotation=idle-grace=soon": "must be a duration",
+		"--preview":                            "needs --kubeconfig",
+		"serve":                                `unexpected argument "serve"`,
 	} {
 		var output strings.Builder
 		if _, err := parseFlags([]string{args}, &output); err == nil || !strings.Contains(output.String(), want) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
@@ -41,7 +42,7 @@ var ignoredFlags = []string{
 
 // parseFlags prints its own errors, as the flag package does.
 func parseFlags(args []string, output io.Writer) (*settings, error) {
-	s := &settings{plan: plan.Config{Defaults: v1.Defaults{CleanPodPolicy: v1.CleanRunning, ClusterDomain: os.Getenv("CUSTOM_CLUSTER_DOMAIN")}}}
+	s := &settings{plan: plan.Config{Defaults: v1.Defaults{CleanPodPolicy: v1.CleanIdle, ClusterDomain: os.Getenv("CUSTOM_CLUSTER_DOMAIN")}}}
 	flags := flag.NewFlagSet("tfjob-operator", flag.ContinueOnError)
 	flags.SetOutput(output)
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "the cluster to serve (default $KUBECONFIG, else the cluster this runs in)")
@@ -57,13 +58,14 @@ func parseFlags(args []string, output io.Writer) (*settings, error) {
 	flags.IntVar(&s.burst, "kube-api-burst", 30, "the most requests in a burst, with --kube-api-qps")
 	flags.BoolVar(&s.preview, "preview", false, "list what taking over the cluster's jobs would change, write nothing, and exit")
 	flags.BoolVar(&s.version, "version", false, "print the version and exit")
-	flags.Func("default-clean-pod-policy", "the `policy` for jobs that set none: Running (default), All, or None as in Kubeflow since v1.6", func(value string) error {
+	flags.Func("default-clean-pod-policy", "the `policy` for jobs that set none: Idle (default), Running, All, or None as in Kubeflow since v1.6", func(value string) error {
 		s.plan.CleanPodPolicy = v1.CleanPodPolicy(value)
-		if p := s.plan.CleanPodPolicy; p != v1.CleanRunning && p != v1.CleanAll && p != v1.CleanNone {
-			return errors.New("must be Running, All or None")
+		if !slices.Contains([]v1.CleanPodPolicy{v1.CleanIdle, v1.CleanRunning, v1.CleanAll, v1.CleanNone}, s.plan.CleanPodPolicy) {
+			return errors.New("must be Idle, Running, All or None")
 		}
 		return nil
 	})
+	flags.Func("default-annotation", "an annotation, as `KEY=VALUE`, for jobs and namespaces that do not set it; may be repeated", s.addDefault)
 	flags.Func("enable-scheme", "a `kind` of job; any but tfjob is ignored", func(value string) error {
 		if !strings.EqualFold(value, v1.Kind.Kind) {
 			s.ignored = append(s.ignored, "--enable-scheme="+value)
@@ -86,6 +88,21 @@ func parseFlags(args []string, output io.Writer) (*settings, error) {
 		fmt.Fprintln(output, "tfjob-operator:", err)
 	}
 	return s, err
+}
+
+func (s *settings) addDefault(text string) error {
+	key, value, found := strings.Cut(text, "=")
+	if key = v1.AnnotationPrefix + strings.TrimPrefix(key, v1.AnnotationPrefix); !found || !slices.Contains(v1.Annotations(), key) {
+		return fmt.Errorf("must be KEY=VALUE, and KEY one of %s", strings.Join(v1.Annotations(), ", "))
+	}
+	if problems := v1.CheckOptions(map[string]string{key: value}); len(problems) > 0 {
+		return errors.New("the value " + problems[0].Detail)
+	}
+	if s.plan.ClusterAnnotations == nil {
+		s.plan.ClusterAnnotations = map[string]string{}
+	}
+	s.plan.ClusterAnnotations[key] = value
+	return nil
 }
 
 func (s *settings) check(operands []string) error {

@@ -56,8 +56,7 @@ func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 		return held, raw, err
 	}
 	live := time.Since(held.RenewTime.Time) < time.Duration(held.LeaseDurationSeconds)*time.Second
-	// The first release has no mark in its identity, but its pod has that name.
-	if !live || held.HolderIdentity == "" || strings.Contains(held.HolderIdentity, controller.FieldManager) {
+	if !live || held.HolderIdentity == "" || strings.HasSuffix(held.HolderIdentity, "_"+controller.FieldManager) {
 		foreignLease.Set(0)
 		return held, raw, nil
 	}

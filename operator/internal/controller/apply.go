@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,22 +19,23 @@ import (
 	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
 )
 
-// apply stores the decision before it acts on it, and reports whether any child changed.
-func (r *reconciler) apply(ctx context.Context, in plan.Input, result plan.Result, m *memory) (progressed bool, err error) {
+// apply stores the decision before it acts on it, and returns when there may be more to do.
+func (r *reconciler) apply(ctx context.Context, key client.ObjectKey, in plan.Input, result plan.Result, m *memory) (wake time.Time, err error) {
 	job := in.Job
-	if !bulk(result) {
-		r.smallPasses.Add(1)
-		defer r.smallPasses.Add(-1)
-	}
 	if result.Status != nil {
 		if job, err = r.writeStatus(ctx, job, result.Status); err != nil {
-			return false, err
+			return time.Time{}, err
 		}
 		m.job, m.countsDue = job, time.Time{}
-	} else if len(result.Create) > 0 {
-		// With no write to prove the job current, ask: it may be suspended or deleted by now.
+	}
+
+	more := false
+	defer func() { r.turns.leave(key, more) }()
+	wake = r.ration(ctx, key, in, &result, m)
+	if result.Status == nil && result.ChangesChildren() && job != nil {
+		// With no write to prove the job current, ask: it may have been resized, resumed or deleted by now.
 		if err := r.confirm(ctx, job); err != nil {
-			return false, err
+			return wake, err
 		}
 	}
 	if result.Restarted != "" {
@@ -40,16 +43,24 @@ func (r *reconciler) apply(ctx context.Context, in plan.Input, result plan.Resul
 	}
 	r.record(ctx, job, result.Events)
 
+	if !bulk(result) {
+		r.smallPasses.Add(1)
+		defer r.smallPasses.Add(-1)
+	}
 	writes := r.writeChildren(ctx, result)
-	progressed, err = remember(m, writes)
+	progressed, err := remember(m, writes)
 	if job != nil {
-		r.announce(job, writes)
+		r.announce(job, writes, result.AtWork)
 		r.heed(job, len(in.Pods) > 0, m, writes)
 	}
 	if err == nil && result.DeleteJob {
-		err = r.deleteJob(ctx, job, m)
+		err = r.deleteJob(ctx, job, m, result.AtWork)
 	}
-	return progressed, err
+	if progressed && err == nil {
+		// There may be another batch, and the watch may be slow to say so.
+		more, wake = result.HasMore(), in.Now
+	}
+	return wake, err
 }
 
 // reference stands for the job in requests, so that replies carry its metadata and not its templates.
@@ -90,13 +101,13 @@ func (r *reconciler) confirm(ctx context.Context, job *v1.TFJob) error {
 }
 
 // deleteJob does so only if the job is unchanged, as its TTL may have been raised.
-func (r *reconciler) deleteJob(ctx context.Context, job *v1.TFJob, m *memory) error {
+func (r *reconciler) deleteJob(ctx context.Context, job *v1.TFJob, m *memory, atWork map[string]string) error {
 	err := r.client.Delete(ctx, reference(job),
 		client.Preconditions{UID: &job.UID, ResourceVersion: &job.ResourceVersion},
 		client.PropagationPolicy(metav1.DeletePropagationBackground))
 	switch {
 	case err == nil:
-		r.Recorder.Event(job, corev1.EventTypeNormal, "SuccessfulDeleteJob", "Deleted job: "+job.Name)
+		r.tell(job, "SuccessfulDeleteJob", "Deleted job: "+job.Name, slices.Sorted(maps.Values(atWork)))
 	case apierrors.IsNotFound(err):
 	case apierrors.IsConflict(err):
 		return errStale

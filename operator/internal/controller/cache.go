@@ -130,12 +130,33 @@ func trim(o client.Object) {
 }
 
 func trimSpec(pod *corev1.Pod) corev1.PodSpec {
-	spec := corev1.PodSpec{NodeName: pod.Spec.NodeName, RestartPolicy: pod.Spec.RestartPolicy, ReadinessGates: pod.Spec.ReadinessGates}
-	if main := v1.MainContainer(&pod.Spec); main != nil && main.RestartPolicy != nil {
-		spec.Containers = []corev1.Container{{Name: main.Name, RestartPolicy: main.RestartPolicy, RestartPolicyRules: main.RestartPolicyRules}}
+	whole := &pod.Spec
+	spec := corev1.PodSpec{
+		NodeName: whole.NodeName, RestartPolicy: whole.RestartPolicy, ReadinessGates: whole.ReadinessGates,
+		ActiveDeadlineSeconds: whole.ActiveDeadlineSeconds,
+	}
+	// Without a hash, only its program tells which template a pod is of.
+	compared := pod.Labels[v1.LabelTemplate] == "" && (pod.Status.Phase == corev1.PodPending || metav1.GetControllerOfNoCopy(pod) == nil)
+	keep := func(containers []corev1.Container) (kept []corev1.Container) {
+		for i := range containers {
+			c := &containers[i]
+			trimmed := corev1.Container{Name: c.Name, RestartPolicy: c.RestartPolicy, RestartPolicyRules: c.RestartPolicyRules}
+			main := c.Name == v1.ContainerName
+			if main && compared {
+				trimmed.Image, trimmed.Command, trimmed.Args, trimmed.Env = c.Image, c.Command, c.Args, c.Env
+			}
+			if main && (compared || c.RestartPolicy != nil) || len(c.RestartPolicyRules) > 0 {
+				kept = append(kept, trimmed)
+			}
+		}
+		return kept
+	}
+	spec.InitContainers, spec.Containers = keep(whole.InitContainers), keep(whole.Containers)
+	if whole.NodeName == "" {
+		spec.SchedulerName, spec.SchedulingGates, spec.ResourceClaims = whole.SchedulerName, whole.SchedulingGates, whole.ResourceClaims
 	}
 	if plan.Silent(pod) {
-		spec.Tolerations = pod.Spec.Tolerations
+		spec.Tolerations = whole.Tolerations
 	}
 	return spec
 }

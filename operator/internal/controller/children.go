@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -33,6 +35,7 @@ const (
 	verbCreate verb = "Create"
 	verbUpdate verb = "Update"
 	verbDelete verb = "Delete"
+	verbStop   verb = "Stop"
 )
 
 // write is one request for a child, and how it went.
@@ -67,9 +70,7 @@ func (w *write) failed() bool {
 	return w.err != nil && !w.overtaken() && !dyingNamespace(w.err) && !errors.Is(w.err, context.Canceled)
 }
 
-func bulk(result plan.Result) bool {
-	return len(result.Create)+len(result.Update)+len(result.Delete)+len(result.ForceDelete) > bulkWrites
-}
+func bulk(result plan.Result) bool { return result.Writes() > bulkWrites }
 
 // writeChildren returns the writes that it sent. After one fails, the rest of its class wait for the next pass.
 func (r *reconciler) writeChildren(ctx context.Context, result plan.Result) []*write {
@@ -82,6 +83,9 @@ func (r *reconciler) writeChildren(ctx context.Context, result plan.Result) []*w
 	}
 	for _, u := range result.Update {
 		writes = append(writes, &write{verb: verbUpdate, object: u.New, before: u.Old})
+	}
+	for _, u := range result.Stop {
+		writes = append(writes, &write{verb: verbStop, object: u.New, before: u.Old})
 	}
 	for _, o := range result.Create {
 		writes = append(writes, &write{verb: verbCreate, object: o})
@@ -119,12 +123,12 @@ func (r *reconciler) writeChildren(ctx context.Context, result plan.Result) []*w
 	return slices.DeleteFunc(writes, func(w *write) bool { return !w.sent })
 }
 
-// send makes every change conditional, so that it cannot hit another object of the same name.
+// send makes every change conditional, so that it can hit neither another object of the same name, nor a pod that has moved on.
 func (r *reconciler) send(ctx context.Context, w *write) error {
 	switch w.verb {
 	case verbCreate:
 		return r.client.Create(ctx, w.object)
-	case verbUpdate:
+	case verbUpdate, verbStop:
 		return r.client.Patch(ctx, w.object, client.MergeFromWithOptions(w.before, client.MergeFromWithOptimisticLock{}))
 	}
 	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(w.object.GetUID())}}
@@ -134,6 +138,7 @@ func (r *reconciler) send(ctx context.Context, w *write) error {
 	// The generic client decodes the reply three times over, which costs more than the request.
 	switch o := w.object.(type) {
 	case *corev1.Pod:
+		options.Preconditions.ResourceVersion = &o.ResourceVersion
 		return r.Core.Pods(o.Namespace).Delete(ctx, o.Name, options)
 	case *corev1.Service:
 		return r.Core.Services(o.Namespace).Delete(ctx, o.Name, options)
@@ -150,13 +155,21 @@ func remember(m *memory, writes []*write) (progressed bool, err error) {
 			if w.force {
 				m.deleted[w.object.GetUID()] = 0
 			}
+			if w.force && len(w.object.GetFinalizers()) == 0 {
+				m.sawGo(w.object)
+			}
 			progressed = true
 		case w.err == nil:
 			m.saw(w.object)
 			progressed = progressed || w.before == nil || w.before.GetResourceVersion() != w.object.GetResourceVersion()
 		default:
-			if w.verb == verbCreate && !refused(w.err) {
+			switch {
+			case w.verb == verbCreate && !refused(w.err):
 				m.doubt(w.object) // it exists, or the reply was lost and it may
+			case apierrors.IsConflict(w.err):
+				m.outdated(cmp.Or(w.before, w.object))
+			case w.before != nil && (apierrors.IsForbidden(w.err) || apierrors.IsInvalid(w.err) || apierrors.IsBadRequest(w.err)):
+				m.unchangeable[w.object.GetUID()] = time.Now().Add(unchangeableFor)
 			}
 			if w.overtaken() && err == nil {
 				err = errStale

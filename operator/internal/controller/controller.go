@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/cache"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -25,6 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/tfjoblab/tfjoblab/operator/internal/activity"
 	"github.com/tfjoblab/tfjoblab/operator/internal/api/podgroup"
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
@@ -41,11 +43,12 @@ const (
 
 // Options configure the controller.
 type Options struct {
-	Config  plan.Config
-	Planner plan.Func
-	Cache   *Cache
-	Core    typedcorev1.CoreV1Interface
-	// Namespace is the only one served, if set. Such an operator does not read Nodes.
+	Config   plan.Config
+	Planner  plan.Func
+	Cache    *Cache
+	Core     typedcorev1.CoreV1Interface
+	Metadata metadata.Interface
+	// Namespace is the only one served, if set. Such an operator reads neither Nodes nor Namespaces.
 	Namespace string
 	// Workers is the number of jobs handled at once.
 	Workers  int
@@ -59,10 +62,13 @@ type reconciler struct {
 	live     client.Reader
 	memories memories
 	nodes    *nodes
+	around   *surroundings
+	activity *activity.Monitor
 	line     *line
+	turns    turnstiles
 	rivals   *rivals
-	// queue is set before the first pass.
-	queue   workqueue.TypedRateLimitingInterface[reconcile.Request]
+	// queue is set before the first pass, and so never in a standby.
+	queue   atomic.Pointer[workqueue.TypedRateLimitingInterface[reconcile.Request]]
 	retries workqueue.TypedRateLimiter[client.ObjectKey]
 	// smallPasses counts the passes under way that are not bulk.
 	smallPasses atomic.Int32
@@ -82,8 +88,12 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 		func(ctx context.Context, child client.Object) error {
 			return r.client.Create(ctx, child, client.DryRunAll)
 		},
-		func(key client.ObjectKey) { r.queue.Add(reconcile.Request{NamespacedName: key}) },
+		r.call,
 	)
+	r.activity = activity.New(ctx, activity.API{Core: options.Core}, r.call)
+	if err := r.watchSurroundings(ctx, mgr); err != nil {
+		return err
+	}
 	noteJobs := predicate.NewPredicateFuncs(func(job client.Object) bool {
 		r.memories.sawCached(client.ObjectKeyFromObject(job), job)
 		return true
@@ -92,7 +102,7 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 		Named(v1.ControllerName).
 		For(&v1.TFJob{}, builder.WithPredicates(countTransitions(), r.rivals.watch(), noteJobs)).
 		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			r.queue = queue
+			r.queue.Store(&queue)
 			return nil
 		})).
 		WithOptions(controller.Options{
@@ -127,6 +137,33 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	return errors.Join(mgr.Add(census{mgr.GetCache()}), b.Complete(r))
 }
 
+// call has a job handled soon.
+func (r *reconciler) call(key client.ObjectKey) { r.callAfter(key, 0) }
+
+func (r *reconciler) callAfter(key client.ObjectKey, d time.Duration) {
+	if queue := r.queue.Load(); queue != nil {
+		(*queue).AddAfter(reconcile.Request{NamespacedName: key}, d)
+	}
+}
+
+func (r *reconciler) watchSurroundings(ctx context.Context, mgr manager.Manager) (err error) {
+	r.around, err = newSurroundings(r.Options, func(namespace string) {
+		var jobs v1.TFJobList
+		if r.queue.Load() != nil && r.client.List(ctx, &jobs, client.InNamespace(namespace)) == nil {
+			for i := range jobs.Items {
+				r.call(client.ObjectKeyFromObject(&jobs.Items[i]))
+			}
+		}
+	})
+	if err == nil && r.around.namespaces != nil {
+		err = mgr.Add(r.around.namespaces)
+	}
+	if err != nil {
+		return err
+	}
+	return mgr.Add(r.around.quotas)
+}
+
 func requestsFor(_ context.Context, child client.Object) []reconcile.Request {
 	var requests []reconcile.Request
 	for _, key := range JobsOf(child) {
@@ -151,7 +188,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		wake = earliest(wake, time.Now().Add(r.retries.When(key)))
 	default:
 		if !wake.IsZero() {
-			r.queue.AddAfter(request, time.Until(wake)) // A Result that comes with an error is ignored.
+			r.callAfter(key, time.Until(wake)) // A Result that comes with an error is ignored.
 		}
 		return reconcile.Result{}, err
 	}
@@ -167,6 +204,7 @@ func (r *reconciler) pass(ctx context.Context, key client.ObjectKey, m *memory) 
 		return time.Time{}, err
 	}
 	result := r.Planner(in)
+	r.activity.Ask(key, result.Questions)
 	if result.Status != nil && !result.CanWait {
 		if found, err := m.findAny(ctx, r.live, in.Job, result.Missing); err != nil {
 			return result.WakeAt, err
@@ -180,16 +218,11 @@ func (r *reconciler) pass(ctx context.Context, key client.ObjectKey, m *memory) 
 	} else if m.countsDue = earliest(m.countsDue, in.Now.Add(r.rivals.delay(in.Job))); in.Now.Before(m.countsDue) {
 		return earliest(result.WakeAt, m.countsDue), nil
 	}
-	wake = earliest(result.WakeAt, r.ration(ctx, key, in, &result, m))
-	progressed, err := r.apply(ctx, in, result, m)
+	wake, err = r.apply(ctx, key, in, result, m)
 	if dyingNamespace(err) {
 		m.doomedJob = in.Job.UID
 	}
-	if progressed && err == nil {
-		// There may be another batch, and the watch may be slow to say so.
-		return in.Now, nil
-	}
-	return wake, err
+	return earliest(result.WakeAt, wake), err
 }
 
 func (r *reconciler) read(ctx context.Context, key client.ObjectKey, m *memory) (plan.Input, error) {
@@ -211,7 +244,13 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey, m *memory) 
 		return plan.Input{}, err
 	}
 	in := NewInput(r.Config, job, children)
-	in.Nodes = r.nodes.of(ctx, in.Pods)
+	if job != nil {
+		if in.Config.NamespaceAnnotations, err = r.around.annotations(ctx, key.Namespace); err != nil {
+			return plan.Input{}, err
+		}
+	}
+	in.Nodes, in.Findings = r.nodes.of(ctx, in.Pods), r.activity.Findings(key)
+	in.Unchangeable, in.BehindHolder = m.stillUnchangeable(children), r.line.behindHolder(key)
 	in.Now = time.Now()
 	if m.refusal != nil {
 		in.Refusal = &m.refusal.Cause

@@ -45,27 +45,41 @@ func (r *reconciler) store(ctx context.Context, job *v1.TFJob, e plan.Event) err
 	return err
 }
 
-// announce gives one event for all the children that a pass created, and one for all that it deleted.
-func (r *reconciler) announce(job *v1.TFJob, writes []*write) {
-	for _, verb := range []verb{verbCreate, verbDelete} {
-		var kinds, parts []string
+var pastTense = map[verb]string{verbCreate: "Created", verbDelete: "Deleted", verbStop: "Stopped"}
+
+// announce gives one event for all the children that a pass created, one for all that it deleted, and one for all that it stopped.
+func (r *reconciler) announce(job *v1.TFJob, writes []*write, atWork map[string]string) {
+	for _, verb := range []verb{verbCreate, verbDelete, verbStop} {
+		var kinds, parts, interrupted []string
 		for _, kind := range []string{"Pod", "Service", "PodGroup", "ConfigMap"} {
 			var names []string
 			for _, w := range writes {
 				if w.err == nil && w.class() == (writeClass{verb, kind}) {
 					names = append(names, w.object.GetName())
+					if containers := atWork[w.object.GetName()]; containers != "" && kind == "Pod" {
+						interrupted = append(interrupted, containers)
+					}
 				}
 			}
 			if len(names) > 0 {
-				kinds, parts = append(kinds, kind), append(parts, fmt.Sprintf("%sd %s: %s", verb, strings.ToLower(kind), listNames(names)))
+				kinds, parts = append(kinds, kind), append(parts, fmt.Sprintf("%s %s: %s", pastTense[verb], strings.ToLower(kind), listNames(names)))
 			}
 		}
 		if len(kinds) > 0 {
-			r.Recorder.Event(job, corev1.EventTypeNormal, "Successful"+string(verb)+kinds[0], strings.Join(parts, ". "))
+			r.tell(job, "Successful"+string(verb)+kinds[0], strings.Join(parts, ". "), interrupted)
 		}
 	}
-	if i := slices.IndexFunc(writes, func(w *write) bool { return w.verb == verbDelete && w.failed() }); i >= 0 {
-		r.Recorder.Event(job, corev1.EventTypeWarning, "FailedDelete"+KindOf(writes[i].object), writes[i].err.Error())
+	if i := slices.IndexFunc(writes, func(w *write) bool { return w.verb != verbCreate && w.failed() }); i >= 0 {
+		r.Recorder.Event(job, corev1.EventTypeWarning, "Failed"+string(writes[i].verb)+KindOf(writes[i].object), writes[i].err.Error())
+	}
+}
+
+// tell reports an action, as a Warning if it has ended containers that were not known to be idle.
+func (r *reconciler) tell(job *v1.TFJob, reason, message string, interrupted []string) {
+	if len(interrupted) == 0 {
+		r.Recorder.Event(job, corev1.EventTypeNormal, reason, message)
+	} else {
+		r.Recorder.Event(job, corev1.EventTypeWarning, reason, message+". These may still have been working: "+listNames(interrupted))
 	}
 }
 

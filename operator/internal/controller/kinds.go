@@ -27,6 +27,8 @@ func Kinds(config plan.Config) (*runtime.Scheme, meta.RESTMapper) {
 	add(core.WithKind("Pod"), &corev1.Pod{}, &corev1.PodList{})
 	add(core.WithKind("Service"), &corev1.Service{}, &corev1.ServiceList{})
 	add(core.WithKind("ConfigMap"), &corev1.ConfigMap{}, &corev1.ConfigMapList{})
+	scheme.AddKnownTypes(core, &corev1.Namespace{}, &corev1.NamespaceList{})
+	mapper.Add(core.WithKind("Namespace"), meta.RESTScopeRoot)
 	add(core.WithKind("Event"), &corev1.Event{}, &corev1.EventList{})
 	add(v1.Kind, &v1.TFJob{}, &v1.TFJobList{})
 	if kind, on := config.PodGroupKind(); on {

@@ -23,6 +23,9 @@ import (
 // else's and lack our label, or have come and gone while the watch was down.
 const recheckAfter = 5 * time.Second
 
+// unchangeableFor is how long the planner must do without a change that was refused.
+const unchangeableFor = time.Minute
+
 // memory holds what the API server has told us about one job and the cache has not yet.
 // Losing it is safe, since a new process starts from a fresh list.
 type memory struct {
@@ -38,8 +41,12 @@ type memory struct {
 	deleted map[types.UID]int64
 	// gone holds objects that no longer exist, which a late watch may yet replay.
 	gone sets.Set[types.UID]
+	// unchangeable holds the objects for which a change was refused, and until when that is believed.
+	unchangeable map[types.UID]time.Time
 
-	refusal   *refusal
+	refusal *refusal
+	// gaveWay keeps a job that has given up its part of a quota from taking it again.
+	gaveWay   bool
 	countsDue time.Time
 }
 
@@ -51,16 +58,46 @@ func keyOf(o client.Object) childKey { return childKey{KindOf(o), o.GetName()} }
 type sighting struct {
 	object  client.Object
 	checkAt time.Time
+	// outdated says that the server has a later version than object.
+	outdated bool
+}
+
+// newerThan reports whether we know more than the cache.
+func (s sighting) newerThan(cached client.Object) bool {
+	return older(cached, s.object) || s.outdated && !older(s.object, cached)
 }
 
 func (m *memory) saw(o client.Object) {
 	trim(o)
-	m.known[keyOf(o)] = sighting{o, time.Now().Add(recheckAfter)}
+	m.known[keyOf(o)] = sighting{object: o, checkAt: time.Now().Add(recheckAfter)}
 }
 
 // doubt has the object looked up before the next plan.
 func (m *memory) doubt(o client.Object) {
 	m.known[keyOf(o)] = sighting{object: blank(o)}
+}
+
+// outdated has an object looked up before the next plan, unless the cache has a later version by then.
+func (m *memory) outdated(o client.Object) { m.known[keyOf(o)] = sighting{object: o, outdated: true} }
+
+func (m *memory) sawGo(o client.Object) {
+	m.gone.Insert(o.GetUID())
+	delete(m.known, keyOf(o))
+}
+
+// stillUnchangeable forgets the refusals that are old, or whose object has gone.
+func (m *memory) stillUnchangeable(children []client.Object) sets.Set[types.UID] {
+	if len(m.unchangeable) == 0 {
+		return nil
+	}
+	still := map[types.UID]time.Time{}
+	for _, o := range children {
+		if until := m.unchangeable[o.GetUID()]; time.Now().Before(until) {
+			still[o.GetUID()] = until
+		}
+	}
+	m.unchangeable = still
+	return sets.KeySet(still)
 }
 
 // blank returns an empty object of the same kind and name.
@@ -81,7 +118,7 @@ func (m *memory) newestJob(cached *v1.TFJob) *v1.TFJob {
 	}
 	m.job = nil
 	if cached == nil {
-		m.refusal, m.doomedJob = nil, ""
+		m.refusal, m.gaveWay, m.doomedJob = nil, false, ""
 		clear(m.known)
 		clear(m.gone)
 	}
@@ -98,7 +135,7 @@ func (m *memory) forgetCached(cached client.Object) {
 	caughtUp := func(ours client.Object) bool { return ours.GetUID() == cached.GetUID() && !older(cached, ours) }
 	if m.job != nil && caughtUp(m.job) {
 		m.job = nil
-	} else if s, ok := m.known[keyOf(cached)]; ok && caughtUp(s.object) {
+	} else if s, ok := m.known[keyOf(cached)]; ok && caughtUp(s.object) && !s.newerThan(cached) {
 		delete(m.known, keyOf(cached))
 	}
 }
@@ -119,7 +156,7 @@ func (m *memory) forgetDeleted(uids sets.Set[types.UID]) {
 func (m *memory) correct(ctx context.Context, live client.Reader, cached []client.Object) ([]client.Object, error) {
 	children := make([]client.Object, 0, len(cached)+len(m.known))
 	for _, o := range cached {
-		if s, ok := m.known[keyOf(o)]; m.gone.Has(o.GetUID()) || ok && older(o, s.object) {
+		if s, ok := m.known[keyOf(o)]; m.gone.Has(o.GetUID()) || ok && s.newerThan(o) {
 			continue
 		}
 		delete(m.known, keyOf(o))
@@ -187,7 +224,15 @@ func (m *memory) markDeleted(children []client.Object) {
 	m.deleted = unseen
 }
 
+func (m *memory) empty() bool {
+	return m.job == nil && m.deletedJob == "" && m.doomedJob == "" && m.refusal == nil && !m.gaveWay && m.countsDue.IsZero() &&
+		len(m.known)+len(m.deleted)+len(m.gone)+len(m.unchangeable) == 0
+}
+
 func (m *memory) nextCheck() (at time.Time) {
+	for _, until := range m.unchangeable {
+		at = earliest(at, until)
+	}
 	for _, s := range m.known {
 		at = earliest(at, s.checkAt)
 	}
@@ -223,7 +268,7 @@ func (t *memories) open(key client.ObjectKey) *memory {
 }
 
 func newMemory() memory {
-	return memory{known: map[childKey]sighting{}, deleted: map[types.UID]int64{}, gone: sets.New[types.UID]()}
+	return memory{known: map[childKey]sighting{}, deleted: map[types.UID]int64{}, gone: sets.New[types.UID](), unchangeable: map[types.UID]time.Time{}}
 }
 
 func (t *memories) close(key client.ObjectKey, m *memory) {
@@ -234,7 +279,7 @@ func (t *memories) close(key client.ObjectKey, m *memory) {
 		m.forgetCached(o)
 	}
 	entry.inUse, entry.cached = false, nil
-	if m.job == nil && m.deletedJob == "" && m.doomedJob == "" && m.refusal == nil && m.countsDue.IsZero() && len(m.known)+len(m.deleted)+len(m.gone) == 0 {
+	if m.empty() {
 		delete(t.entries, key)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -34,9 +35,11 @@ func TestMemoryCorrectsALateCache(t *testing.T) {
 		{name: "until the cache is newer", before: created, cached: []client.Object{pod("new", "11")}, want: []string{"new@11"}},
 		{name: "or has seen it go", before: func(m *memory) { created(m); m.forgetDeleted(sets.New[types.UID]("new")) }},
 		{name: "or it turns out gone", before: func(m *memory) {
-			m.known[keyOf(pod("", ""))] = sighting{pod("new", "10"), time.Now()}
+			m.known[keyOf(pod("", ""))] = sighting{object: pod("new", "10"), checkAt: time.Now()}
 		}},
 		{name: "a deletion shows at once", before: wrote(verbDelete, nil), cached: []client.Object{pod("new", "10")}, want: []string{"new@10 deleted"}},
+		{name: "a version that is refused as old is looked up", before: wrote(verbDelete, apierrors.NewConflict(corev1.Resource("pods"), "p", nil)),
+			cached: []client.Object{pod("new", "10")}, live: []client.Object{pod("new", "12")}, want: []string{"new@12"}},
 		{name: "a lost reply is looked up", before: wrote(verbCreate, errors.New("EOF")), live: []client.Object{pod("new", "12")}, want: []string{"new@12"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

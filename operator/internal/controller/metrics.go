@@ -44,7 +44,7 @@ func countTransitions() predicate.Predicate {
 	return predicate.Funcs{
 		CreateFunc: func(e event.CreateEvent) bool {
 			// A series that is born at 1 hides its first rise from increase().
-			for _, cause := range []plan.RestartCause{plan.CauseFailed, plan.CauseStopped, plan.CauseResized, plan.CauseJoinTimeout} {
+			for _, cause := range []plan.RestartCause{plan.CauseFailed, plan.CauseStopped, plan.CauseStalled, plan.CauseResized, plan.CauseJoinTimeout} {
 				restarts.WithLabelValues(e.Object.GetNamespace(), string(cause))
 			}
 			if !e.IsInInitialList {

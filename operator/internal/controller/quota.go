@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
+	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
 )
 
 const (
@@ -54,15 +55,25 @@ type waiter struct {
 	created time.Time
 	// holds marks a job with some of its pods, which goes first: what it holds is wasted until it has them all.
 	holds bool
+	// starting marks one that has not had them all yet, and so has done no work that it could lose.
+	starting bool
 }
 
 func waiterOf(job *v1.TFJob, holds bool) waiter {
-	return waiter{client.ObjectKeyFromObject(job), job.CreationTimestamp.Time, holds}
+	return waiter{client.ObjectKeyFromObject(job), job.CreationTimestamp.Time, holds, plan.Starting(&job.Status)}
 }
 
 func inTurn(a, b waiter) int {
-	rank := map[bool]int{true: 0, false: 1}
-	return cmp.Or(cmp.Compare(rank[a.holds], rank[b.holds]), a.created.Compare(b.created), cmp.Compare(a.key.Name, b.key.Name))
+	rank := func(w waiter) int {
+		switch {
+		case !w.holds:
+			return 2
+		case w.starting:
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), a.created.Compare(b.created), cmp.Compare(a.key.Name, b.key.Name))
 }
 
 var exceededQuota = regexp.MustCompile(`exceeded quota: (.+?, requested: .+?), used: `)
@@ -124,6 +135,35 @@ func (l *line) remove(key client.ObjectKey) {
 		q.probedAt, q.calledAt = time.Time{}, time.Time{}
 		l.call(q.waiters[0].key)
 	}
+}
+
+// behindHolder reports a job that holds a part of what it needs to start, and waits behind another that holds some too.
+func (l *line) behindHolder(key client.ObjectKey) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	own := l.places[key]
+	if own == nil {
+		return false
+	}
+	w := own.waiters[slices.IndexFunc(own.waiters, func(w waiter) bool { return w.key == key })]
+	for _, q := range l.queues[key.Namespace] {
+		if w.holds && w.starting && inTurn(q.waiters[0], w) < 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// hasHolder reports whether a job with some of its pods waits in a namespace.
+func (l *line) hasHolder(namespace string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, q := range l.queues[namespace] {
+		if q.waiters[0].holds {
+			return true
+		}
+	}
+	return false
 }
 
 // await returns the zero time if the job may create children now, and otherwise when to ask again.

@@ -42,7 +42,7 @@ func newQuota() *quota {
 
 func submitted(name string, holds bool) waiter {
 	time.Sleep(time.Millisecond)
-	return waiter{client.ObjectKey{Namespace: "ns", Name: name}, time.Now(), holds}
+	return waiter{client.ObjectKey{Namespace: "ns", Name: name}, time.Now(), holds, true}
 }
 
 func (q *quota) refuse(w waiter, resource string) waiter {
@@ -108,7 +108,9 @@ func TestOneProbeAsksForAWholeQueue(t *testing.T) {
 
 func TestRefusalsBackOffWhateverTheirText(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, r, m := NewWithT(t), &reconciler{line: newQuota().line}, newMemory()
+		around, err := newSurroundings(Options{Namespace: "ns"}, nil)
+		g, r, m := NewWithT(t), &reconciler{line: newQuota().line, around: around}, newMemory()
+		g.Expect(err).NotTo(HaveOccurred())
 		in := plan.Input{Job: &v1.TFJob{}}
 		in.Job.UID = "job"
 		pass := func() (sent int, news bool) {

@@ -82,6 +82,13 @@ func (r *reconciler) ration(ctx context.Context, key client.ObjectKey, in plan.I
 	if job == nil || job.UID == m.doomedJob {
 		result.Create = nil
 	}
+	if m.gaveWay = (m.gaveWay || result.GivesWay) && !job.Spec.RunPolicy.Suspend && !job.Status.Finished(); m.gaveWay {
+		if r.line.leave(key); r.line.hasHolder(key.Namespace) {
+			result.Create = nil
+			return time.Now().Add(minProbePeriod)
+		}
+		m.gaveWay = false
+	}
 	refused := func(o plan.Object) bool { return m.refusal != nil && KindOf(o) == m.refusal.kind }
 	if !slices.ContainsFunc(result.Create, refused) || m.refusal.job != job.UID {
 		m.refusal = nil
@@ -96,6 +103,8 @@ func (r *reconciler) ration(ctx context.Context, key client.ObjectKey, in plan.I
 
 	if m.refusal != nil && m.refusal.generation == job.Generation && time.Now().Before(m.refusal.retryAt) {
 		until = m.refusal.retryAt
+	} else if r.around.mayHaveQuota(key.Namespace) && !r.turns.enter(ctx, key) {
+		until = time.Now().Add(turnPoll)
 	} else {
 		until = r.line.await(ctx, waiterOf(job, len(in.Pods) > 0))
 	}

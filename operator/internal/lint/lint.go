@@ -106,7 +106,7 @@ func policyTraps(spec *v1.Resolved) []Finding {
 	var findings []Finding
 	if spec.AllWorkers && spec.HasLeader() {
 		findings = append(findings, Finding{Field: "spec.successPolicy", Requirement: "stragglers-killed-at-first-finish",
-			Message: fmt.Sprintf("Kubeflow's operator ignores AllWorkers beside a chief; this one waits for the workers, for up to %s after the chief", spec.StragglerGrace)})
+			Message: "Kubeflow's operator ignores AllWorkers beside a chief; this one waits for the workers too"})
 	}
 	if s := spec.SchedulingPolicy; s != nil && s.MinAvailable != nil && int(*s.MinAvailable) > spec.Total() {
 		findings = append(findings, Finding{Field: "spec.runPolicy.schedulingPolicy.minAvailable", Requirement: "scheduling-policy-not-propagated",

@@ -16,6 +16,10 @@ type step struct {
 	ledger   ledger
 	replicas replicas
 	verdict  *verdict
+	// trained says that the job has succeeded but for a pod that has yet to end, so that nothing may run again.
+	trained bool
+	stall   stall
+	gaveWay bool
 	// exits holds the replicas whose exit is news.
 	exits replicas
 	// restarting says why the job restarts, and replacing which pod the cluster stopped, if that is news.
@@ -27,9 +31,9 @@ type step struct {
 // advance is the one place where the ledger moves on: it takes in the facts, judges them, and books what follows.
 // All that it asks on the way gets the ledger by value, and changes nothing.
 func advance(v *view, status *v1.Status, before ledger) step {
-	l := before.withPods(v)
+	l := before.rewound(v).withPods(v)
 	all := observe(v, l)
-	l = l.withReplicas(v, all)
+	l = l.withReplicas(v, all).withDisruption(v, all).withContainerRestarts(v)
 	all = withRemedies(v, l, all)
 	l = l.withResults(all).withUpset(v, all)
 
@@ -42,11 +46,16 @@ func advance(v *view, status *v1.Status, before ledger) step {
 		s.missing = s.missing[:min(len(s.missing), maxMissing)]
 	}
 	if !status.Is(v1.Suspended) {
-		if s.verdict = judge(v, status, l, all, l.Carried+l.InPlace > before.Carried+before.InPlace); s.verdict != nil {
+		s.verdict, s.trained = judge(v, status, l, all, l.Carried+l.InPlace > before.Carried+before.InPlace)
+		if s.verdict == nil && !s.trained {
+			s.stall = stallOf(v, l, all)
+			s.verdict = judgeStall(v, l, all, s.stall)
+		}
+		if s.verdict != nil {
 			s.ledger = ledger{Restarts: l.Restarts}
-			if stalled(v, l) {
-				s.ledger.WorkersDoneAt = l.WorkersDoneAt
-			}
+			delete(v.questions, topicTraining)
+		}
+		if s.verdict != nil || s.trained {
 			return s
 		}
 	}
@@ -55,8 +64,11 @@ func advance(v *view, status *v1.Status, before ledger) step {
 	switch {
 	case v.spec.Suspend:
 		s.ledger = s.ledger.draining(v, drainAll)
-		s.ledger.Counted, s.ledger.Excused, s.ledger.Streak, s.ledger.RetryAt = nil, nil, 0, 0
+		s.ledger.Counted, s.ledger.Excused, s.ledger.RevivedAt = nil, nil, 0
+		s.ledger.Streak, s.ledger.RetryAt, s.ledger.Round, s.ledger.Replaced = 0, 0, nil, nil
 	case v.valid():
+		s.revive(v)
+		s.giveWay(v)
 		s.restartGroup(v)
 		s.replace(v)
 		s.followMembership(v)
@@ -91,7 +103,7 @@ func (s *step) restartGroup(v *view) {
 		return
 	}
 	defer s.look(v)
-	s.ledger = s.ledger.backedOff(v).draining(v, scope)
+	s.ledger = s.ledger.backedOff(v, s.replicas.where(func(r replica) bool { return scope.covers(r.role) })).draining(v, scope)
 	if len(gone) > 0 {
 		s.cause, s.restarting = CauseStopped, "a member of its group was stopped: "+describe(v, gone[0])
 		return
@@ -106,18 +118,22 @@ func (s *step) restartGroup(v *view) {
 // crash can neither lose a restart nor count it twice.
 func (s *step) replace(v *view) {
 	l := &s.ledger
-	due := s.replicas.where(func(r replica) bool { return needsReplacing(r) || r.state == stopped })
+	due := s.replicas.where(func(r replica) bool { return needsReplacing(r) || excused(r) })
 	due = due[:min(len(due), max(maxListed-len(l.Counted), 0))]
 	if len(due) == 0 {
 		return
 	}
 	defer s.look(v)
-	*l = l.backedOff(v)
+	*l = l.backedOff(v, due)
 	for _, r := range due {
 		l.Counted = append(slices.Clip(l.Counted), r.uid)
-		if r.state == stopped {
+		if excused(r) {
 			l.Excused = append(slices.Clip(l.Excused), r.uid)
 			s.cause, s.replacing = CauseStopped, describe(v, r)
+		}
+		if r.remedy == runAgain {
+			l.Disruption = l.Disruption.excusing(r.slot)
+			s.replacing += ", after the cluster had stopped a peer"
 		}
 	}
 	if retried := due.where(needsReplacing); len(retried) > 0 {
@@ -151,7 +167,7 @@ func (l ledger) draining(v *view, scope drainScope) ledger {
 	if l.Draining != drainAll {
 		l.Draining = scope
 	}
-	done := map[v1.Role]indexSet{}
+	done := replicaSet{}
 	for role, set := range l.Done {
 		if !scope.covers(role) {
 			done[role] = set
@@ -164,7 +180,7 @@ func (l ledger) draining(v *view, scope drainScope) ledger {
 		}
 	}
 	l.Done, l.GivenUp, l.Exits, l.Elastic = done, nil, exits, l.Elastic.dissolved()
-	l.Upset = upset{}
+	l.Upset, l.Disruption = upset{}, disruption{}
 	l.Formed, l.LeaderDoneAt, l.WorkersDoneAt, l.MemberFailedAt = false, 0, 0, 0
 	return l.drained(v)
 }

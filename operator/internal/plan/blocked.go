@@ -11,7 +11,7 @@ import (
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
 
-// slowStart is how long a placed pod may start no container before that is reported.
+// slowStart is how long a pod may take to be scheduled, and then to start, before that is reported.
 const slowStart = 5 * time.Minute
 
 // reportBlocked shows why a pod does not start.
@@ -51,22 +51,49 @@ func reportBlocked(v *view, d *draft, all replicas) {
 }
 
 func podTrouble(v *view, pod *corev1.Pod) *Cause {
+	trouble := func(reason, format string, args ...any) *Cause {
+		return &Cause{reason, "Error pod " + pod.Name + ": " + fmt.Sprintf(format, args...)}
+	}
 	scheduled := podCondition(pod, corev1.PodScheduled)
 	if unschedulable(pod) {
-		return &Cause{scheduled.Reason, fmt.Sprintf("Error pod %s: %s: %s", pod.Name, scheduled.Reason, scheduled.Message)}
+		return trouble(scheduled.Reason, "%s: %s", scheduled.Reason, scheduled.Message)
 	}
-	begun := pod.Status.Phase != corev1.PodPending
-	for c := range containerStatuses(pod) {
-		w := c.State.Waiting
-		if w != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, w.Reason) {
-			return &Cause{reasonWord(w.Reason), fmt.Sprintf("Error pod %s: container %s: %s: %s", pod.Name, c.Name, w.Reason, w.Message)}
+	if c := startError(pod); c != nil {
+		return trouble(reasonWord(c.State.Waiting.Reason), "container %s: %s: %s", c.Name, c.State.Waiting.Reason, c.State.Waiting.Message)
+	}
+
+	since, patience := pod.CreationTimestamp.Time, min(slowStart, v.spec.IdleGrace)
+	if scheduled.Status == corev1.ConditionTrue {
+		since = scheduled.LastTransitionTime.Time
+	}
+	if pod.Status.Phase != corev1.PodPending || mainBegun(pod) || !v.graceOver(since, patience) {
+		return nil
+	}
+	// Init containers start in order, so the last that runs is the one that is waited for.
+	for _, c := range slices.Backward(pod.Status.InitContainerStatuses) {
+		if c.State.Running != nil {
+			return trouble("PodInitializing", "init container %s still runs %s after the pod was scheduled.", c.Name, patience)
 		}
-		begun = begun || c.State.Running != nil
 	}
-	// A kubelet that cannot mount a volume or set up the network says so only in events.
-	if !begun && scheduled.Status == corev1.ConditionTrue && v.graceOver(scheduled.LastTransitionTime.Time, slowStart) {
-		return &Cause{"ContainerCreating", fmt.Sprintf("Error pod %s: no container runs %s after it was scheduled. "+
-			"Its events say whether a volume, the network or an image holds it up.", pod.Name, slowStart)}
+	switch {
+	case scheduled.Status == corev1.ConditionTrue || pod.Spec.NodeName != "":
+		// A kubelet that cannot mount a volume or set up the network says so only in events.
+		return trouble("ContainerCreating", "%s does not run %s after the pod was scheduled. "+
+			"Its events say whether a volume, a device, the network or an image holds it up.", v1.ContainerName, patience)
+	case len(pod.Spec.SchedulingGates) > 0:
+		return trouble(corev1.PodReasonSchedulingGated, "it still has the scheduling gate %s after %s.", pod.Spec.SchedulingGates[0].Name, patience)
+	case len(pod.Spec.ResourceClaims) > 0:
+		return trouble("NotScheduled", "it has no node after %s. Check that its resource claim %s exists.", patience, pod.Spec.ResourceClaims[0].Name)
+	}
+	return trouble("NotScheduled", "scheduler %s has given it no node after %s%s.", pod.Spec.SchedulerName, patience, quote(scheduled.Message))
+}
+
+// startError returns a container that waits for a reason which a healthy pod does not have.
+func startError(pod *corev1.Pod) *corev1.ContainerStatus {
+	for c := range containerStatuses(pod) {
+		if w := c.State.Waiting; w != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing", "RestartingAllContainers"}, w.Reason) {
+			return c
+		}
 	}
 	return nil
 }

@@ -48,6 +48,7 @@ func (b *podBuilder) build(at slot) *corev1.Pod {
 	pod.Annotations, pod.Finalizers = template.Annotations, template.Finalizers
 	maps.Copy(pod.Labels, template.Labels)
 	maps.Copy(pod.Labels, replicaLabels(b.view, at))
+	pod.Labels[v1.LabelTemplate] = b.templateHash(at.role)
 	if at.role.Leads() || at == (slot{v1.Worker, 0}) && !b.spec.HasLeader() {
 		pod.Labels[v1.LabelJobRole] = "master"
 	}
@@ -64,6 +65,9 @@ func (b *podBuilder) build(at slot) *corev1.Pod {
 	// A lone program would take a cluster of one for a distributed run. An elastic one may grow.
 	if b.spec.Total() > 1 || b.spec.Elastic {
 		main.Env = append(main.Env, corev1.EnvVar{Name: "TF_CONFIG", Value: b.tfConfig(at)})
+		if pod.Spec.HostNetwork && pod.Spec.DNSPolicy == "" {
+			pod.Spec.DNSPolicy = corev1.DNSClusterFirstWithHostNet // The default would resolve none of those names.
+		}
 	}
 	if b.spec.Elastic && at.role == v1.Worker {
 		joinMembership(b.view, b.members, pod, at.index)
@@ -132,8 +136,8 @@ func servicePorts(declared []corev1.ContainerPort) []corev1.ServicePort {
 	return ports
 }
 
-// warnOfTemplates reports the settings in templates that do not have the effect their author expects.
-func warnOfTemplates(v *view, d *draft) {
+// warnOfSettings reports those that do not have the effect that their author expects.
+func warnOfSettings(v *view, d *draft) {
 	var overridden, elsewhere []string
 	for _, role := range v.spec.Roles {
 		if role.Template.Spec.RestartPolicy != "" {
@@ -142,6 +146,9 @@ func warnOfTemplates(v *view, d *draft) {
 		if name := role.Template.Spec.SchedulerName; name != "" && v.Config.GangScheduler != "" && name != v.Config.schedulerName() {
 			elsewhere = append(elsewhere, role.Key)
 		}
+	}
+	if problems := v1.CheckOptions(v.Config.NamespaceAnnotations); len(problems) > 0 {
+		d.warn(Cause{"NamespaceDefaultIgnored", "An annotation of the Namespace is ignored: " + problems.ToAggregate().Error()})
 	}
 	if len(overridden) > 0 {
 		d.warn(Cause{"SetPodTemplateRestartPolicy", "The restartPolicy in the pod template of " + strings.Join(overridden, ", ") +

@@ -15,7 +15,9 @@ import (
 func removeUnwanted(v *view, d *draft, l ledger, all replicas) {
 	states := make(map[slot]state, len(all))
 	for _, r := range all {
-		states[r.slot] = r.state
+		if states[r.slot] = r.state; outdated(v, l, r) {
+			states[r.slot] = retiring
+		}
 	}
 	for _, pod := range v.pods {
 		at, isReplica := v.slotOf(pod)
@@ -44,6 +46,10 @@ func removeUnwanted(v *view, d *draft, l ledger, all replicas) {
 func evict(v *view, d *draft, l ledger, pod *corev1.Pod) {
 	switch {
 	case confirmed(pod):
+		// The API server stores the end of the grace period first, and removes the pod in a second step that may not have come.
+		if len(pod.Finalizers) == 0 && v.graceOver(pod.DeletionTimestamp.Time, usualEnd) && len(d.ForceDelete) < batchSize {
+			d.ForceDelete = append(d.ForceDelete, pod)
+		}
 	case !lost(v, l, pod) && (!deleting(pod) || !v.reached(pod.DeletionTimestamp.Add(v.spec.TerminatingGrace))):
 		d.delete(pod)
 	case len(d.ForceDelete) < batchSize:
@@ -73,7 +79,7 @@ func createMissing(v *view, d *draft, l ledger, all replicas) {
 		held := l.Draining.covers(r.role) || r.role == v1.Worker && v.spec.Elastic && !canJoin
 		if pod, exists := pods[name]; exists {
 			claim(v, d, "Pod", pod, r.slot)
-		} else if room && r.state == absent && !held && v.reached(l.RetryAt.plus(0)) {
+		} else if room && r.state == absent && !held && !l.delays(v, r.slot) {
 			d.Create = append(d.Create, builder.build(r.slot))
 		}
 	}
@@ -100,7 +106,11 @@ func claim(v *view, d *draft, kind string, child Object, at slot) {
 }
 
 func nameTaken(kind string, o Object) *Cause {
-	return &Cause{"NameTaken", kind + " " + o.GetName() + " exists and does not belong to this job."}
+	text := kind + " " + o.GetName() + " exists and does not belong to this job."
+	if len(o.GetOwnerReferences()) == 0 && o.GetLabels()[v1.LabelOperator] == v1.ControllerName {
+		text += " An earlier job left it, and it is adopted only if that one had the same replicas and program."
+	}
+	return &Cause{"NameTaken", text}
 }
 
 func byName[T Object](objects []T) map[string]T {

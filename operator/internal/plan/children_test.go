@@ -58,6 +58,8 @@ func TestChildren(t *testing.T) {
 			holds("*v1.Service/j-worker-0", `[{"name":"tfjob-port","protocol":"TCP","port":2222,"targetPort":0},{"name":"container-port-udp-53","protocol":"UDP"`))},
 		{"port 2222 is declared once", given(template("Worker", `"ports":[{"containerPort":2222}],`, `"hostNetwork":true,`)), steps(
 			holds(podKey("worker-0"), `"ports":[{"containerPort":2222}]`))},
+		{"peers resolve on the host's network", given(template("Worker", "", `"hostNetwork":true,`), template("PS", "", `"hostNetwork":true,"dnsPolicy":"None",`)), steps(
+			holds(podKey("worker-0"), `"dnsPolicy":"ClusterFirstWithHostNet"`), holds(podKey("ps-0"), `"dnsPolicy":"None"`))},
 		{"peers resolve before they are ready", given(chief), steps(holds("*v1.Service/j-chief-0", `"publishNotReadyAddresses":true`))},
 		{"a template's restartPolicy is overridden", given(template("Worker", "", `"restartPolicy":"Always",`)), steps(
 			holds(podKey("worker-0"), `"restartPolicy":"Never"`), events("SetPodTemplateRestartPolicy", 1))},
@@ -128,6 +130,15 @@ func TestReport(t *testing.T) {
 		{"a pod that starts no container", given(chief, manual), steps(
 			podStatus("chief-0", `{"conditions":[{"type":"PodScheduled","status":"True","lastTransitionTime":"2030-01-01T00:00:00Z"}]}`), waiting("ContainerCreating"),
 			wait(5*time.Minute), omits("Blocked"), wait(time.Hour), says("Blocked (ContainerCreating): Error pod j-chief-0"), events("ContainerCreating", 1))},
+		{"a pod that keeps a gate", given(template("Chief", "", `"schedulingGates":[{"name":"example.com/g"}],`), manual), steps(
+			wait(5*time.Minute), omits("Blocked"), wait(time.Second), says("Blocked (SchedulingGated): Error pod j-chief-0: it still has the scheduling gate example.com/g"))},
+		{"waits for a claim", given(template("Chief", "", `"resourceClaims":[{"name":"gpu"}],`), manual), steps(wait(time.Hour), says("resource claim gpu"))},
+		{"has no scheduler", given(template("Chief", "", `"schedulerName":"absent",`), manual), steps(wait(time.Hour), says("Blocked (NotScheduled)"), says("scheduler absent"))},
+		{"or is initializing", given(chief, manual), steps(
+			podStatus("chief-0", `{"initContainerStatuses":[{"name":"proxy","state":{"running":{}}},{"name":"fetch","state":{"running":{}}}]}`),
+			wait(time.Hour), says("Blocked (PodInitializing): Error pod j-chief-0: init container fetch"))},
+		{"a resumed job is not shown as suspended", given(chief), steps(
+			suspend, manual, resume, is("Created | chief-0*2"), begin("chief-0"), is("Running Chief=1/0/0 | chief-0*2"), says("\nSuspended (TFJobResumed)"))},
 		{"a failing pull is news once", given(chief, manual), steps(
 			waiting("ErrImagePull"), is("Created | chief-0"), says("Blocked (ErrImagePull): Error pod j-chief-0"),
 			waiting("ImagePullBackOff"), waiting("ErrImagePull"), events("ErrImagePull", 1), begin("chief-0"), omits("Blocked"))},
@@ -142,7 +153,7 @@ func TestInvalid(t *testing.T) {
 			role("Chief", 2, ""), exit("worker-0", 0), is("Running Chief=1/0/0 Worker=0/1/0 | chief-0 worker-0"), says("Invalid ("), events("TFJobFailedValidation", 1),
 			chief, omits("Invalid"), is("Running Chief=1/0/0 Worker=0/1/0 | chief-0 worker-0"))},
 		{"a chief of no replicas is none", given(role("Chief", 0, ""), workers(2, "")), steps(
-			is("Running Worker=2/0/0 | worker-0 worker-1"), exit("worker-0", 0), is("Succeeded Worker=0/2/0 | worker-0"))},
+			is("Running Worker=2/0/0 | worker-0 worker-1"), exit("worker-0", 0), is("Succeeded Worker=1/1/0 | worker-0 worker-1"))},
 		{"the job can still end", given(chief, ps), steps(runPolicy(`"cleanPodPolicy":"all"`), exit("chief-0", 0), is("Succeeded Chief=0/1/0 PS=0/1/0 | chief-0 ps-0"))},
 		{"or be suspended", given(chief), steps(runPolicy(`"activeDeadlineSeconds":-1`), wait(time.Hour), omits("Failed ("), suspend, is("Suspended |"))},
 		{"a job with pods is not new", given(chief), steps(together(fromKubeflow, role("Launcher", 1, "")), is("Running Chief=1/0/0 | chief-0"))},
@@ -164,9 +175,10 @@ func TestLastConditionSaysWhy(t *testing.T) {
 		{"a job waits", given(chief, gang("volcano")), steps(
 			shows("TFJob j is created. Blocked (PodGroupPending): PodGroup j waits for the scheduler to admit it."), suspend, omits("PodGroup"))},
 		{"stalls", given(chief, workers(1, "")), steps(exit("worker-0", 0), wait(time.Hour), shows(
-			"TFJob ns/j is running. Stalled (TFJobStalled): TFJob ns/j is stalled: its chief is still running 10m0s after every worker succeeded."))},
+			"TFJob ns/j is running. Stalled (TFJobStalled): TFJob ns/j is stalled: every worker has succeeded, "+
+				"and its chief has written no log line and used next to no CPU for 10m0s."))},
 		{"gives a sidecar time", given(chief), steps(exitBesideSidecar("chief-0", 0), shows(
-			"TFJob ns/j is running. Waiting (SidecarGrace): tensorflow has exited with code 0 in pod j-chief-0, whose other containers have until 2030-01-01T00:05:00Z to end."))},
+			"TFJob ns/j is running. Waiting (SidecarGrace): tensorflow has succeeded in pod j-chief-0, which waits until sidecar ends or is idle."))},
 		{"restarts", given(workers(1, "ExitCode"), annotate("prompt-restarts", "0")), steps(exit("worker-0", 137), shows(
 			"TFJob ns/j is restarting because Worker replica(s) failed: pod j-worker-0 exited with code 137 in container tensorflow. "+
 				"Waiting (RestartBackoff): the next pod is created at 2030-01-01T00:00:10Z."),

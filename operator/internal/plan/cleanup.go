@@ -1,6 +1,10 @@
 package plan
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,83 +20,169 @@ func cleanUp(v *view, d *draft) {
 	deletePodGroup(v, d)
 
 	policy := v.spec.CleanPodPolicy
-	spared := map[string]bool{}
-	var staying []*corev1.Pod
+	waits := waitsAfterVerdict(v, &d.status)
+	var staying, spared []*corev1.Pod
 	for _, pod := range v.pods {
-		switch {
+		switch w := waits[pod.Name]; {
 		case deleting(pod):
-		case sidecarsAwaited(v, pod) || evaluatorAwaited(v, d, pod):
-			spared[pod.Name] = true
+		case w.goesOn:
+			staying, spared = append(staying, pod), append(spared, pod)
+		case policy == v1.CleanNone, policy != v1.CleanAll && over(pod):
 			staying = append(staying, pod)
-		case policy == v1.CleanAll, policy == v1.CleanRunning && !over(pod):
-			d.delete(pod)
+		case policy == v1.CleanIdle && keepsLog(v, &d.status, pod):
+			d.stop(pod)
+			d.interrupt(v, pod, w.doubt)
 		default:
-			staying = append(staying, pod)
+			d.delete(pod)
+			d.interrupt(v, pod, w.doubt)
 		}
 	}
 	for _, service := range v.services {
-		if policy != v1.CleanNone && !spared[service.Name] {
+		if policy != v1.CleanNone && !waits[service.Name].goesOn {
 			d.delete(service)
 		}
 	}
-	settleCounts(v, d, staying)
-
-	if ttl := v.spec.TTLSecondsAfterFinished; ttl != nil {
-		expired := v.reached(d.status.CompletionTime.Add(time.Duration(*ttl) * time.Second))
-		d.DeleteJob = expired && len(spared) == 0 && len(d.Delete) < batchSize
+	if d.status.Is(v1.Succeeded) {
+		countSuccesses(v, d, staying, spared)
+		d.waiting = describeSpared(spared, waits)
+	} else {
+		countAfterFailure(v, d, staying, waits)
 	}
+	expire(v, d, spared, waits)
 }
 
-// evaluatorAwaited reports an evaluator that may still be at work on the last checkpoint.
-func evaluatorAwaited(v *view, d *draft, pod *corev1.Pod) bool {
+// waitsAfterVerdict says, by name, how the wait stands for each pod that has not ended.
+func waitsAfterVerdict(v *view, status *v1.Status) map[string]wait {
+	waits := map[string]wait{}
+	if v.spec.CleanPodPolicy == v1.CleanNone {
+		return waits
+	}
+	var servers []*corev1.Pod
+	served := false
+	for _, pod := range v.pods {
+		at, _ := v.slotOf(pod)
+		switch exit := mainExit(pod); {
+		case over(pod) || deleting(pod) || halted(pod):
+		case exit != nil && len(sidecarsOf(pod)) > 0:
+			waits[pod.Name] = waitForSidecars(v, pod, status.Is(v1.Succeeded) && exit.ExitCode == 0, untilIdle(v, finishedAt(v, exit)))
+		case exit != nil:
+			waits[pod.Name] = wait{goesOn: !silent(v, pod) && !v.graceOver(finishedAt(v, exit), latestEnd)} // Its last phase is on its way.
+		case !status.Is(v1.Succeeded):
+			waits[pod.Name] = waitAfterFailure(v, pod, at.role, status.CompletionTime.Time)
+		case at.role == v1.PS:
+			servers = append(servers, pod)
+		default:
+			waits[pod.Name] = waitAfterSuccess(v, pod, at.role, status.CompletionTime.Time)
+			served = served || at.role == v1.Worker && waits[pod.Name].goesOn
+		}
+	}
+	for _, pod := range servers {
+		waits[pod.Name] = wait{goesOn: served}
+	}
+	return waits
+}
+
+// waitAfterSuccess is for a chief, a worker or an evaluator whose program has not ended.
+func waitAfterSuccess(v *view, pod *corev1.Pod, role v1.Role, end time.Time) wait {
+	main, byDefault := mainStatus(pod), v.spec.CleanPodPolicy == v1.CleanIdle
+	last := lastExit(main)
+	switch {
+	case role.Leads():
+		return wait{doubt: "the job has succeeded without it"}
+	case last != nil && last.ExitCode == 0:
+		return wait{doubt: "it had exited 0 and was started again"}
+	case role == v1.Evaluator:
+		return waitForEvaluator(v, pod, end)
+	case !byDefault:
+		return wait{doubt: "cleanPodPolicy is " + string(v.spec.CleanPodPolicy)}
+	case v.spec.Role(v1.PS).Replicas > 0 && v.spec.HasLeader():
+		return whileAtWork(v, end).with(v, pod, main)
+	case v.spec.Role(v1.PS).Replicas > 0:
+		return untilSilent(v, end).with(v, pod, main)
+	case last != nil && !last.FinishedAt.Time.Before(end):
+		// It may have died of its peers' end, and would then wait for them for ever.
+		return untilIdle(v, finishedAt(v, last)).with(v, pod, main)
+	}
+	return wait{goesOn: true}
+}
+
+// waitForEvaluator gives it time for the last checkpoint. A policy that asks for a clean-up needs less proof that it is done.
+func waitForEvaluator(v *view, pod *corev1.Pod, end time.Time) wait {
+	p := untilIdle(v, end).unless("evaluator-grace", v.spec.EvaluatorGrace)
+	if v.spec.CleanPodPolicy != v1.CleanIdle {
+		if pod.Spec.NodeName == "" {
+			return wait{}
+		}
+		p.unseen, p.dormant = p.idle*3/2, p.idle*3/2
+	}
+	return p.with(v, pod, mainStatus(pod))
+}
+
+// maxEncore bounds the runs that waitAfterFailure lets repeat.
+const maxEncore = time.Minute
+
+// waitAfterFailure lets a container that has just been restarted after a quick crash come to that crash again.
+// A kubelet keeps the log of only one dead run, so stopping this one sooner would take the error away.
+func waitAfterFailure(v *view, pod *corev1.Pod, role v1.Role, end time.Time) wait {
+	for c := range containerStatuses(pod) {
+		last := c.LastTerminationState.Terminated
+		if v.spec.CleanPodPolicy != v1.CleanIdle || c.State.Running == nil || last == nil || last.ExitCode == 0 || silent(v, pod) {
+			continue
+		}
+		ran := last.FinishedAt.Sub(last.StartedAt.Time) + time.Second // Both times are rounded down.
+		if encore := ran * 3 / 2; ran <= maxEncore && end.Sub(c.State.Running.StartedAt.Time) <= encore && !v.graceOver(end, encore) {
+			return wait{goesOn: true}
+		}
+	}
+	if role == v1.PS {
+		return wait{}
+	}
+	return wait{doubt: "the job has failed"}
+}
+
+// keepsLog reports a pod that is stopped and not deleted, since its log tells of a failure or of a whole run.
+func keepsLog(v *view, status *v1.Status, pod *corev1.Pod) bool {
 	at, _ := v.slotOf(pod)
-	placed := pod.Status.Phase == corev1.PodRunning || pod.Spec.NodeName != ""
-	if at.role != v1.Evaluator || !d.status.Is(v1.Succeeded) || over(pod) || !placed || mainExit(pod) != nil {
-		return false
-	}
+	wanted := !status.Is(v1.Succeeded) || mainExit(pod) != nil || at.role.Leads()
+	return wanted && begun(pod) && !silent(v, pod) && !v.Unchangeable.Has(pod.UID)
+}
+
+// interrupt notes the containers of a pod that is being ended although they may be at work.
+func (d *draft) interrupt(v *view, pod *corev1.Pod, doubt string) {
+	containers := awaitedSidecars(v, pod)
 	if main := mainStatus(pod); main != nil {
-		// Under restartPolicy Always it is started again after its last evaluation.
-		for _, exit := range []*corev1.ContainerStateTerminated{main.State.Terminated, main.LastTerminationState.Terminated} {
-			if exit != nil && exit.ExitCode == 0 {
-				return false
+		containers = append(containers, main)
+	}
+	containers = slices.DeleteFunc(containers, func(c *corev1.ContainerStatus) bool { return c.State.Running == nil })
+	if doubt == "" || len(containers) == 0 {
+		return
+	}
+	if d.AtWork == nil {
+		d.AtWork = map[string]string{}
+	}
+	d.AtWork[pod.Name] = fmt.Sprintf("%s in pod %s (%s)", strings.Join(namesOf(containers), " and "), pod.Name, doubt)
+}
+
+// expire carries out the TTL, which ends every wait but one that the user has set.
+func expire(v *view, d *draft, spared []*corev1.Pod, waits map[string]wait) {
+	ttl := v.spec.TTLSecondsAfterFinished
+	if ttl == nil || !v.reached(d.status.CompletionTime.Add(time.Duration(*ttl)*time.Second)) || len(d.Delete) == batchSize {
+		return
+	}
+	if d.DeleteJob = !slices.ContainsFunc(spared, func(pod *corev1.Pod) bool { return waits[pod.Name].timed }); d.DeleteJob {
+		for _, pod := range spared {
+			if at, _ := v.slotOf(pod); at.role != v1.PS {
+				d.interrupt(v, pod, "ttlSecondsAfterFinished is over")
 			}
 		}
 	}
-	return !v.graceOver(d.status.CompletionTime.Time, v.spec.EvaluatorGrace)
 }
 
-// settleCounts keeps the counts of a finished job true as its pods go.
-func settleCounts(v *view, d *draft, staying []*corev1.Pod) {
-	for role, counts := range d.status.ReplicaStatuses {
-		if d.status.Is(v1.Succeeded) {
-			// Workflow engines wait for succeeded to reach the number of replicas.
-			counts.Succeeded += counts.Active
-			counts.Active = 0
-		} else {
-			phases := map[corev1.PodPhase]int32{}
-			for _, pod := range staying {
-				if at, _ := v.slotOf(pod); at.role == role && tellsOfProgram(v, pod) {
-					phases[pod.Status.Phase]++
-				}
-			}
-			counts.Active = phases[corev1.PodRunning]
-			counts.Succeeded = max(counts.Succeeded, phases[corev1.PodSucceeded])
-			counts.Failed = max(counts.Failed, phases[corev1.PodFailed])
-		}
-		d.status.ReplicaStatuses[role] = counts
+// describeSpared names one pod, and prefers one that nothing is known of.
+func describeSpared(spared []*corev1.Pod, waits map[string]wait) *Cause {
+	if len(spared) == 0 {
+		return nil
 	}
-}
-
-// tellsOfProgram reports whether a pod's phase is still a true word on its program.
-func tellsOfProgram(v *view, pod *corev1.Pod) bool {
-	if over(pod) {
-		return !disrupted(pod)
-	}
-	return !silent(v, pod) && (mainExit(pod) == nil || sidecarsAwaited(v, pod))
-}
-
-// sidecarsAwaited reports whether tensorflow has ended and the pod's other containers still have time.
-func sidecarsAwaited(v *view, pod *corev1.Pod) bool {
-	exit := mainExit(pod)
-	return exit != nil && !over(pod) && !v.graceOver(finishedAt(v, exit), v.spec.SidecarGrace)
+	pod := slices.MaxFunc(spared, func(a, b *corev1.Pod) int { return cmp.Compare(waits[a.Name].blindSpots, waits[b.Name].blindSpots) })
+	return &Cause{"PodsLeftRunning", waits[pod.Name].explained(fmt.Sprintf("%d pod(s) are left to finish, such as %s.", len(spared), pod.Name))}
 }

@@ -61,13 +61,19 @@ func (d *draft) leave(t v1.ConditionType, why Cause) {
 
 // note sets a condition that is True, or rewords it where it stands, and reports whether that is news.
 func (d *draft) note(t v1.ConditionType, why Cause) bool {
+	return d.noteAs(t, corev1.ConditionTrue, why)
+}
+
+func (d *draft) noteAs(t v1.ConditionType, status corev1.ConditionStatus, why Cause) bool {
 	if t != v1.Ledger {
 		why.Message = tidy(why.Message)
 	}
 	old := d.status.Condition(t)
 	switch {
 	case old == nil:
-		d.status.Conditions = append(d.status.Conditions, d.condition(t, corev1.ConditionTrue, why))
+		d.status.Conditions = append(d.status.Conditions, d.condition(t, status, why))
+	case old.Status != status:
+		*old = d.condition(t, status, why)
 	case old.Reason != why.Reason || old.Message != why.Message:
 		old.Reason, old.Message, old.LastUpdateTime = why.Reason, why.Message, *d.stamp()
 	default:
@@ -103,7 +109,7 @@ func tidy(message string) string {
 func arrange(conditions []v1.Condition, headline string) []v1.Condition {
 	var ours, lifecycle []v1.Condition
 	for _, c := range conditions {
-		if isNote(c.Type) {
+		if isNote(c.Type) || c.Type == v1.Suspended && c.Status == corev1.ConditionFalse { // kubectl would show that as Suspended.
 			ours = append(ours, c)
 		} else {
 			lifecycle = append(lifecycle, c)
@@ -134,9 +140,11 @@ func unfold(conditions []v1.Condition) []v1.Condition {
 	created := conditions[0]
 	lines := strings.Split(created.Message, "\n")
 	for _, line := range lines[1:] {
-		if m := foldedNote.FindStringSubmatch(line); m != nil && isNote(v1.ConditionType(m[1])) {
+		if m := foldedNote.FindStringSubmatch(line); m != nil && (isNote(v1.ConditionType(m[1])) || m[2] == reasonResumed) {
 			note := created
-			note.Type, note.Reason, note.Message = v1.ConditionType(m[1]), m[2], m[3]
+			if note.Type, note.Reason, note.Message = v1.ConditionType(m[1]), m[2], m[3]; note.Reason == reasonResumed {
+				note.Status = corev1.ConditionFalse
+			}
 			conditions = append(conditions, note)
 			conditions[0].Message = lines[0]
 		}

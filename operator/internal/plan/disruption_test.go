@@ -70,6 +70,8 @@ func TestStops(t *testing.T) {
 		{"a mark alone stops nothing", given(chief), steps(mark("chief-0", "EvictionByEvictionAPI", ""), wait(time.Hour), is("Running Chief=1/0/0 | chief-0"))},
 		{"an exit waits for the last phase, which brings the marks", given(chief, annotate("sidecar-grace", "0s")), steps(
 			noPhase, wait(time.Minute), omits("Succeeded"), shutDown("chief-0", 0), is("Running Chief=1/0/0 | chief-0*2"))},
+		{"and neither a deadline nor a suspension comes between", given(chief, runPolicy(`"activeDeadlineSeconds":1`)), steps(
+			noPhase, wait(5*time.Second), suspend, podStatus("chief-0", `{"phase":"Succeeded"}`), is("Succeeded Chief=0/1/0 | chief-0"))},
 		{"but not for ever", given(chief, skew(time.Hour)), steps(noPhase, wait(5*time.Minute), is("Running Chief=1/0/0 | chief-0*2"))},
 	})
 }
@@ -111,7 +113,8 @@ func TestLedgerOfAnotherRelease(t *testing.T) {
 			together(restarted("worker-0", 1), vanish("worker-2"), write(`{"version":1,"shape":"worker=3","done":{"Worker":"2"},"restarts":1,"inPlace":1,"carried":1}`)),
 			is("Running Worker=2/1/0 | worker-0 worker-1"), restarted("worker-1", 1), says("backoff limit: 4 restart(s)"))},
 		{"and it counts the same after a round through 677f404", given(workers(2, "OnFailure"), runPolicy(`"backoffLimit":3`)), steps(
-			restarted("worker-0", 1), says("inPlaceOf"), together(downgrade, omits("inPlaceOf"), vanish("worker-0")), restarted("worker-1", 1), omits("Failed"),
+			restarted("worker-0", 1), says("inPlaceOf"), together(downgrade, omits("inPlaceOf"), vanish("worker-0")),
+			wait(time.Hour), restarted("worker-1", 1), omits("Failed"),
 			restarted("worker-1", 2), says("backoff limit: 3 restart(s)"))},
 	})
 }

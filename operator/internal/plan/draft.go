@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
@@ -66,6 +67,18 @@ func (d *draft) inform(c Cause) {
 func (d *draft) warn(c Cause) {
 	d.Events = append(d.Events, Event{corev1.EventTypeWarning, c.Reason, tidy(c.Message)})
 }
+
+// stop gives a pod a deadline that has passed, which is the one way to end it and keep it.
+func (d *draft) stop(pod *corev1.Pod) {
+	if !halted(pod) && len(d.Stop) < batchSize {
+		stopped := pod.DeepCopy()
+		stopped.Spec.ActiveDeadlineSeconds = new(int64(1))
+		d.Stop = append(d.Stop, Update{pod, stopped})
+	}
+}
+
+// halted reports a pod that has been through stop.
+func halted(pod *corev1.Pod) bool { return ptr.Deref(pod.Spec.ActiveDeadlineSeconds, 0) == 1 }
 
 func (d *draft) delete(child Object) {
 	if !deleting(child) && len(d.Delete) < batchSize {

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +11,7 @@ import (
 
 // withPods takes in what the pods show now and may not show later.
 func (l ledger) withPods(v *view) ledger {
-	l = l.withExits(v).withContainerRestarts(v).withUnheard(v)
+	l = l.withExits(v).withUnheard(v)
 	gone := func(uid string) bool {
 		return !slices.ContainsFunc(v.pods, func(pod *corev1.Pod) bool { return shortUID(pod) == uid })
 	}
@@ -38,6 +37,7 @@ func (l ledger) withExits(v *view) ledger {
 		booked := l.Done[role][index] || role == v1.Worker && l.GivenUp[index] || slices.Contains(l.Counted, exit.Pod)
 		stands := pod == nil || shortUID(pod) == exit.Pod && !live(pod) && !stopOf(pod).mayPrecede(mainExit(pod))
 		if stands && !booked && index < wanted(v, l, role) {
+			exit.At = min(exit.At, instantOf(v.Now))
 			exits[name] = exit
 		}
 	}
@@ -55,31 +55,15 @@ func (l ledger) withExits(v *view) ledger {
 	return l
 }
 
-// withContainerRestarts counts pod by pod, so that one pod's deletion cannot hide another's restart.
-func (l ledger) withContainerRestarts(v *view) ledger {
-	if v.spec.BackoffLimit == nil {
-		return l
+// rewound brings each time that lies ahead back to the present, so that a clock that steps back lengthens no wait.
+func (l ledger) rewound(v *view) ledger {
+	now := instantOf(v.Now)
+	l.RetryAt = min(l.RetryAt, instantOf(v.Now.Add(l.delay(v))))
+	for _, at := range []*instant{
+		&l.LeaderDoneAt, &l.WorkersDoneAt, &l.MemberFailedAt, &l.RevivedAt, &l.Upset.At, &l.Disruption.EndedAt, &l.Elastic.ChangedAt,
+	} {
+		*at = min(*at, now)
 	}
-	// Pods that have no share of their own yet, or no room for one, are counted together.
-	restBefore, restNow := l.InPlace, 0
-	now, shares := map[string]int{}, map[string]int{}
-	l.InPlace = 0
-	for _, pod := range v.pods {
-		uid, n := shortUID(pod), containerRestarts(pod)
-		now[uid], l.InPlace = n, l.InPlace+n
-		if _, known := l.InPlaceOf[uid]; !known {
-			restNow += n
-		}
-		if n > 0 && len(shares) < maxListed {
-			shares[uid] = n
-		}
-	}
-	for uid, n := range l.InPlaceOf {
-		l.Carried += max(n-now[uid], 0)
-		restBefore -= n
-	}
-	l.Carried += max(restBefore-restNow, 0)
-	l.InPlaceOf = shares
 	return l
 }
 
@@ -91,13 +75,10 @@ func (l ledger) withUnheard(v *view) ledger {
 			if len(l.Unheard) == 0 {
 				since = l.UnknownSince
 			}
-			unheard[shortUID(pod)] = cmp.Or(since, instantOf(v.Now))
+			unheard[shortUID(pod)] = min(cmp.Or(since, instantOf(v.Now)), instantOf(v.Now))
 		}
 	}
 	l.Unheard, l.UnknownSince = unheard, 0
-	if len(unheard) > 0 {
-		l.UnknownSince = slices.Min(slices.Collect(maps.Values(unheard)))
-	}
 	return l
 }
 
@@ -113,16 +94,13 @@ func (l ledger) withReplicas(v *view, all replicas) ledger {
 
 // withResults records the replicas that have ended for good, so that they do not run again whatever becomes of their pods.
 func (l ledger) withResults(all replicas) ledger {
-	l.Done, l.GivenUp = map[v1.Role]indexSet{}, indexSet{}
+	l.Done, l.GivenUp = replicaSet{}, indexSet{}
 	for _, r := range all.where(ended) {
 		if r.state == failed {
 			l.GivenUp[r.index] = true
 			continue
 		}
-		if l.Done[r.role] == nil {
-			l.Done[r.role] = indexSet{}
-		}
-		l.Done[r.role][r.index] = true
+		l.Done.add(r.slot)
 	}
 	return l
 }

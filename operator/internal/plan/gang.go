@@ -46,7 +46,7 @@ func syncPodGroup(v *view, d *draft, all replicas) (admitted bool) {
 	group := v.PodGroup
 	switch {
 	case group == nil:
-		created := &podgroup.PodGroup{ObjectMeta: childMeta(v, v.Job.Name, nil), Spec: podGroupSpec(v, all, podgroup.Spec{})}
+		created := &podgroup.PodGroup{ObjectMeta: childMeta(v, v.Job.Name, jobLabels(v)), Spec: podGroupSpec(v, all, podgroup.Spec{})}
 		created.Annotations = maps.Clone(v.Job.Annotations)
 		delete(created.Annotations, corev1.LastAppliedConfigAnnotation)
 		d.Create = append(d.Create, created)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
@@ -23,12 +24,9 @@ func withoutHeadlines(conditions []v1.Condition) []v1.Condition {
 }
 
 func (d *draft) headline() string {
-	if d.status.Finished() {
-		return ""
-	}
 	for _, t := range []v1.ConditionType{v1.Invalid, v1.Blocked, v1.Stalled} {
-		if c := d.status.Condition(t); c != nil {
-			return " " + noteLine(*c)
+		if d.status.Is(t) && !d.status.Finished() {
+			return " " + noteLine(*d.status.Condition(t))
 		}
 	}
 	if d.waiting != nil {
@@ -44,19 +42,25 @@ func awaited(v *view, l ledger, all replicas) *Cause {
 		return &Cause{"PeerGrace", fmt.Sprintf("%s, and the other members have until %s to show a cause.", describe(v, dead.first()), until(l.MemberFailedAt, v.spec.PeerGrace))}
 	}
 	for _, r := range all.where(inState(running, pending)) {
-		if note, noted := l.Exits[r.pod.Name]; noted {
+		if note, noted := l.Exits[r.pod.Name]; noted && r.sidecars.timed {
 			return &Cause{"SidecarGrace", fmt.Sprintf("%s has exited with code %d in pod %s, whose other containers have until %s to end.",
-				v1.ContainerName, note.Code, r.pod.Name, until(note.At, v.spec.SidecarGrace))}
+				v1.ContainerName, note.Code, r.pod.Name, until(note.At, *v.spec.SidecarGrace))}
+		}
+		if names := namesOf(awaitedSidecars(v, r.pod)); r.finishing && len(names) > 0 {
+			return &Cause{"SidecarGrace", r.sidecars.explained(fmt.Sprintf("%s has succeeded in pod %s, which waits until %s ends or is idle.",
+				v1.ContainerName, r.pod.Name, strings.Join(names, " and ")))}
 		}
 		if silent(v, r.pod) {
 			return &Cause{"LostNodeGrace", fmt.Sprintf("node %s does not report on pod %s.", cmp.Or(r.pod.Spec.NodeName, "unknown"), r.pod.Name)}
 		}
 	}
 	switch {
-	case all.some(inState(absent)) && !v.reached(l.RetryAt.plus(0)):
+	case all.some(func(r replica) bool { return r.state == absent && l.delays(v, r.slot) }):
 		return &Cause{"RestartBackoff", "the next pod is created at " + until(l.RetryAt, 0) + "."}
+	case l.LeaderDoneAt != 0 && v.spec.StragglerGrace != nil:
+		return &Cause{"StragglerGrace", "the chief has succeeded, and the workers have until " + until(l.LeaderDoneAt, *v.spec.StragglerGrace) + "."}
 	case l.LeaderDoneAt != 0:
-		return &Cause{"StragglerGrace", "the chief has succeeded, and the workers have until " + until(l.LeaderDoneAt, v.spec.StragglerGrace) + "."}
+		return &Cause{"StragglerGrace", "the chief has succeeded, and successPolicy AllWorkers waits for the workers."}
 	}
 	return nil
 }

@@ -51,3 +51,27 @@ func (s *indexSet) UnmarshalText(text []byte) error {
 	}
 	return nil
 }
+
+// replicaSet holds replicas by role.
+type replicaSet map[v1.Role]indexSet
+
+func (s replicaSet) has(at slot) bool { return s[at.role][at.index] }
+
+func (s replicaSet) add(at slot) {
+	if s[at.role] == nil {
+		s[at.role] = indexSet{}
+	}
+	s[at.role][at.index] = true
+}
+
+// with returns a copy that has more.
+func (s replicaSet) with(more ...slot) replicaSet {
+	all := replicaSet{}
+	for role, indexes := range s {
+		all[role] = maps.Clone(indexes)
+	}
+	for _, at := range more {
+		all.add(at)
+	}
+	return all
+}

@@ -12,8 +12,8 @@ import (
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
 
-// ledgerVersion cannot rise while the first release is in use, since that one resets any other. It also
-// drops the fields that it does not know, so a later field only refines what the earlier ones say.
+// ledgerVersion cannot rise without stopping every job on a rollback. An earlier release drops the fields
+// that it does not know, so a later field only refines what the earlier ones say.
 const ledgerVersion = 1
 
 // maxListed bounds each list of pods in the ledger. Further pods wait their turn.
@@ -27,8 +27,8 @@ type ledger struct {
 	// Shape is the cluster that the present pods were told about.
 	Shape string `json:"shape,omitempty"`
 	// Done holds the replicas that have succeeded, and GivenUp the dynamic workers that have failed for good.
-	Done    map[v1.Role]indexSet `json:"done,omitempty"`
-	GivenUp indexSet             `json:"givenUp,omitempty"`
+	Done    replicaSet `json:"done,omitempty"`
+	GivenUp indexSet   `json:"givenUp,omitempty"`
 	// Exits holds, by pod name, the programs that ended by themselves while a sidecar ran on.
 	Exits map[string]exitRecord `json:"exits,omitempty"`
 	// Draining names the pods that must all be gone before any is created again. Charged means that this is in Restarts.
@@ -42,7 +42,7 @@ type ledger struct {
 	// Counted holds the pods that are being replaced. They are in Restarts, but for the Excused, which the cluster stopped.
 	Counted []string `json:"counted,omitempty"`
 	Excused []string `json:"excused,omitempty"`
-	// InPlace is the sum of container restarts in present pods, and Carried in those that are gone.
+	// InPlace is the sum of container restarts in present pods, and Carried in those that are gone, less all that were excused.
 	// InPlaceOf is the share of each pod.
 	InPlace   int            `json:"inPlace,omitempty"`
 	InPlaceOf map[string]int `json:"inPlaceOf,omitempty"`
@@ -50,14 +50,20 @@ type ledger struct {
 	// Streak counts rounds of restarts in quick succession, and RetryAt is when the latest may begin.
 	Streak  int     `json:"streak,omitempty"`
 	RetryAt instant `json:"retryAt,omitempty"`
+	// Replaced holds the replicas of the whole streak, and Round those that wait for RetryAt.
+	Replaced replicaSet `json:"replaced,omitempty"`
+	Round    replicaSet `json:"round,omitempty"`
 
 	// Upset is the latest member to be replaced alone, which its peers may yet die of.
-	Upset upset `json:"upset,omitzero"`
+	Upset      upset      `json:"upset,omitzero"`
+	Disruption disruption `json:"disruption,omitzero"`
+	// RevivedAt is when the job was last restarted because it had stalled.
+	RevivedAt instant `json:"revivedAt,omitempty"`
 
 	LeaderDoneAt   instant `json:"leaderDoneAt,omitempty"`
 	WorkersDoneAt  instant `json:"workersDoneAt,omitempty"`
 	MemberFailedAt instant `json:"memberFailedAt,omitempty"`
-	// Unheard holds since when news has been overdue of each pod that bears no usable date. UnknownSince is the earliest.
+	// Unheard holds since when news has been overdue of each pod that bears no usable date. Stored ledgers may have only UnknownSince.
 	Unheard      map[string]instant `json:"unheard,omitempty"`
 	UnknownSince instant            `json:"unknownSince,omitempty"`
 

@@ -13,6 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tfjoblab/tfjoblab/operator/internal/api/podgroup"
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
@@ -52,6 +54,13 @@ type Input struct {
 
 	// Refusal is why the API server turned down the latest attempt to create a child.
 	Refusal *Cause
+	// Unchangeable holds the children for which it has turned down a change.
+	Unchangeable sets.Set[types.UID]
+	// BehindHolder says that the job is starting and waits for a quota, behind another that holds a part of it.
+	BehindHolder bool
+
+	// Findings holds, by topic, the answers to the questions of earlier passes.
+	Findings map[string]Finding
 }
 
 // Node is the control plane's word on a node.
@@ -85,7 +94,16 @@ type Result struct {
 	Delete []Object
 	// ForceDelete does not wait for the kubelet.
 	ForceDelete []Object
-	DeleteJob   bool
+	// Stop has a pod's kubelet end it and keep its log.
+	Stop      []Update
+	DeleteJob bool
+	// AtWork names, by pod, the containers that those actions end although they may be working.
+	AtWork map[string]string
+	// GivesWay says that the job gives up its pods for the sake of the holder that it is behind.
+	GivesWay bool
+
+	// Questions takes the place of those of the last pass.
+	Questions []Question
 
 	// WakeAt is when the plan changes even if nothing else does; zero for never.
 	WakeAt time.Time
@@ -98,6 +116,7 @@ type RestartCause string
 const (
 	CauseFailed      RestartCause = "Failed"
 	CauseStopped     RestartCause = "Stopped"
+	CauseStalled     RestartCause = "Stalled"
 	CauseResized     RestartCause = "Resized"
 	CauseJoinTimeout RestartCause = "JoinTimeout"
 )
@@ -112,10 +131,16 @@ type Event struct {
 	Type, Reason, Message string
 }
 
-// ChangesChildren reports whether the result creates, updates or deletes a child.
-func (r *Result) ChangesChildren() bool {
-	return len(r.Create)+len(r.Update)+len(r.Delete)+len(r.ForceDelete) > 0
+// Writes counts the changes to children.
+func (r *Result) Writes() int {
+	return len(r.Create) + len(r.Update) + len(r.Delete) + len(r.ForceDelete) + len(r.Stop)
 }
+
+// HasMore reports that the creations are a whole batch, so that another probably follows.
+func (r *Result) HasMore() bool { return len(r.Create) >= batchSize }
+
+// ChangesChildren reports whether the result creates, updates or deletes a child.
+func (r *Result) ChangesChildren() bool { return r.Writes() > 0 }
 
 // Plan returns the next step for a job.
 func Plan(in Input) Result {
@@ -123,6 +148,9 @@ func Plan(in Input) Result {
 		return Result{Update: releaseFinalizers(in.Pods, func(*corev1.Pod) bool { return false })}
 	}
 	v := newView(in)
+	if updates := adoptions(v); len(updates) > 0 {
+		return Result{Update: updates} // Any decision would be made without them.
+	}
 	d := newDraft(v)
 	stored, err := readLedger(&d.status)
 	switch {
@@ -133,6 +161,8 @@ func Plan(in Input) Result {
 	case !v.valid() && !v.started():
 		d.setCreated()
 		finish(v, d, nil, verdict{v1.Failed, Cause{reasonInvalid, v.title() + " is invalid: " + v.problems()}})
+	case mayHaveFinished(v):
+		holdRestored(d)
 	default:
 		if err != nil {
 			d.warn(Cause{"LedgerUnreadable", "Finished replicas and restarts are counted afresh, since " + err.Error() + "."})
@@ -141,7 +171,7 @@ func Plan(in Input) Result {
 	}
 	unread := errors.Is(err, errLaterLedger) && !d.status.Finished() && !v.spec.Suspend
 	d.Update = append(d.Update, releaseFinalizers(in.Pods, func(pod *corev1.Pod) bool { return unread || resultAwaited(v, d, pod) })...)
-	d.WakeAt = v.wakeAt
+	d.WakeAt, d.Questions = v.wakeAt, v.asked()
 	return d.result()
 }
 
@@ -164,15 +194,16 @@ func run(v *view, d *draft, stored ledger) {
 
 	s := advance(v, &d.status, stored)
 	d.store(s.ledger)
-	d.Missing = s.missing
+	d.Missing, d.GivesWay = s.missing, s.gaveWay
 	if s.verdict == nil || s.verdict.outcome == v1.Failed {
 		reportExits(v, d, s.exits) // A success says as much.
 	}
-	reportStall(v, d, s.ledger)
+	reportStall(v, d, s.stall)
 	switch {
 	case s.verdict != nil:
 		finish(v, d, s.replicas, *s.verdict)
 		return
+	case s.trained:
 	case v.spec.Suspend:
 		suspend(v, d, s.ledger)
 		return

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -32,13 +33,16 @@ type podState struct {
 	exitCode *int32
 	// givenUp marks a failure that the ledger already holds as final.
 	givenUp bool
+	// finishing marks a running pod whose program has succeeded, and that waits for a sidecar or for its last phase.
+	finishing bool
+	sidecars  wait
 }
 
 func resultOf(code int32, at time.Time) podState {
 	if code == 0 {
-		return podState{succeeded, at, &code, false}
+		return podState{state: succeeded, endedAt: at, exitCode: &code}
 	}
-	return podState{failed, at, &code, false}
+	return podState{state: failed, endedAt: at, exitCode: &code}
 }
 
 // readPod takes an exit for a result only if it is certain that the program ended by itself. Not even exit 0
@@ -47,6 +51,13 @@ func readPod(v *view, l ledger, pod *corev1.Pod) podState {
 	exit, stop := mainExit(pod), stopOf(pod)
 	note, noted := l.Exits[pod.Name]
 	noted = noted && note.Pod == shortUID(pod)
+	// A node's clock may be ahead, but the program had ended by the time that it was noted.
+	result := func() podState {
+		if at := finishedAt(v, exit); !noted || at.Before(note.At.plus(0)) {
+			return resultOf(exit.ExitCode, at)
+		}
+		return resultOf(exit.ExitCode, note.At.plus(0))
+	}
 	cutShort := podState{state: stopped}
 	if deleting(pod) {
 		cutShort.state = retiring
@@ -66,7 +77,7 @@ func readPod(v *view, l ledger, pod *corev1.Pod) podState {
 	case over(pod) && exit == nil:
 		return podState{state: failed, endedAt: v.Now}
 	case over(pod):
-		result := resultOf(exit.ExitCode, finishedAt(v, exit))
+		result := result()
 		if pod.Status.Phase == corev1.PodFailed {
 			result.state = failed // A sidecar may have failed.
 		}
@@ -76,11 +87,17 @@ func readPod(v *view, l ledger, pod *corev1.Pod) podState {
 		if noted {
 			since = note.At.plus(0)
 		}
-		if deleting(pod) || v.graceOver(since, v.spec.SidecarGrace) {
-			return resultOf(exit.ExitCode, finishedAt(v, exit))
+		if deleting(pod) || v.spec.Suspend {
+			return result()
 		}
+		if w := waitForSidecars(v, pod, exit.ExitCode == 0, sidecarPatience(v, since)); w.goesOn {
+			return podState{state: running, endedAt: result().endedAt, finishing: exit.ExitCode == 0, sidecars: w}
+		}
+		return result()
 	case deleting(pod), lost(v, l, pod):
 		return cutShort
+	case exit != nil && exit.ExitCode == 0:
+		return podState{state: running, endedAt: result().endedAt, finishing: true}
 	}
 	if pod.Status.Phase == corev1.PodRunning {
 		return podState{state: running}
@@ -99,7 +116,11 @@ func finishedAt(v *view, exit *corev1.ContainerStateTerminated) time.Time {
 // mainExit returns how the tensorflow container ended, unless it runs or the kubelet will start it again.
 func mainExit(pod *corev1.Pod) *corev1.ContainerStateTerminated {
 	main := mainStatus(pod)
-	if main == nil || main.State.Terminated == nil || !over(pod) && restartsAfter(pod, main.State.Terminated.ExitCode) {
+	if main == nil || main.State.Terminated == nil {
+		return nil
+	}
+	restarting := podCondition(pod, corev1.AllContainersRestarting).Status == corev1.ConditionTrue
+	if !over(pod) && (restarting || restartsAfter(pod, main.State.Terminated.ExitCode)) {
 		return nil
 	}
 	return main.State.Terminated
@@ -141,14 +162,33 @@ func containerStatuses(pod *corev1.Pod) iter.Seq[*corev1.ContainerStatus] {
 	}
 }
 
-// sidecarRuns reports another container that has yet to end, or that the kubelet will start again.
-func sidecarRuns(pod *corev1.Pod) bool {
+// lastExit returns how a container's latest run ended, if one has.
+func lastExit(c *corev1.ContainerStatus) *corev1.ContainerStateTerminated {
+	if c == nil {
+		return nil
+	}
+	return cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
+}
+
+// hasRun does not count the exit that a kubelet makes up for a container of a pod that it stops before its start.
+func hasRun(c *corev1.ContainerStatus) bool {
+	return c.State.Running != nil || c.RestartCount > 0 || lastExit(c) != nil && (!vanished(lastExit(c)) || !lastExit(c).StartedAt.IsZero())
+}
+
+func someContainer(pod *corev1.Pod, match func(*corev1.ContainerStatus) bool) bool {
 	for c := range containerStatuses(pod) {
-		if c.Name != v1.ContainerName && (c.State.Terminated == nil || c.State.Terminated.ExitCode != 0 && c.RestartCount > 0) {
+		if match(c) {
 			return true
 		}
 	}
 	return false
+}
+
+// begun reports a pod that may have a log.
+func begun(pod *corev1.Pod) bool { return someContainer(pod, hasRun) }
+
+func someContainerRuns(pod *corev1.Pod) bool {
+	return someContainer(pod, func(c *corev1.ContainerStatus) bool { return c.State.Running != nil })
 }
 
 func over(pod *corev1.Pod) bool {

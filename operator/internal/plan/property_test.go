@@ -46,8 +46,10 @@ type chaos struct {
 	settled map[string]bool
 	// replaced holds the failed pods that the operator deleted in order to try again.
 	replaced map[types.UID]bool
-	workers  int32
-	edited   bool
+	// stops counts the pods that the cluster has taken away, each of which excuses two failures of each other member.
+	stops   int
+	workers int32
+	edited  bool
 }
 
 func newChaos(t *rapid.T) *chaos {
@@ -67,6 +69,7 @@ func newChaos(t *rapid.T) *chaos {
 			choices[name](c.world)
 		}
 	}
+	computes("chief-0")(c.world) // A chief that hangs would end the job.
 	mode := rapid.IntRange(0, 3).Draw(t, "mode")
 	[]option{together(), dynamic, annotate("restart-scope", "Group"), together(dynamic, annotate("elastic", "true"))}[mode](c.world)
 	c.grouped = mode >= 2
@@ -122,7 +125,7 @@ func (c *chaos) reconcile(t *rapid.T) {
 	}
 	in := c.input(c.unseenJobs[0], visible)
 	result := plan.Plan(in)
-	if (result.Status != nil || len(result.Create) > 0) && in.Job != c.job {
+	if (result.Status != nil || result.ChangesChildren()) && in.Job != c.job {
 		return
 	}
 	if result.Status != nil {
@@ -203,7 +206,7 @@ func (c *chaos) check(t *rapid.T) {
 	if restarts > len(c.failures) {
 		t.Fatalf("%d restarts are booked for %d failures", restarts, len(c.failures))
 	}
-	if !c.grouped && !c.edited && len(c.replaced) > restarts {
+	if !c.grouped && !c.edited && len(c.replaced) > restarts+2*c.stops*(len(c.created)-1) {
 		t.Fatalf("%d failed pods were replaced, but %d are booked", len(c.replaced), restarts)
 	}
 	if limit := c.job.Spec.RunPolicy.BackoffLimit; limit != nil && restarts > int(*limit) {
@@ -240,17 +243,19 @@ func (c *chaos) podEvent(t *rapid.T) {
 	c.now = c.now.Add(time.Second)
 	switch {
 	case pod.DeletionTimestamp != nil && !finished(pod):
-		c.terminate(pod, code, false)
+		c.terminate(pod, code)
 	case pod.DeletionTimestamp != nil:
 		c.delete(pod, true)
 	case finished(pod) || rapid.IntRange(0, 5).Draw(t, "delete") == 5:
+		c.stops++
 		c.delete(pod, false)
 	case rapid.IntRange(0, 7).Draw(t, "shut down") == 7:
+		c.stops++
 		shutDown(strings.TrimPrefix(pod.Name, "j-"), code)(c.world)
 	case pod.Status.Phase == corev1.PodPending:
 		c.start(pod)
 	default:
-		if c.terminate(pod, code, false); code == 0 {
+		if c.terminate(pod, code); code == 0 {
 			c.results[pod.UID] = pod.Name
 		} else {
 			c.failures[pod.UID] = pod.Name
@@ -275,7 +280,7 @@ func (c *chaos) editJob(t *rapid.T) {
 
 // checkRest lets everything catch up, and expects a whole job that causes no more writes.
 func (c *chaos) checkRest(t *rapid.T) {
-	wait(24 * time.Hour)(c.world)
+	wait(2 * day)(c.world)
 	c.check(t)
 	c.job = c.job.DeepCopy()
 	c.job.Annotations["touched"] = "yes"
@@ -296,6 +301,14 @@ func (c *chaos) checkRest(t *rapid.T) {
 		}
 	}
 	stopped := c.job.Status.Finished() || c.job.Spec.RunPolicy.Suspend
+	_, served := c.job.Spec.ReplicaSpecs["PS"]
+	if c.job.Status.Is(v1.Succeeded) && !served && c.job.Spec.RunPolicy.CleanPodPolicy == "" {
+		// Such workers are left to end by themselves.
+		active -= c.job.Status.ReplicaStatuses[v1.Worker].Active
+		running -= int32(len(slices.DeleteFunc(c.current().Pods, func(p *corev1.Pod) bool {
+			return p.Status.Phase != corev1.PodRunning || !strings.HasPrefix(p.Name, "j-worker-")
+		})))
+	}
 	if stopped && running+active > 0 {
 		t.Fatalf("a stopped job still runs: %s", c)
 	}

@@ -37,6 +37,14 @@ func (rs replicas) every(match func(replica) bool) bool {
 	return !rs.some(func(r replica) bool { return !match(r) })
 }
 
+func (rs replicas) slots() []slot {
+	slots := make([]slot, len(rs))
+	for i, r := range rs {
+		slots[i] = r.slot
+	}
+	return slots
+}
+
 func (rs replicas) in(role v1.Role) replicas {
 	return rs.where(func(r replica) bool { return r.role == role })
 }

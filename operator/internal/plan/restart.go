@@ -3,9 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
@@ -19,16 +16,12 @@ const (
 	replaceReplica
 	replaceGroup
 	awaitPeers
+	// runAgain is replaceReplica at no cost.
+	runAgain
 )
 
-const (
-	// Codes from here up mean death by a signal.
-	firstRetryableCode = 128
-
-	maxBackoff = 5 * time.Minute
-	// A job that has gone this long without a restart gets prompt ones again.
-	streakReset = 10 * time.Minute
-)
+// Codes from here up mean death by a signal.
+const firstRetryableCode = 128
 
 // withRemedies gives each failed replica its remedy.
 func withRemedies(v *view, l ledger, all replicas) replicas {
@@ -63,6 +56,8 @@ func remedyFor(v *view, l ledger, r replica) remedy {
 		return tolerate
 	case r.role == v1.Worker && len(l.Elastic.Since) > 0, retry && v.spec.RestartScope == v1.ScopeGroup && r.role != v1.Evaluator:
 		return replaceGroup
+	case l.diedOfDisruption(v, r):
+		return runAgain
 	case retry:
 		return replaceReplica
 	case r.role == v1.Worker && v.spec.Dynamic:
@@ -76,6 +71,9 @@ func remedyFor(v *view, l ledger, r replica) remedy {
 func permanent(r replica) bool { return r.remedy == failJob || r.remedy == tolerate }
 
 func needsReplacing(r replica) bool { return r.remedy == replaceReplica }
+
+// excused reports a replica that runs again because of what the cluster did.
+func excused(r replica) bool { return r.state == stopped || r.remedy == runAgain }
 
 func breaksGroup(r replica) bool { return r.remedy == replaceGroup }
 
@@ -100,35 +98,4 @@ func backoffExceeded(v *view, l ledger, all replicas, restartedInPlace bool) (be
 		return fmt.Sprintf("%d restart(s)%s", l.restartsUsed(), describeCrashLoop(v))
 	}
 	return ""
-}
-
-// containerRestarts counts under every restart policy, since a container may have one of its own. It leaves out
-// the restart that a kubelet books for a container that it removed on an eviction, or lost in a reboot.
-func containerRestarts(pod *corev1.Pod) (sum int) {
-	for c := range containerStatuses(pod) {
-		if sum += int(c.RestartCount); c.RestartCount > 0 && vanished(c.LastTerminationState.Terminated) {
-			sum--
-		}
-	}
-	return sum
-}
-
-// backedOff delays the next creation of pods once restarts have come in quick succession.
-func (l ledger) backedOff(v *view) ledger {
-	if v.Now.Before(l.RetryAt.plus(0)) {
-		return l // Failures during a wait belong to the same round.
-	}
-	if v.Now.After(l.RetryAt.plus(streakReset)) {
-		l.Streak = 0
-	}
-	l.Streak++
-	var delay time.Duration
-	if late := l.Streak - v.spec.PromptRestarts; late > 0 {
-		delay = v.spec.RestartBackoff
-		if delay < maxBackoff {
-			delay = min(delay<<min(late-1, 20), maxBackoff)
-		}
-	}
-	l.RetryAt = instantOf(v.Now.Add(delay))
-	return l
 }

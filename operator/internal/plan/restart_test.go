@@ -23,7 +23,7 @@ func TestRestart(t *testing.T) {
 		{"a deleted pod is replaced for free", given(workers(1, ""), runPolicy(`"backoffLimit":0`)), steps(remove("worker-0"), is("Running Worker=1/0/0 | worker-0*2"))},
 		{"more failures than the ledger holds", given(workers(100, "ExitCode")), steps(func(w *world) {
 			for _, pod := range w.current().Pods {
-				w.terminate(pod, 137, false)
+				w.terminate(pod, 137)
 			}
 		}, says(`"restarts":100,`), says("Running ("))},
 		{"back-off doubles, then is forgotten", given(workers(1, "ExitCode"), annotate("prompt-restarts", "1")), steps(
@@ -38,13 +38,14 @@ func TestBackoffLimit(t *testing.T) {
 	tell(t, []story{
 		{"bounds replacements", given(workers(1, "ExitCode"), two), steps(
 			exit("worker-0", 137), evicted("worker-0"), exit("worker-0", 137), is("Failed Worker=0/0/1 | worker-0*3"), says("backoff limit"))},
-		{"bounds container restarts", given(workers(2, "OnFailure"), two), steps(restarted("worker-0", 1), omits("Failed"), restarted("worker-1", 1), is("Failed |"))},
+		{"bounds container restarts", given(workers(2, "OnFailure"), two), steps(restarted("worker-0", 1), omits("Failed"), restarted("worker-1", 1),
+			is("Failed | worker-0. worker-1."))},
 		{"holds once it is lowered", given(workers(1, "OnFailure"), runPolicy(`"backoffLimit":5`)), steps(
-			restarted("worker-0", 3), omits("Failed"), two, is("Failed |"))},
+			restarted("worker-0", 3), omits("Failed"), two, is("Failed | worker-0."))},
 		{"remembers those of deleted pods", given(workers(1, "OnFailure"), two), steps(
-			restarted("worker-0", 1), remove("worker-0"), restarted("worker-0", 1), is("Failed |"))},
-		{"one pod's deletion hides no other's restart", given(workers(2, "OnFailure"), two), steps(
-			restarted("worker-0", 1), together(vanish("worker-0"), restarted("worker-1", 1)), is("Failed |"))},
+			restarted("worker-0", 1), remove("worker-0"), restarted("worker-0", 1), is("Failed | worker-0*2."))},
+		{"one pod's deletion hides no other's restart", given(workers(1, "OnFailure"), role("Evaluator", 1, "OnFailure"), two), steps(
+			restarted("evaluator-0", 1), together(vanish("evaluator-0"), restarted("worker-0", 1)), is("Failed | worker-0."))},
 		{"bounds a container with a policy of its own", given(workers(1, ""), two), steps(
 			podStatus("worker-0", `{"containerStatuses":[{"name":"tensorflow","restartCount":2,"lastState":{"terminated":{"exitCode":3,"message":"no data"}}}]}`),
 			says("2 restart(s); pod j-worker-0 last exited with code 3 in container tensorflow: no data."))},
@@ -82,6 +83,12 @@ func TestLostNode(t *testing.T) {
 			holds(podKey("worker-0"), `not-ready","operator":"Exists","effect":"NoExecute","tolerationSeconds":3600`, `unreachable","operator":"Exists"`))},
 		{"a deletion that nobody confirms", given(workers(1, "")), steps(
 			manual, remove("worker-0"), wait(5*time.Minute), is("Restarting | worker-0!"), wait(time.Minute), is("Restarting | worker-0*2"))},
+		{"a forced deletion that was interrupted", given(workers(1, "")), steps(
+			func(w *world) {
+				pod := w.pod("worker-0").DeepCopy()
+				pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = &metav1.Time{Time: w.now}, new(int64(0))
+				w.objects[keyOf(pod)] = pod
+			}, is("Restarting | worker-0!"), wait(11*time.Second), is("Running Worker=1/0/0 | worker-0*2"))},
 		{"a finalizer that never goes", given(workers(1, "OnFailure")), steps(pin("worker-0"), evicted("worker-0"), wait(11*time.Minute), says("a finalizer keeps it"))},
 	})
 }
@@ -98,7 +105,7 @@ func TestGroup(t *testing.T) {
 		{"an evaluator restarts alone", given(chief, role("Evaluator", 1, "ExitCode"), group), steps(
 			exit("evaluator-0", 137), is("Running Chief=1/0/0 Evaluator=1/0/0 | chief-0 evaluator-0*2"))},
 		{"a permanent failure still ends the job", given(workers(2, "ExitCode"), group), steps(
-			exit("worker-1", 1), wait(59*time.Second), is("Running Worker=1/0/0 | worker-0 worker-1"), wait(time.Second), is("Failed Worker=0/0/1 | worker-1"))},
+			exit("worker-1", 1), wait(59*time.Second), is("Running Worker=1/0/0 | worker-0 worker-1"), wait(time.Second), is("Failed Worker=0/0/1 | worker-0. worker-1"))},
 		{"at once when all have been heard", given(workers(2, "ExitCode"), group), steps(
 			exit("worker-1", 1), skip(time.Second), exit("worker-0", 1), is("Failed Worker=0/0/2 | worker-0 worker-1"), says("pod j-worker-1 exited"))},
 		{"a peer may be reported first", given(workers(2, "ExitCode"), group), steps(
@@ -119,7 +126,8 @@ func TestResize(t *testing.T) {
 			workers(2, ""), is("Running Worker=2/0/0 | worker-0*2 worker-1"), holds(podKey("worker-0"), "j-worker-1.ns.svc"))},
 		{"dynamic workers do not", given(workers(3, ""), dynamic), steps(
 			manual, workers(2, ""), exit("worker-2", 137), automatic, is("Running Worker=2/0/0 | worker-0 worker-1"), services(2))},
-		{"a result from before it stands", given(chief, workers(1, "")), steps(together(exit("chief-0", 0), workers(2, "")), is("Succeeded Chief=0/1/0 Worker=0/1/0 | chief-0"))},
+		{"a result from before it stands", given(chief, workers(1, "")), steps(together(exit("chief-0", 0), workers(2, "")),
+			is("Succeeded Chief=0/1/0 Worker=1/0/0 | chief-0 worker-0"))},
 		{"a worker does not decide for a chief that is removed", given(chief, workers(1, "")), steps(
 			exit("worker-0", 0), func(w *world) { delete(w.job.Spec.ReplicaSpecs, "Chief") }, is("Running Worker=1/0/0 | worker-0*2"))},
 		{"nor do evaluators", given(chief, ps), steps(role("Evaluator", 1, ""), is("Running Chief=1/0/0 PS=1/0/0 Evaluator=1/0/0 | chief-0 evaluator-0 ps-0"))},

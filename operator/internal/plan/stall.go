@@ -2,41 +2,117 @@ package plan
 
 import (
 	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
+
+// topicTraining is the question about all the pods that train. No pod has a name with capitals.
+const topicTraining = "Training"
+
+// stall is how a job stands whose members are all up.
+type stall struct {
+	Finding
+	// possible is false for a job that is not in that state.
+	possible bool
+	// afterTraining says that the chief has outlived the workers.
+	afterTraining bool
+	grace         time.Duration
+}
 
 // chiefOutlivesWorkers is how a chief looks that hangs while closing its
 // session: https://github.com/kubeflow/kubeflow/issues/4186
 func chiefOutlivesWorkers(all replicas) bool {
 	workers := all.workers()
-	// A chief that has exited and waits only for its sidecar does not hang.
-	chiefUp := all.leaders().some(func(r replica) bool { return r.state == running && mainExit(r.pod) == nil })
-	return chiefUp && len(workers) > 0 && workers.every(inState(succeeded))
+	return all.leaders().some(computing) && len(workers) > 0 && workers.every(done)
 }
 
-func stalled(v *view, l ledger) bool {
-	return l.WorkersDoneAt != 0 && v.reached(l.WorkersDoneAt.plus(v.spec.StallGrace))
-}
+func computing(r replica) bool { return r.state == running && !r.finishing }
 
-func describeStall(v *view) string {
-	return fmt.Sprintf("its chief is still running %s after every worker succeeded", v.spec.StallGrace)
-}
-
-func judgeStall(v *view, l ledger) *verdict {
-	switch {
-	case !stalled(v, l) || v.spec.StallAction == v1.StallReport:
-		return nil
-	case v.spec.StallAction == v1.StallSucceed:
-		return new(success(v))
+// stallOf asks about the servers too, since a chief waits in silence while they write a checkpoint.
+func stallOf(v *view, l ledger, all replicas) stall {
+	members := all.members()
+	runs, ok := mainRuns(members.where(computing))
+	if !ok || v.spec.Suspend || !members.every(up) || members.some(func(r replica) bool { return computing(r) && silent(v, r.pod) }) {
+		return stall{}
 	}
-	return new(failure(v, describeStall(v)))
+	s := stall{possible: true, afterTraining: l.WorkersDoneAt != 0, grace: ptr.Deref(v.spec.StallGrace, v.spec.IdleGrace)}
+	s.Finding = v.ask(Question{Topic: topicTraining, Containers: runs, Span: s.grace, Routine: !s.afterTraining})
+	return s
 }
 
-func reportStall(v *view, d *draft, l ledger) {
-	if !stalled(v, l) {
+// holds needs no proof for a chief that has outlived its workers, but any sign of work refutes it.
+func (s stall) holds() bool { return s.idleFor(s.grace) || s.afterTraining && s.calmFor(s.grace) }
+
+func (s stall) String() string {
+	switch {
+	case !s.afterTraining:
+		return fmt.Sprintf("its %d training pod(s) have %s", len(s.Containers), describeIdleness(s.grace))
+	case s.idleFor(s.grace):
+		return "every worker has succeeded, and its chief has " + describeIdleness(s.grace)
+	}
+	return fmt.Sprintf("its chief is still running %s after every worker succeeded. The operator cannot tell whether it is at work, since %s",
+		s.grace, s.blindSpots())
+}
+
+// callsForRestart needs proof. Unasked, only the chief of a finished training is run again, which then finds nothing left to do.
+func (s stall) callsForRestart(v *view, all replicas) bool {
+	if v.spec.StallAction != "" {
+		return v.spec.StallAction == v1.StallRestart && s.idleFor(s.grace)
+	}
+	retried := func(r replica) bool { return v.spec.Role(r.role).RestartPolicy != v1.RestartNever }
+	return s.afterTraining && len(all.in(v1.PS)) > 0 && all.leaders().every(retried) && s.idleFor(max(s.grace, v.spec.IdleGrace))
+}
+
+// relapsed reports a stall that the last restart did not cure. One that follows a long stretch of work is a new stall.
+func (s stall) relapsed(v *view, l ledger) bool {
+	return l.RevivedAt != 0 && (s.afterTraining || v.Now.Add(-s.Calm).Before(l.RevivedAt.plus(longCalm*s.grace)))
+}
+
+func judgeStall(v *view, l ledger, all replicas, s stall) *verdict {
+	switch {
+	case !s.holds():
+	case v.spec.StallAction == v1.StallSucceed && s.afterTraining:
+		return new(success(v))
+	case v.spec.StallAction == v1.StallFail:
+		return new(failure(v, s.String()))
+	case s.callsForRestart(v, all) && s.relapsed(v, l):
+		return new(failure(v, "it has stalled again after a restart: "+s.String()))
+	}
+	return nil
+}
+
+// revive runs the pods of a stalled job again, at no cost to its backoffLimit.
+func (s *step) revive(v *view) {
+	if !s.stall.callsForRestart(v, s.replicas) {
+		return
+	}
+	defer s.look(v)
+	l := &s.ledger
+	if l.RevivedAt = instantOf(v.Now); s.stall.afterTraining {
+		chief := s.replicas.leaders()[0].uid
+		l.Counted, l.Excused = append(slices.Clip(l.Counted), chief), append(slices.Clip(l.Excused), chief)
+	} else {
+		*l = l.draining(v, drainAll)
+	}
+	s.cause, s.restarting = CauseStalled, "it has stalled: "+s.stall.String()
+}
+
+// reportStall leaves the condition as it is while nothing is known, as after a restart of the operator.
+func reportStall(v *view, d *draft, s stall) {
+	switch {
+	case s.holds():
+		if why := (Cause{reasonStalled, v.title() + " is stalled: " + s.String() + "."}); d.noteAs(v1.Stalled, corev1.ConditionTrue, why) {
+			d.warn(why)
+		}
+	case s.calmFor(s.grace):
+		d.noteAs(v1.Stalled, corev1.ConditionUnknown, Cause{"NoEvidence", fmt.Sprintf(
+			"The operator has seen no sign of work for %s, but cannot tell whether the job is at work, since %s.", s.grace, s.blindSpots())})
+	case s.Worked || !s.possible:
 		d.remove(v1.Stalled)
-	} else if why := (Cause{reasonStalled, v.title() + " is stalled: " + describeStall(v) + "."}); d.note(v1.Stalled, why) {
-		d.warn(why)
 	}
 }

@@ -34,11 +34,33 @@ func together(steps ...option) option {
 }
 
 func exit(pod string, code int32) option {
-	return func(w *world) { w.terminate(w.pod(pod), code, false) }
+	return func(w *world) { w.terminate(w.pod(pod), code) }
 }
 
-func exitBesideSidecar(pod string, code int32) option {
-	return func(w *world) { w.terminate(w.pod(pod), code, true) }
+func exitBeside(pod string, code int32, sidecar string) option {
+	return func(w *world) { w.terminate(w.pod(pod), code, sidecar) }
+}
+
+func exitBesideSidecar(pod string, code int32) option { return exitBeside(pod, code, "sidecar") }
+
+// crashed has the tensorflow container run again after its nth crash, which ended a run of that length.
+func crashed(pod string, n int32, ran time.Duration) option {
+	return func(w *world) {
+		main := w.runs("tensorflow")
+		main.RestartCount, main.LastTerminationState.Terminated = n, &corev1.ContainerStateTerminated{
+			ExitCode: 1, StartedAt: metav1.NewTime(w.now.Add(-ran)), FinishedAt: metav1.NewTime(w.now),
+		}
+		w.change(w.pod(pod), func(p *corev1.Pod) { p.Status.ContainerStatuses[0] = main })
+	}
+}
+
+// backsOff has it crash, and wait for the kubelet.
+func backsOff(pod string) option {
+	return edit(pod, func(p *corev1.Pod) {
+		main := &p.Status.ContainerStatuses[0]
+		main.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
+		main.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{ExitCode: 1}
+	})
 }
 
 func begin(pod string) option { return func(w *world) { w.start(w.pod(pod)) } }
@@ -136,7 +158,7 @@ func wait(d time.Duration) option {
 		}
 		w.now = end
 		if result := plan.Plan(w.current()); !idle(result) {
-			w.t.Fatalf("no timer was set for: %+v", result)
+			w.t.Fatalf("no timer was set for: %+v\nwith the status: %+v\nafter:\n%s", result, result.Status, w.conditions())
 		}
 	}
 }

@@ -34,8 +34,8 @@ func Summarize(status *v1.Status) Summary {
 	case blocked != nil:
 		s.Blocked = blocked.Reason
 	}
-	if stalled := unfolded.Condition(v1.Stalled); stalled != nil {
-		s.Stalled = stalled.Reason
+	if unfolded.Is(v1.Stalled) {
+		s.Stalled = unfolded.Condition(v1.Stalled).Reason
 	}
 	return s
 }

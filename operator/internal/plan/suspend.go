@@ -42,8 +42,11 @@ func start(v *view, d *draft) {
 		d.inform(why)
 		d.status.StartTime = nil
 	}
+	if !d.status.Is(v1.Running) {
+		d.remove(v1.Running) // As the last condition, it would show the job as running.
+	}
 	if d.status.StartTime == nil {
 		d.status.StartTime = d.stamp()
-		warnOfTemplates(v, d)
+		warnOfSettings(v, d)
 	}
 }

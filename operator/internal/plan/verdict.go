@@ -37,32 +37,39 @@ func replicaFailure(v *view, l ledger, culprits replicas) verdict {
 	return failure(v, fmt.Sprintf("%d %s replica(s) failed: %s", len(culprits.in(first.role)), first.role, how))
 }
 
-// judge decides whether the job has ended. When success and failure are seen together the earlier
-// one wins, so that the verdict does not depend on how late the operator looks.
-func judge(v *view, status *v1.Status, l ledger, all replicas, restartedInPlace bool) *verdict {
+// judge decides whether the job has ended, or is trained and waits only for a sidecar. When success and failure are seen
+// together the earlier one wins, so that the verdict does not depend on how late the operator looks.
+func judge(v *view, status *v1.Status, l ledger, all replicas, restartedInPlace bool) (_ *verdict, trained bool) {
 	culprits := fatalFailures(v, all)
 	deadline, limited := deadlineOf(v, status)
+	overLimit := ""
+	if !v.spec.Suspend {
+		overLimit = backoffExceeded(v, l, all, restartedInPlace)
+	}
 
-	if at, ok := succeededAt(v, l, all); ok {
+	if deciders, at := decidersOfSuccess(v, l, all); len(deciders) > 0 {
 		earlier := func(r replica) bool { return r.endedAt.Before(at) }
 		culprits = culprits.where(earlier)
-		if len(culprits) == 0 && !all.where(undecided).some(earlier) && (!limited || !at.After(deadline)) {
-			return new(success(v))
+		finishing := deciders.where(func(r replica) bool { return r.finishing })
+		switch {
+		case len(culprits) > 0 || all.where(undecided).some(earlier) || limited && at.After(deadline):
+		case len(finishing) == 0:
+			return new(success(v)), true
+		case overLimit == "" || !finishing.some(func(r replica) bool { return sidecarCrashes(v, r.pod) }):
+			return nil, true
 		}
 	}
-	if len(culprits) > 0 {
-		return new(replicaFailure(v, l, culprits))
+	switch pod := unreplaceable(v, l); {
+	case len(culprits) > 0:
+		return new(replicaFailure(v, l, culprits)), false
+	case overLimit != "":
+		return new(failure(v, "it has reached the specified backoff limit: "+overLimit)), false
+	case limited && v.reached(deadline):
+		return new(failure(v, "it was active longer than specified deadline")), false
+	case pod != nil:
+		return new(failure(v, "pod "+pod.Name+" must be replaced, but a finalizer keeps it from going away")), false
 	}
-	if because := backoffExceeded(v, l, all, restartedInPlace); because != "" && !v.spec.Suspend {
-		return new(failure(v, "it has reached the specified backoff limit: "+because))
-	}
-	if limited && v.reached(deadline) {
-		return new(failure(v, "it was active longer than specified deadline"))
-	}
-	if pod := unreplaceable(v, l); pod != nil {
-		return new(failure(v, "pod "+pod.Name+" must be replaced, but a finalizer keeps it from going away"))
-	}
-	return judgeStall(v, l)
+	return nil, false
 }
 
 // unreplaceable returns a pod that stands in the way of a retry. One that the cluster stopped only blocks the job.
@@ -85,35 +92,55 @@ func deadlineOf(v *view, status *v1.Status) (time.Time, bool) {
 	return status.StartTime.Add(time.Duration(min(*limit, math.MaxInt32)) * time.Second), true
 }
 
-// led reports that the job has a chief, which has succeeded.
-func led(all replicas) bool { return len(all.leaders()) > 0 && all.leaders().every(inState(succeeded)) }
+// led reports that the job has a chief, whose program has succeeded.
+func led(all replicas) bool { return len(all.leaders()) > 0 && all.leaders().every(done) }
 
-// succeededAt applies the success policy.
-func succeededAt(v *view, l ledger, all replicas) (time.Time, bool) {
+// decidersOfSuccess applies the success policy. It returns the replicas that have brought success and when, or none.
+func decidersOfSuccess(v *view, l ledger, all replicas) (deciders replicas, at time.Time) {
 	leaders, workers := all.leaders(), all.workers()
-	deciders := leaders
+	past := func(r replica) bool { return ended(r) || r.finishing }
+	deciders = leaders
 	switch {
+	case v.spec.AllWorkers && led(all) && workers.every(past):
+		deciders = slices.Concat(leaders, workers.where(done))
+	case v.spec.AllWorkers && led(all):
+		// Each is asked about, so that the waits run side by side.
+		if len(workers.where(func(r replica) bool { return !past(r) && stragglerAwaited(v, l, r) })) > 0 {
+			return nil, time.Time{}
+		}
 	case v.spec.AllWorkers:
 		deciders = slices.Concat(leaders, workers)
-		// Under ParameterServerStrategy the workers never exit, so the wait for them has an end.
-		if end := l.LeaderDoneAt.plus(v.spec.StragglerGrace); led(all) && !workers.every(ended) && v.reached(end) {
-			return end, true
-		}
-		if led(all) && workers.every(ended) {
-			deciders = deciders.where(inState(succeeded))
-		}
 	case len(leaders) > 0 || len(workers) == 0:
-	case workers[0].remedy == tolerate && workers.every(ended):
+	case workers[0].remedy == tolerate && workers.every(past):
 		// A dynamic job has lost the worker that would have decided, so the others do.
-		deciders = workers.where(inState(succeeded))
+		deciders = workers.where(done)
 	default:
 		deciders = workers[:1]
 	}
-	if len(deciders) == 0 || !deciders.every(inState(succeeded)) {
-		return time.Time{}, false
+	if len(deciders) == 0 || !deciders.every(done) {
+		return nil, time.Time{}
 	}
-	return slices.MaxFunc(deciders, byEnd).endedAt, true
+	return deciders, slices.MaxFunc(deciders, byEnd).endedAt
 }
+
+// stragglerAwaited is for a worker that AllWorkers waits for after the chief. Under ParameterServerStrategy such workers never exit.
+func stragglerAwaited(v *view, l ledger, r replica) bool {
+	since := l.LeaderDoneAt.plus(0)
+	switch {
+	case r.remedy == failJob:
+		return true
+	case v.spec.StragglerGrace != nil:
+		return !v.reached(since.Add(*v.spec.StragglerGrace))
+	case v.spec.Role(v1.PS).Replicas == 0:
+		return true
+	case r.state != running:
+		return !v.reached(since.Add(day))
+	}
+	return untilSilent(v, since).with(v, r.pod, mainStatus(r.pod)).goesOn
+}
+
+// done reports a replica whose program has succeeded.
+func done(r replica) bool { return r.state == succeeded || r.finishing }
 
 // ended reports a replica that will not run again.
 func ended(r replica) bool { return r.state == succeeded || r.remedy == tolerate }

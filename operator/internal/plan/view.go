@@ -11,7 +11,7 @@ import (
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
 
-// view is the Input, sorted out. Policies only read it, and ask its clock.
+// view is the Input, sorted out. Policies only read it, ask its clock, and put questions to it.
 type view struct {
 	Input
 	clock
@@ -20,6 +20,9 @@ type view struct {
 	pods     []*corev1.Pod
 	services []*corev1.Service
 	podAt    map[slot]*corev1.Pod
+
+	questions map[string]Question
+	hashes    map[v1.Role]string
 }
 
 // slot is the place of a replica.

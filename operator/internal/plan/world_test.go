@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tfjoblab/tfjoblab/operator/internal/api/podgroup"
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
@@ -43,17 +44,24 @@ type world struct {
 	skew time.Duration
 	// nodes is nil if the operator may not read them.
 	nodes map[string]plan.Node
+
+	observer
+	atWork       map[string]string
+	unchangeable sets.Set[types.UID]
+	behindHolder bool
 }
 
 type option func(*world)
 
 func newWorld(t fataler, options ...option) *world {
 	w := &world{
-		t:       t,
-		now:     time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
-		objects: map[string]plan.Object{},
-		created: map[string]int{},
-		nodes:   map[string]plan.Node{},
+		t:        t,
+		now:      time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
+		objects:  map[string]plan.Object{},
+		created:  map[string]int{},
+		nodes:    map[string]plan.Node{},
+		atWork:   map[string]string{},
+		observer: observer{computing: map[string]bool{}, chatty: map[string]bool{}},
 		job: &v1.TFJob{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "j", UID: "job", Annotations: map[string]string{}},
 			Spec:       v1.Spec{ReplicaSpecs: map[string]v1.ReplicaSpec{}},
@@ -104,6 +112,7 @@ func (w *world) pod(short string) *corev1.Pod {
 
 func (w *world) input(job *v1.TFJob, objects map[string]plan.Object) plan.Input {
 	in := plan.Input{Config: w.config, Now: w.now, Job: job, Nodes: w.nodes}
+	in.Findings, in.Unchangeable, in.BehindHolder = w.findings(), w.unchangeable, w.behindHolder
 	for _, key := range slices.Sorted(maps.Keys(objects)) {
 		switch o := objects[key].(type) {
 		case *corev1.Pod:
@@ -139,7 +148,7 @@ func (w *world) create(o plan.Object) {
 	w.uids++
 	o.SetUID(types.UID(fmt.Sprint("uid-", w.uids)))
 	if pod, ok := o.(*corev1.Pod); ok {
-		pod.Generation, pod.Status.Phase = 1, corev1.PodPending
+		pod.Generation, pod.Status.Phase, pod.CreationTimestamp.Time = 1, corev1.PodPending, w.now
 		pod.Spec.Tolerations = append(pod.Spec.Tolerations, corev1.Toleration{Key: corev1.TaintNodeUnreachable, TolerationSeconds: new(int64(300))})
 		w.created[strings.TrimPrefix(pod.Name, "j-")]++
 	}
@@ -190,7 +199,7 @@ func (w *world) writes(result plan.Result) (writes []write) {
 	for _, o := range result.Create {
 		writes = append(writes, write{"create", o, func() { w.create(o) }})
 	}
-	for _, u := range result.Update {
+	for _, u := range slices.Concat(result.Update, result.Stop) {
 		writes = append(writes, write{"update", u.New, func() {
 			if w.objects[keyOf(u.Old)] == u.Old {
 				w.put(u.New)
@@ -212,10 +221,12 @@ func (w *world) settle() time.Time {
 	w.t.Helper()
 	for range 50 {
 		busy := !w.manual && w.kubelet()
+		w.look(w.now)
 		result := plan.Plan(w.current())
-		if idle(result) && !busy {
-			return result.WakeAt
+		if w.hear(w.now, result.Questions); idle(result) && !busy {
+			return w.nextLook(result.WakeAt)
 		}
+		maps.Copy(w.atWork, result.AtWork)
 		if result.Status != nil {
 			w.storeStatus(result.Status)
 		}
@@ -235,6 +246,10 @@ func (w *world) kubelet() (busy bool) {
 	for _, pod := range w.current().Pods {
 		if grace := pod.DeletionGracePeriodSeconds; grace != nil && *grace > 0 {
 			w.delete(pod, true)
+			busy = true
+		} else if grace == nil && pod.Spec.ActiveDeadlineSeconds != nil && !finished(pod) {
+			w.terminate(pod, 143)
+			podStatus(strings.TrimPrefix(pod.Name, "j-"), `{"reason":"DeadlineExceeded"}`)(w)
 			busy = true
 		} else if grace == nil && pod.Status.Phase == corev1.PodPending {
 			w.start(pod)
@@ -270,20 +285,25 @@ func (w *world) start(pod *corev1.Pod) {
 		p.Status = corev1.PodStatus{
 			Phase:             corev1.PodRunning,
 			Conditions:        []corev1.PodCondition{{Type: corev1.PodReady, Status: "True"}, {Type: corev1.ContainersReady, Status: "True"}},
-			ContainerStatuses: []corev1.ContainerStatus{{Name: "tensorflow"}},
+			ContainerStatuses: []corev1.ContainerStatus{w.runs("tensorflow")},
 		}
 	})
 }
 
+func (w *world) runs(container string) corev1.ContainerStatus {
+	started := corev1.ContainerStateRunning{StartedAt: metav1.NewTime(w.now.Add(w.skew))}
+	return corev1.ContainerStatus{Name: container, State: corev1.ContainerState{Running: &started}}
+}
+
 // terminate ends the tensorflow container, and with it the pod unless a sidecar stays.
-func (w *world) terminate(pod *corev1.Pod, code int32, sidecar bool) {
+func (w *world) terminate(pod *corev1.Pod, code int32, sidecar ...string) {
 	w.report(pod, func(p *corev1.Pod) {
 		p.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "tensorflow", State: corev1.ContainerState{
 			Terminated: &corev1.ContainerStateTerminated{ExitCode: code, FinishedAt: metav1.NewTime(w.now.Add(w.skew))},
 		}}}
 		switch {
-		case sidecar:
-			p.Status.ContainerStatuses = append(p.Status.ContainerStatuses, corev1.ContainerStatus{Name: "sidecar"})
+		case len(sidecar) > 0:
+			p.Status.ContainerStatuses = append(p.Status.ContainerStatuses, w.runs(sidecar[0]))
 		case code == 0:
 			p.Status.Phase = corev1.PodSucceeded
 		default:
@@ -293,7 +313,7 @@ func (w *world) terminate(pod *corev1.Pod, code int32, sidecar bool) {
 }
 
 // String gives the state, the counts as active/succeeded/failed, and the pods: "w*2" is the second
-// pod of that name, and "w!" one that is being deleted.
+// pod of that name, "w!" one that is being deleted, and "w." one that was stopped and kept.
 func (w *world) String() string {
 	if w.job == nil {
 		return "gone"
@@ -318,6 +338,9 @@ func (w *world) String() string {
 		}
 		if pod.DeletionTimestamp != nil {
 			name += "!"
+		}
+		if pod.Spec.ActiveDeadlineSeconds != nil {
+			name += "."
 		}
 		parts = append(parts, name)
 	}

@@ -5,12 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 	"text/tabwriter"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
@@ -22,19 +21,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
 )
 
-const (
-	// horizon is how far ahead timers are played. It covers every default grace period.
-	horizon   = time.Hour
-	maxPasses = 100
-)
-
-// change is one line of the preview.
-type change struct {
-	after          time.Duration
-	action, detail string
-}
-
-// Write prints what taking over would delete, end, restart or reject, and returns the number of jobs affected.
+// Write prints what taking over would adopt, stop, delete, end, restart or reject, and returns the number of jobs affected.
 func Write(ctx context.Context, out io.Writer, reader client.Reader, namespace string, config plan.Config) (int, error) {
 	jobs, err := list(ctx, reader, &v1.TFJobList{}, client.InNamespace(namespace))
 	if err != nil {
@@ -45,12 +32,17 @@ func Write(ctx context.Context, out io.Writer, reader client.Reader, namespace s
 		return 0, err
 	}
 
+	defaults, err := namespaceDefaults(ctx, reader, namespace)
+	if err != nil {
+		return 0, err
+	}
+
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	affected := 0
 	for _, job := range jobs {
 		key := client.ObjectKeyFromObject(job)
 		in := controller.NewInput(config, job.(*v1.TFJob), children[key])
-		in.Now = time.Now()
+		in.Now, in.Config.NamespaceAnnotations = time.Now(), defaults[key.Namespace]
 		changes := foresee(in)
 		if len(changes) == 0 {
 			continue
@@ -59,15 +51,27 @@ func Write(ctx context.Context, out io.Writer, reader client.Reader, namespace s
 			fmt.Fprintln(table, "JOB\tWHEN\tACTION\tDETAIL")
 		}
 		for _, c := range changes {
-			when := "at once"
-			if c.after > 0 {
-				when = "in " + c.after.Round(time.Second).String()
-			}
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", key, when, c.action, c.detail)
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", key, c.when, c.action, c.detail)
 		}
 	}
 	fmt.Fprintf(table, "Taking over would affect %d of %d TFJobs. Nothing was changed.\n", affected, len(jobs))
 	return affected, table.Flush()
+}
+
+// namespaceDefaults does without them as the operator does.
+func namespaceDefaults(ctx context.Context, reader client.Reader, only string) (map[string]map[string]string, error) {
+	if only != "" {
+		return nil, nil
+	}
+	namespaces, err := list(ctx, reader, &corev1.NamespaceList{})
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("listing Namespaces: %w", err)
+	}
+	defaults := map[string]map[string]string{}
+	for _, namespace := range namespaces {
+		defaults[namespace.GetName()] = controller.OptionsOf(namespace)
+	}
+	return defaults, nil
 }
 
 func listChildren(ctx context.Context, reader client.Reader, namespace string, config plan.Config) (map[client.ObjectKey][]client.Object, error) {
@@ -106,76 +110,4 @@ func list(ctx context.Context, reader client.Reader, empty client.ObjectList, op
 		return nil
 	})
 	return objects, err
-}
-
-// foresee plays the planner forward, as if no pod changed except by its hand.
-func foresee(in plan.Input) []change {
-	var changes []change
-	start := in.Now
-	for range maxPasses {
-		result := plan.Plan(in)
-		for _, c := range describe(in, result) {
-			c.after = in.Now.Sub(start)
-			changes = append(changes, c)
-		}
-		if result.Status != nil {
-			job := *in.Job
-			job.Status = *result.Status
-			in.Job = &job
-		}
-		deleted := slices.Concat(result.Delete, result.ForceDelete)
-		in.Pods, in.Services = without(in.Pods, deleted), without(in.Services, deleted)
-		if slices.Contains(deleted, plan.Object(in.PodGroup)) {
-			in.PodGroup = nil
-		}
-		switch {
-		case result.DeleteJob:
-			return changes
-		case len(deleted) > 0:
-		case result.WakeAt.IsZero() || result.WakeAt.Sub(start) > horizon:
-			return changes
-		default:
-			in.Now = result.WakeAt
-		}
-	}
-	return changes
-}
-
-func without[T plan.Object](objects []T, deleted []plan.Object) []T {
-	return slices.DeleteFunc(slices.Clone(objects), func(o T) bool { return slices.Contains(deleted, plan.Object(o)) })
-}
-
-func describe(in plan.Input, result plan.Result) []change {
-	var changes []change
-	actions := map[string]string{
-		"TFJobFailed": "fail", "TFJobSucceeded": "succeed", "TFJobRestarting": "restart", "TFJobFailedValidation": "reject",
-	}
-	for _, e := range result.Events {
-		if action, ok := actions[e.Reason]; ok {
-			changes = append(changes, change{action: action, detail: e.Message})
-		}
-	}
-
-	why := ""
-	if finished := in.Job.Status.Finished() || result.Status != nil && result.Status.Finished(); finished && in.Job.Spec.RunPolicy.CleanPodPolicy == "" {
-		why = fmt.Sprintf(" (the job sets no cleanPodPolicy, and --default-clean-pod-policy is %s)", in.Config.CleanPodPolicy)
-	}
-	if len(result.Delete) > 0 {
-		changes = append(changes, change{action: "delete", detail: names(result.Delete) + why})
-	}
-	if len(result.ForceDelete) > 0 {
-		changes = append(changes, change{action: "force-delete", detail: names(result.ForceDelete)})
-	}
-	if result.DeleteJob {
-		changes = append(changes, change{action: "delete", detail: "the job itself (ttlSecondsAfterFinished)"})
-	}
-	return changes
-}
-
-func names(objects []plan.Object) string {
-	list := make([]string, len(objects))
-	for i, o := range objects {
-		list[i] = strings.ToLower(controller.KindOf(o)) + "/" + o.GetName()
-	}
-	return strings.Join(list, " ")
 }

@@ -65,8 +65,9 @@ const (
 // CleanPodPolicy says which pods go when the job ends.
 type CleanPodPolicy string
 
-// The clean-up policies.
+// The clean-up policies. Idle is the default, and no job can name it, since Kubeflow's clients do not know it.
 const (
+	CleanIdle    CleanPodPolicy = "Idle"
 	CleanAll     CleanPodPolicy = "All"
 	CleanRunning CleanPodPolicy = "Running"
 	CleanNone    CleanPodPolicy = "None"
@@ -106,6 +107,8 @@ const (
 	LabelRole     = "training.kubeflow.org/replica-type"
 	LabelIndex    = "training.kubeflow.org/replica-index"
 	LabelJobRole  = "training.kubeflow.org/job-role"
+	// LabelTemplate says which version of its role's template a pod was made from.
+	LabelTemplate = "tfjoblab.io/template-hash"
 )
 
 // Other names that are part of the contract.

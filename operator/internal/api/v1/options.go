@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,12 +16,13 @@ import (
 // AnnotationPrefix starts the key of every option.
 const AnnotationPrefix = "tfjoblab.io/"
 
-// StallAction is what happens to a job whose chief outlives its workers.
+// StallAction is what happens to a job that has stalled.
 type StallAction string
 
-// The stall actions.
+// The stall actions. With none, only a chief that hangs after the training is run again.
 const (
 	StallReport  StallAction = "Report"
+	StallRestart StallAction = "Restart"
 	StallSucceed StallAction = "Succeed"
 	StallFail    StallAction = "Fail"
 )
@@ -36,11 +38,15 @@ const (
 
 // Options are the settings beyond Kubeflow's API. They are annotations, since its CRD prunes added fields.
 type Options struct {
-	StallGrace       time.Duration
+	IdleGrace time.Duration
+	// These four are nil unless the user has set them.
+	StallGrace     *time.Duration
+	EvaluatorGrace *time.Duration
+	SidecarGrace   *time.Duration
+	StragglerGrace *time.Duration
+
 	StallAction      StallAction
-	EvaluatorGrace   time.Duration
-	SidecarGrace     time.Duration
-	StragglerGrace   time.Duration
+	IgnoreSidecars   []string
 	LostNodeGrace    time.Duration
 	TerminatingGrace time.Duration
 	RestartScope     RestartScope
@@ -57,11 +63,7 @@ type Options struct {
 const DefaultLostNodeGrace = 5 * time.Minute
 
 var defaultOptions = Options{
-	StallGrace:       10 * time.Minute,
-	StallAction:      StallReport,
-	EvaluatorGrace:   15 * time.Minute,
-	SidecarGrace:     5 * time.Minute,
-	StragglerGrace:   30 * time.Minute,
+	IdleGrace:        10 * time.Minute,
 	LostNodeGrace:    DefaultLostNodeGrace,
 	TerminatingGrace: 5 * time.Minute,
 	RestartScope:     ScopeReplica,
@@ -75,11 +77,13 @@ var defaultOptions = Options{
 // setters maps each annotation, without its prefix, to the function that stores its value.
 func (o *Options) setters() map[string]func(string) error {
 	return map[string]func(string) error{
-		"stall-grace":       duration(&o.StallGrace),
-		"stall-action":      oneOf(&o.StallAction, StallReport, StallSucceed, StallFail),
-		"evaluator-grace":   duration(&o.EvaluatorGrace),
-		"sidecar-grace":     duration(&o.SidecarGrace),
-		"straggler-grace":   duration(&o.StragglerGrace),
+		"idle-grace":        duration(&o.IdleGrace),
+		"stall-grace":       optionalDuration(&o.StallGrace),
+		"stall-action":      oneOf(&o.StallAction, StallReport, StallRestart, StallSucceed, StallFail),
+		"evaluator-grace":   optionalDuration(&o.EvaluatorGrace),
+		"sidecar-grace":     optionalDuration(&o.SidecarGrace),
+		"ignore-sidecars":   containerNames(&o.IgnoreSidecars),
+		"straggler-grace":   optionalDuration(&o.StragglerGrace),
 		"lost-node-grace":   duration(&o.LostNodeGrace),
 		"terminating-grace": duration(&o.TerminatingGrace),
 		"restart-scope":     oneOf(&o.RestartScope, ScopeReplica, ScopeGroup),
@@ -102,22 +106,25 @@ func Annotations() []string {
 	return keys
 }
 
-// parseOptions keeps the default for a bad value. It ignores unknown keys, which a later release may define.
-func parseOptions(annotations map[string]string) (Options, field.ErrorList) {
-	options := defaultOptions
-	var problems field.ErrorList
+// CheckOptions returns what is wrong with the values of the options among some annotations.
+func CheckOptions(annotations map[string]string) field.ErrorList {
+	return new(Options).read(annotations)
+}
+
+// read keeps the earlier value for a bad one. It ignores unknown keys, which a later release may define.
+func (o *Options) read(annotations map[string]string) (problems field.ErrorList) {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		name, ours := strings.CutPrefix(key, AnnotationPrefix)
 		if !ours {
 			continue
 		}
-		if set := options.setters()[name]; set != nil {
+		if set := o.setters()[name]; set != nil {
 			if err := set(annotations[key]); err != nil {
 				problems = append(problems, field.Invalid(annotationPath(name), annotations[key], err.Error()))
 			}
 		}
 	}
-	return options, problems
+	return problems
 }
 
 func annotationPath(name string) *field.Path {
@@ -134,6 +141,29 @@ func duration(to *time.Duration) func(string) error {
 			return errors.New("must be a duration such as 90s or 10m, and not negative")
 		}
 		*to = min(d, maxGrace)
+		return nil
+	}
+}
+
+func optionalDuration(to **time.Duration) func(string) error {
+	return func(text string) error {
+		var d time.Duration
+		err := duration(&d)(text)
+		if err == nil {
+			*to = &d
+		}
+		return err
+	}
+}
+
+var nameList = regexp.MustCompile(`^ *([a-z0-9-]+ *(, *[a-z0-9-]+ *)*)?$`)
+
+func containerNames(to *[]string) func(string) error {
+	return func(text string) error {
+		if !nameList.MatchString(text) {
+			return errors.New("must be names of containers, with commas between them")
+		}
+		*to = strings.Fields(strings.ReplaceAll(text, ",", " "))
 		return nil
 	}
 }

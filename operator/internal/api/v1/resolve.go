@@ -11,10 +11,12 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// Defaults are the operator-wide settings that shape a job.
+// Defaults are the settings from outside a job that shape it.
 type Defaults struct {
 	CleanPodPolicy CleanPodPolicy
 	ClusterDomain  string
+	// The annotations of the namespace win over those of the cluster, and the job's over both.
+	ClusterAnnotations, NamespaceAnnotations map[string]string
 }
 
 // Resolved is a job's spec and options with defaults applied. It is never stored.
@@ -52,9 +54,9 @@ func Resolve(job *TFJob, defaults Defaults) Resolved {
 		AllWorkers:    job.Spec.SuccessPolicy != "",
 		Dynamic:       job.Spec.EnableDynamicWorker,
 	}
-	r.Options, r.Problems = parseOptions(job.Annotations)
-	r.CleanPodPolicy = cmp.Or(r.CleanPodPolicy, defaults.CleanPodPolicy, CleanRunning)
-	if !slices.Contains(cleanPodPolicies, r.CleanPodPolicy) {
+	if r.CleanPodPolicy == "" {
+		r.CleanPodPolicy = cmp.Or(defaults.CleanPodPolicy, CleanIdle)
+	} else if !slices.Contains(cleanPodPolicies, r.CleanPodPolicy) {
 		r.CleanPodPolicy = CleanNone
 	}
 	r.TTLSecondsAfterFinished = unlessNegative(r.TTLSecondsAfterFinished)
@@ -68,8 +70,21 @@ func Resolve(job *TFJob, defaults Defaults) Resolved {
 			r.Roles = append(r.Roles, resolveRole(role, keys[at], job.Spec.ReplicaSpecs[keys[at]]))
 		}
 	}
+	r.inherit(defaults)
+	r.Problems = r.read(job.Annotations)
 	r.Problems = append(r.Problems, validate(job, keys, &r)...)
 	return r
+}
+
+// inherit takes the options that others have set. Those never make a job invalid: one that is bad or does not fit is left out.
+func (r *Resolved) inherit(defaults Defaults) {
+	r.Options = defaultOptions
+	r.read(defaults.ClusterAnnotations)
+	r.read(defaults.NamespaceAnnotations)
+	r.Elastic = r.Elastic && r.Dynamic && r.Role(Worker).Replicas > 0
+	if r.Dynamic {
+		r.RestartScope = ScopeReplica
+	}
 }
 
 func resolveRole(role Role, key string, spec ReplicaSpec) RoleSpec {

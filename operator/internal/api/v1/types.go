@@ -81,7 +81,7 @@ type ReplicaSpec struct {
 // +kubebuilder:object:generate=true
 type RunPolicy struct {
 	// cleanPodPolicy says which pods are deleted when the job ends: Running, All or None.
-	// It defaults to Running, unless the operator has a flag that says otherwise. A deleted pod takes its log with it.
+	// A deleted pod takes its log with it. If it is unset, pods that work are left to finish, and a failed job keeps its logs.
 	CleanPodPolicy CleanPodPolicy `json:"cleanPodPolicy,omitempty"`
 	// ttlSecondsAfterFinished is how long after its end the job is deleted, with its pods. If it is unset, the job stays.
 	TTLSecondsAfterFinished *int32 `json:"ttlSecondsAfterFinished,omitempty"`
@@ -139,7 +139,7 @@ type Status struct {
 type ReplicaStatus struct {
 	// active is the number of running replicas.
 	Active int32 `json:"active,omitempty"`
-	// succeeded is the number of replicas that have succeeded. Those that run when the job succeeds are added to it.
+	// succeeded is the number of replicas that have succeeded. After a success, the others are added as they end or are cleaned up.
 	Succeeded int32 `json:"succeeded,omitempty"`
 	// failed is the number of replicas that have failed and are not retried.
 	Failed int32 `json:"failed,omitempty"`
