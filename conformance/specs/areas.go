@@ -12,6 +12,7 @@ type spec struct {
 // areas holds the list of each file.
 var areas = [][]spec{
 	admissionSpecs,
+	adoptionSpecs,
 	cleanupSpecs,
 	completionSpecs,
 	contractSpecs,
@@ -29,11 +30,14 @@ var areas = [][]spec{
 	memorySpecs,
 	metricsSpecs,
 	ownershipSpecs,
+	peersSpecs,
 	placementSpecs,
 	recoverySpecs,
 	restartSpecs,
+	startSpecs,
 	statusSpecs,
 	suspendSpecs,
 	sweepSpecs,
 	upgradeSpecs,
+	workSpecs,
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
-	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
 var memorySpecs = []spec{
@@ -65,31 +64,26 @@ var unlabelledPodRestartsGroup = spec{id: "unlabelled-pod-restarts-group", body:
 }}
 
 var deletedPodCancelsRestarts = spec{id: "deleted-pod-cancels-restarts", body: func(s *Scenario) {
-	job := s.Start(TFJob().Workers(2).Restart(EveryRole, "OnFailure").BackoffLimit(2))
-	job.Replica("worker-0").Exit(1)
-	job.Given(haveRestartedInPlace("worker-0"))
+	// The pod that goes is an evaluator's, since the loss of a member would excuse the worker's crash.
+	job := s.Start(TFJob().Workers(1).Evaluators(1).Restart(EveryRole, "OnFailure").BackoffLimit(2))
+	job.Replica("evaluator-0").Exit(1)
+	job.Given(haveRestartedInPlace("evaluator-0"))
 	awaitWitness(s)
 	s.Settle()
 
 	unwatched(s, func() {
-		job.Replica("worker-0").ForceDelete()
-		job.Replica("worker-1").Exit(1)
-		job.Given(haveRestartedInPlace("worker-1"))
+		job.Replica("evaluator-0").ForceDelete()
+		job.Replica("worker-0").Exit(1)
+		job.Given(haveRestartedInPlace("worker-0"))
 	})
 
 	job.Eventually(BeFailed())
 }}
 
 var containerPolicyEscapesBackoff = spec{id: "container-policy-escapes-backoff", body: func(s *Scenario) {
-	crashing := Container("proxy", faketf.Script{Strategy: faketf.Idle, Faults: []faketf.Fault{{Action: faketf.Exit, Code: 1}}})
-	crashing.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
-	job := s.Submit(loneWorker("Never").BackoffLimit(1).Template(EveryRole, func(t *corev1.PodTemplateSpec) {
-		t.Spec.InitContainers = []corev1.Container{crashing}
-	}))
-	job.Given(Or(BeFailed(), To("have restarted its sidecar", func(s Snapshot) bool {
-		pod := s.Pod("worker-0")
-		return pod != nil && slices.ContainsFunc(pod.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 })
-	})))
+	job := s.Submit(behindGate(loneWorker("Never").BackoffLimit(1)))
+
+	showRestarts(s, job, 2, `{"running":{}}`) // Few clusters let that container have a policy of its own yet.
 
 	job.Eventually(BeFailed())
 }}

@@ -118,10 +118,7 @@ var quotaSplitBetweenJobs = spec{id: "quota-split-between-jobs", body: func(s *S
 }}
 
 var stuckCreatingUnexplained = spec{id: "stuck-creating-unexplained", body: func(s *Scenario) {
-	// The gate keeps the node away, so that the spec can write what a kubelet shows of a volume that does not mount.
-	job := s.Submit(TFJob().Workers(1).Template(EveryRole, func(t *corev1.PodTemplateSpec) {
-		t.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/hold"}}
-	}))
+	job := s.Submit(behindGate(TFJob().Workers(1)))
 	pod := job.Replica("worker-0").Pod().DeepCopy()
 
 	s.Do(pod.Name+" has been in ContainerCreating for long", func(ctx context.Context, api client.Client) error {

@@ -114,14 +114,13 @@ func restartGaps(s Snapshot) (gaps []time.Duration) {
 }
 
 var restartsBackOff = spec{id: "restarts-back-off", body: func(s *Scenario) {
-	const prompt, delay = "tfjoblab.io/prompt-restarts", "tfjoblab.io/restart-backoff"
 	crashing := loneWorker("ExitCode").Faults(faketf.Fault{Action: faketf.OOMKill})
-	waits := s.Submit(crashing.Named("waits").Annotate(prompt, "1").Annotate(delay, "5m"))
+	waits := s.Submit(crashing.Named("waits").Annotate(promptRestarts, "1").Annotate(restartBackoff, "5m"))
 	waits.EventuallyUnfinished(haveHadPods("worker-0", ">=", 2))
 	waits.EventuallyUnfinished(Or(HaveNoPods(), haveHadPods("worker-0", ">", 2)))
 
 	s.Operator().Restart()
-	doubles := s.Submit(crashing.Named("doubles").Annotate(prompt, "0").Annotate(delay, "1s"))
+	doubles := s.Submit(crashing.Named("doubles").Annotate(promptRestarts, "0").Annotate(restartBackoff, "1s"))
 
 	doubles.EventuallyUnfinished(haveHadPods("worker-0", ">=", 3))
 	doubles.Eventually(Have("waited 1s and then 2s", func(s Snapshot) []time.Duration {

@@ -35,7 +35,8 @@ func quietOnceSettled(h history.History) *Violation {
 			seen.since = r.Time
 		}
 		repeats[name] = seen
-		if took := r.Time.Sub(seen.since); seen.count > most && took >= stillness(h) {
+		took := r.Time.Sub(seen.since)
+		if seen.count > most+pollsAllowed(r.Request, took) && took >= stillness(h) {
 			return &Violation{
 				Time: r.Time, Object: "the operator", Expected: "to fall silent while nothing changes",
 				Seen: fmt.Sprintf("%d × %s in %s", seen.count, name, took.Round(100*time.Millisecond)),
@@ -43,6 +44,14 @@ func quietOnceSettled(h history.History) *Violation {
 		}
 	}
 	return nil
+}
+
+// pollsAllowed is for logs and usage, which no watch tells of.
+func pollsAllowed(r *history.Request, in time.Duration) int {
+	if r.Subresource == "log" || r.Resource == "pods.metrics.k8s.io" {
+		return int(in / (200 * time.Millisecond))
+	}
+	return 0
 }
 
 // givesCause leaves out changes to objects other than pods, which without a step are the operator's own.

@@ -125,6 +125,8 @@ func (j *Job) judgeDeletion(p *Pod, now time.Time) *fault {
 	switch {
 	case j.Leaving, p.excuse != noExcuse, p.End == Stopped, p.End == Failed && (p.fate() != permanent || p.Phase == "Succeeded"):
 		return nil
+	case !j.Status.Finished() && j.mayHang(p, now):
+		return nil
 	case j.mayHaveEnded(now) && (policy == "" || policy == "All" || policy == "Running" && !p.counted), j.mayHaveExpired(now):
 		return nil
 	case j.Status.Finished() && policy == "Running":

@@ -148,6 +148,8 @@ func (j *Job) owedPods(reading Reading) fault {
 			return owe(deletedPodReplaced, "to get a new pod for %s", r)
 		case p.Phase == "Succeeded":
 			return owe(evictedPodSucceeds, "to run %s again", r)
+		case p.collateral && p.fateByPolicy() == permanent:
+			return owe(j.ruleOfFailure(p, reading), "to fail, or to get a new pod for %s", r)
 		case p.fate() == either:
 			return owe(exitCodeRange, "to fail, or to get a new pod for %s", r)
 		case p.policy == ExitCode:

@@ -71,6 +71,7 @@ type Job struct {
 	latest       map[Replica]*Pod
 	byUID        map[string]*Pod
 	wasSuspended bool
+	wasDisrupted bool
 	// resumed is when the job was submitted or last resumed.
 	resumed time.Time
 	// begun leaves out the suspensions that the status never showed, since the operator may have missed them.

@@ -20,8 +20,16 @@ type example struct {
 	want  Rule
 }
 
+func diesAndReturns(t *tale, times int) {
+	for range times {
+		t.wait(1)
+		t.exit("worker-0", 1)
+		t.replace("worker-0")
+	}
+}
+
 func TestWhatAnOperatorMustNotDo(t *testing.T) {
-	pair := "worker=Never ps=Never"
+	pair, hanging := "worker=Never ps=Never", "chief=OnFailure ps=Never worker=Never"
 	for _, c := range []example{
 		{"success once the chief is done", spec("chief=Never worker=Never"), func(t *tale) { t.exit("chief-0", 0); t.succeed() }, lawful},
 		{"success while the chief runs", spec("chief=Never worker=Never"), func(t *tale) { t.exit("worker-0", 0); t.succeed() }, hungChief},
@@ -76,6 +84,20 @@ func TestWhatAnOperatorMustNotDo(t *testing.T) {
 
 		{"a retry of 137", spec("worker=ExitCode"), func(t *tale) { t.exit("worker-0", 137); t.replace("worker-0") }, lawful},
 		{"a retry of a server's exit 1", spec("worker=Never ps=ExitCode"), func(t *tale) { t.exit("ps-0", 1); t.replace("ps-0") }, exitCodeRange},
+		{"two retries after a peer was drained", spec(pair), func(t *tale) { t.drain("ps-0", 143); diesAndReturns(t, 2) }, lawful},
+		{"a third", spec(pair), func(t *tale) { t.drain("ps-0", 143); diesAndReturns(t, 3) }, neverRetried},
+		{"a retry long after", spec(pair), func(t *tale) { t.drain("ps-0", 143); t.wait(600); diesAndReturns(t, 1) }, neverRetried},
+		{"a retry after its own drain", spec(pair), func(t *tale) { t.drain("worker-0", 143); t.create("worker-0"); diesAndReturns(t, 1) }, neverRetried},
+		{"a second run of a chief that hangs", spec(hanging), func(t *tale) { t.exit("worker-0", 0); t.wait(600); t.replace("chief-0") }, lawful},
+		{"or has only just outlived its worker", spec(hanging), func(t *tale) { t.exit("worker-0", 0); t.wait(60); t.replace("chief-0") }, podsLeftAlone},
+		{"failure for a chief that hangs twice", spec(hanging), func(t *tale) {
+			t.exit("worker-0", 0)
+			t.wait(600)
+			t.replace("chief-0")
+			t.wait(600)
+			t.fail()
+		}, lawful},
+		{"failure for one that hangs once", spec(hanging), func(t *tale) { t.exit("worker-0", 0); t.wait(3600); t.fail() }, verdictWithoutCause},
 		{"a retry that looks like a clean-up", spec(pair, clean("All")), func(t *tale) { t.exit("ps-0", 1); t.replace("ps-0") }, neverRetried},
 		{"a retry after the clean-up for a limit", spec(pair, clean("All"), limit(0)), func(t *tale) { t.exit("ps-0", 1); t.replace("ps-0") }, backoffErased},
 		{"a second run of a counted success", spec("2worker=Never"), func(t *tale) {

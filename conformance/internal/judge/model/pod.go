@@ -60,6 +60,10 @@ type Pod struct {
 	// removed says that somebody other than the operator deleted it.
 	removed bool
 	endedAt time.Time
+	// exitedAt is when a container was last seen to end, and stoppedAt when the cluster was last seen to stop a member. Neither is moved back.
+	exitedAt, stoppedAt time.Time
+	// collateral marks a failure that may be no more than the program's answer to the stopping of a peer.
+	collateral bool
 }
 
 // Runs holds while the pod is at work and nobody has asked it to stop.
@@ -123,7 +127,12 @@ func (j *Job) applyPod(replica Replica, v Version) (broken *fault) {
 	}
 	p.Leaving, p.Gone = leaving, v.Change == history.Deleted
 	disturbed := leaving || v.Pod.Disruption != "" || v.Pod.Reason != "" || v.Pod.Phase == "Unknown"
+	restarts := p.Restarts
 	p.read(v.Pod, disturbed)
+	if p.End == Unended && (p.isOver() || p.Restarts > restarts) {
+		p.exitedAt = v.Seen
+	}
+	defer j.noteStop(p, v.Seen)
 	if p.End != Unended {
 		return broken
 	}
@@ -175,6 +184,13 @@ const (
 )
 
 func (p *Pod) fate() fate {
+	if byPolicy := p.fateByPolicy(); byPolicy != permanent || !p.collateral {
+		return byPolicy
+	}
+	return either
+}
+
+func (p *Pod) fateByPolicy() fate {
 	switch {
 	case p.policy == OnFailure || p.policy == Always:
 		return retried

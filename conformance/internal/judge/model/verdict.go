@@ -146,7 +146,7 @@ func (j *Job) againstFailure(now time.Time) Rule {
 	deadline := j.Spec.ActiveDeadlineSeconds
 	retryable := was(func(p *Pod) bool { return p.End == Failed && p.policy == ExitCode })
 	switch {
-	case was(j.isFatal), j.isPastBackoff(), j.isPastDeadline(now):
+	case was(j.isFatal), j.isPastBackoff(), j.isPastDeadline(now), j.mayHangAgain(now):
 		return ""
 	case j.deeds == nil && (was(j.leavesDoubt) || len(j.latest) < len(j.Replicas())):
 		return "" // A job that cannot start, or that has lost a pod, is the matter of other requirements.
@@ -259,7 +259,12 @@ func (j *Job) againstGoingOn(now time.Time, reading Reading) fault {
 			return fault{rule: rule, expected: fmt.Sprintf("to fail, as %s under %s", p, p.policy)}
 		}
 	}
-	if due, set := j.deadline(); set && now.After(due) {
+	// A program that has succeeded in time may wait for a sidecar.
+	trained := j.isTrained(workers, func(r Replica) bool {
+		p := j.latest[r]
+		return p != nil && p.End == Unended && p.ownCode && p.exitedZero()
+	})
+	if due, set := j.deadline(); set && now.After(due) && !trained {
 		return fault{rule: deadlineFires, expected: fmt.Sprintf("to fail, as its deadline of %d s has passed", *j.Spec.ActiveDeadlineSeconds)}
 	}
 	return j.pastEveryReadingOfBackoff()
@@ -282,11 +287,11 @@ func (j *Job) pastEveryReadingOfBackoff() fault {
 	var restarts, erased, exits, evictions int64
 	for _, p := range j.Pods {
 		switch {
-		case j.isDynamic(p.Role) || !p.isEvident():
+		case j.isDynamic(p.Role) || !p.isEvident() || p.collateral:
 		case p.Runs():
-			restarts += int64(p.Restarts)
+			restarts += int64(max(p.Restarts-j.excusesOf(p), 0))
 		case p.End == Dismissed:
-			erased += int64(p.Restarts)
+			erased += int64(max(p.Restarts-j.excusesOf(p), 0))
 		case p.End == Failed && p.evicted && p.fate() == retried:
 			evictions++
 		case p.End == Failed && p.fate() == retried:

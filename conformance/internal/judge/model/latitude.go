@@ -1,0 +1,58 @@
+package model
+
+import "time"
+
+// This file holds two situations in which an operator may run a replica again, although no source asks it to.
+
+const (
+	// aftermath is how long after a stopped pod's end its peers may be taken to die of that, and excusesEach how often each may.
+	aftermath   = 5 * time.Minute
+	excusesEach = 2
+	// hangTime is how long a chief must have outlived its workers to be taken for hung.
+	hangTime = 5 * time.Minute
+)
+
+// excusesOf counts the failures of a pod's replica that the stopping of its peers can still explain.
+func (j *Job) excusesOf(p *Pod) (n int) {
+	for _, peer := range j.Pods {
+		if peer.stoppedAt.IsZero() || peer.Replica == p.Replica || p.Role == Evaluator || p.exitedAt.After(peer.stoppedAt.Add(aftermath)) {
+			continue
+		}
+		// An operator that sees a failure and a later stop together cannot tell their order.
+		used := j.count(func(q *Pod) bool {
+			return q != p && q.Replica == p.Replica && q.collateral && q.exitedAt.After(peer.stoppedAt) && q.exitedAt.Before(p.exitedAt)
+		})
+		n += max(excusesEach-used, 0)
+	}
+	return n
+}
+
+// noteStop keeps the last time that a member which the cluster stopped was seen, and marks the failures that may be its echo.
+func (j *Job) noteStop(p *Pod, seen time.Time) {
+	// The result of a pod that is removed before the operator has counted it looks like a stop.
+	if p.ran && p.Role != Evaluator && (p.End == Stopped || p.evicted || p.removed && !p.counted) {
+		p.stoppedAt, j.wasDisrupted = seen, true
+	}
+	if !j.wasDisrupted || j.Status.Finished() {
+		return
+	}
+	for _, q := range j.Pods {
+		q.collateral = q.collateral || q.End == Failed && q.ownCode && !q.exitedZero() && !q.Leaving && j.excusesOf(q) > 0
+	}
+}
+
+// mayHang holds for a chief that has long outlived every worker of a job with parameter servers.
+func (j *Job) mayHang(p *Pod, now time.Time) bool {
+	workers := j.Spec.Roles[Worker].Replicas
+	return p.Role == j.chief() && p.policy != Never && workers > 0 && j.Spec.Roles[PS].Replicas > 0 && allWorkers(workers, func(r Replica) bool {
+		worker := j.latest[r]
+		return worker != nil && worker.End == Succeeded && now.Sub(worker.endedAt) >= hangTime
+	})
+}
+
+// mayHangAgain holds once such a chief has been run again, and has stayed as long.
+func (j *Job) mayHangAgain(now time.Time) bool {
+	return j.first(func(p *Pod) bool {
+		return (p.End == Dismissed || p.End == Doubtful) && j.mayHang(p, p.endedAt) && now.Sub(p.endedAt) >= hangTime
+	}) != nil
+}
