@@ -5,11 +5,17 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/tools/txtar"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 )
 
 func TestALeakUnderKubeflowBecomesAScenarioThatOurOperatorPasses(t *testing.T) {
@@ -63,4 +69,30 @@ func TestDiagnoseReadsPublicReportsAsTheyWerePasted(t *testing.T) {
 		g.Expect(cmd.ProcessState.ExitCode()).To(BeNumerically("<", 2), source)
 		g.Expect(strings.SplitN(output.String(), "\n", 3)[:2]).To(ContainElement(ContainSubstring(want)), source)
 	}
+}
+
+func TestDiagnoseTellsAHangFromSilentWorkOnACluster(t *testing.T) {
+	t.Parallel()
+	g, kubeconfig := NewWithT(t), clusterWithOperator(t)
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	g.Expect(err).NotTo(HaveOccurred())
+	api, err := client.New(config, client.Options{})
+	g.Expect(err).NotTo(HaveOccurred())
+	for name, action := range map[string]string{"hangs": "Hang", "computes": "Busy"} {
+		script := fmt.Sprintf(`image: i, env: [{name: FAKETF_SCRIPT, value: '{"strategy": "Idle", "faults": [{"action": %q}]}'}]`, action)
+		manifest := strings.Replace(plainJob(name, "Never", map[string]int{"Worker": 1}), "image: example.com/train", script, 1)
+		job := &unstructured.Unstructured{}
+		g.Expect(yaml.Unmarshal([]byte(manifest), job)).To(Succeed())
+		job.SetNamespace("default")
+		job.SetAnnotations(map[string]string{"tfjoblab.io/idle-grace": "2s"})
+		g.Expect(api.Create(t.Context(), job)).To(Succeed())
+	}
+
+	g.Eventually(func() string {
+		cmd, output := tfjoblab(t, "diagnose", "--kubeconfig", kubeconfig)
+		_ = cmd.Run()
+		return output.String()
+	}, 2*time.Minute, time.Second).Should(And(
+		MatchRegexp(`(?s)^default/hangs: .*stalled, confirmed.*has logged nothing for \w+, and uses \dm of CPU`),
+		ContainSubstring("2 TFJobs read, 1 in trouble"), Not(ContainSubstring("Note:"))))
 }

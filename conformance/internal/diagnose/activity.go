@@ -68,6 +68,9 @@ func (e *exam) activity(p *dump.Pod, c dump.Container) (a activity) {
 	if millicores, known := usage(p, c.Name); known {
 		signs = append(signs, fmt.Sprintf("uses %dm of CPU", millicores))
 	}
+	if c.State.Running == nil && c.Name == p.Trainer && len(p.Containers) > 0 {
+		return activity{} // What a container did before says nothing of its next run.
+	}
 	recent := cmp.Or(a.since, started)
 	switch a.text = strings.Join(signs, ", and "); {
 	case len(signs) == 0:
@@ -139,7 +142,8 @@ func exitedZero(p *dump.Pod) bool {
 func (e *exam) unreachablePeer() {
 	waiting := slices.DeleteFunc(slices.Concat(e.sightings(dump.AwaitsPeer), e.sightings(dump.Connecting)), func(s sighting) bool {
 		p := e.podNamed(s.pod)
-		goneOn := s.log.Last.Time.Sub(s.Time) > time.Minute && !dump.Shows(s.log.Last.Text, dump.AwaitsPeer)
+		// Only a log with times is known to end where its program does, and not in somebody's prose.
+		goneOn := !s.Time.IsZero() && s.Line != s.log.Last && !dump.Shows(s.log.Last.Text, dump.AwaitsPeer)
 		return goneOn || p != nil && (!running(p) || busy(p, p.Trainer))
 	})
 	if len(waiting) == 0 || !e.lasted(waiting[0].Time, min(overdue, e.idleGrace()), "has a replica that waits for a peer") {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"testing"
@@ -104,7 +105,7 @@ func TestADumpMayBePastedToo(t *testing.T) {
 		pasted := "This is all:\n" + regexp.MustCompile(`(?m)^`).ReplaceAllString(text, margin) + "\nThanks!\n" + file(g, "describe-job.txt")
 		g.Expect(gist(diagnose(g, time.Time{}, pasted))).To(Equal("podgroup-churn podgroup-churn-after-finish, out-of-memory"))
 	}
-	beside := diagnose(g, time.Time{}, "Epoch 1: done: yes\n", text)
+	beside := diagnose(g, time.Time{}, "Epoch 1: done: yes\n[\n  1, 2]\n{\n  \"cluster\": {\n", text)
 	g.Expect(gist(beside)).To(Equal("out-of-memory"))
 	g.Expect(beside.Notes).To(ContainElement(HavePrefix("<stdin> was not used")))
 }
@@ -188,6 +189,13 @@ func TestReasoning(t *testing.T) {
 		"a worker works on":    {succeeded(), "j-worker-0 900m 1Mi", "", "0 in trouble"},
 		"a worker idles": {
 			succeeded(), silent + "j-worker-0 0m 1Mi", "leaked-pods default-clean-policy-leaves-ps", "delete pod j-worker-0 j-ps-0\n"},
+		"a peer that was reached in the end": {
+			job(worker, isRunning).pod("worker-0", node, runs),
+			"[pod/j-worker-0/tensorflow] 2026-01-01T00:00:02Z j-ps-0: no such host\n[pod/j-worker-0/tensorflow] 2026-01-01T00:00:03Z loading\n",
+			"stalled?", "ends with: loading"},
+		"an evaluator that has yet to start": {
+			job("tfReplicaSpecs: {Chief: {}, Evaluator: {}}", ended("Succeeded", "")).pod("chief-0", node, exited("Succeeded", 0)).
+				pod("evaluator-0", "", "phase: Pending"), "", "leaked-pods? default-clean-policy-leaves-ps", "Next +kubectl -n n1 logs"},
 		"a sidecar does not hide a hung chief": {
 			job(led, isRunning).pod("chief-0", node, runs).
 				pod("worker-0", node, strings.TrimSuffix(exited("Running", 0), "]")+", {name: istio-proxy, state: {running: {}}}]"),
@@ -232,6 +240,16 @@ func TestReasoning(t *testing.T) {
 			g.Expect(printed(result)).To(MatchRegexp(c.says))
 		})
 	}
+}
+
+func TestAServerIsNotToBeDeletedWhileAWorkerIsLeftOutOfTheInput(t *testing.T) {
+	g := NewWithT(t)
+	objects := job("tfReplicaSpecs: {Chief: {}, Worker: {}, PS: {}}", ended("Succeeded", ""))[:1].pod("ps-0", "nodeName: a", runs)
+
+	result := diagnose(g, at(g, "2026-01-01T01:00:00Z"), objects...)
+
+	g.Expect(gist(result)).To(Equal("leaked-pods? default-clean-policy-leaves-ps"))
+	g.Expect(result.Findings[0].Next).NotTo(ContainSubstring("delete"))
 }
 
 func TestLintSaysWhyAJobGetsNoPods(t *testing.T) {
@@ -286,4 +304,26 @@ func TestJSONKeepsEveryFieldOfVersion1(t *testing.T) {
 	var opened []Finding
 	g.Expect(json.Unmarshal([]byte(stored), &opened)).To(Succeed())
 	g.Expect(json.Marshal(opened)).To(MatchJSON(stored))
+}
+
+func FuzzDiagnose(f *testing.F) {
+	files, err := dumps()
+	if err != nil {
+		f.Fatal(err)
+	}
+	for name, text := range files {
+		if len(text) < 6000 && !strings.HasSuffix(name, ".gz") {
+			f.Add(text)
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		builder := dump.NewBuilder(nil)
+		if builder.ReadFile("-", strings.NewReader(text)) != nil {
+			return
+		}
+		result := Diagnose(builder.Dump("", time.Time{}))
+		if err := result.PrintJSON(io.Discard); err != nil || strings.Contains(printed(result), "\x1b") {
+			t.Errorf("%v\n%s", err, printed(result))
+		}
+	})
 }

@@ -67,8 +67,8 @@ func (e *exam) crashingContainers() {
 	container, _ := e.looping(first)
 	c, f := crashLoop, Finding{
 		Summary: "A container crashes again and again.", Next: e.logOf(first, container, "--previous"),
-		// The kubelet backs off from the second crash on, and a program may well get over that.
-		Certainty: certainIf(container.RestartCount >= 2 && (container.State.Running == nil || !first.Row)),
+		// A program may get over a first crash or two, and a table does not say whether the exits were crashes.
+		Certainty: certainIf(container.RestartCount >= 2 && (!first.Row || container.LastExit().Reason != "")),
 		Evidence: each(crashing, func(p *dump.Pod) string {
 			c, _ := e.looping(p)
 			return fmt.Sprintf("has restarted %s %s, which last %s.", c.Name, printable.Count(c.RestartCount, "time"), describeExit(c.LastExit()))
@@ -265,6 +265,7 @@ func (e *exam) stuckPods() {
 	}
 	if len(held[0].Finalizers) > 0 {
 		f.Next = e.kubectl("get", "pod", held[0].Name, "-o", "yaml")
+		f.Workaround = "Find out why the finalizer's controller does not remove it. A forced deletion does not get past a finalizer."
 	}
 	e.report(stuckTerminating, held[0].Deleted, e.idleBeside(held), f)
 }

@@ -62,6 +62,8 @@ func describeExit(exit *dump.Exit) string {
 	switch {
 	case exit.Reason == "OOMKilled":
 		return "ran out of memory (OOMKilled)"
+	case exit.ExitCode == dump.UnknownCode && exit.Reason == "":
+		return "exited"
 	case exit.ExitCode == dump.UnknownCode:
 		return "failed"
 	case exit.Reason == "StartError" || exit.Reason == "ContainerCannotRun":

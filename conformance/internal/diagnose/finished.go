@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
@@ -26,7 +28,8 @@ func (e *exam) spent() (known, likely []*dump.Pod) {
 	for _, p := range e.pods(func(p *dump.Pod) bool { return p.Live() && p.Role != model.PS }) {
 		does := e.training(p)
 		switch done := p.Training().State.Terminated != nil || ranAgain(p); {
-		case does.level == idle || p.Phase != "Running":
+		// An evaluator that has yet to start still has the last checkpoint to evaluate.
+		case does.level == idle, p.Phase == corev1.PodPending && p.Role != model.Evaluator:
 			known = append(known, p)
 			continue
 		case does.level == working && !failed && !ranAgain(p):
@@ -35,13 +38,15 @@ func (e *exam) spent() (known, likely []*dump.Pod) {
 		case failed, done && !e.ours(), ranAgain(p), e.ended().IsZero() && e.mayHaveLasted(patience), e.age(e.ended()) >= patience:
 			likely = append(likely, p)
 		}
-		served = served || p.Role != model.Evaluator && running(p)
+		served = served || p.Role != model.Evaluator && p.Training().State.Terminated == nil
 	}
 	servers := e.pods(func(p *dump.Pod) bool { return p.Live() && p.Role == model.PS })
+	// A worker that the input leaves out may still train.
+	allSeen := e.podsKnown() || !e.NoSpec && len(e.Pods) >= e.total()
 	switch {
-	case !served:
+	case !served && allSeen:
 		known = append(known, servers...)
-	case len(likely) > 0:
+	case !served, len(likely) > 0:
 		likely = append(likely, servers...)
 	}
 	return known, likely
@@ -81,7 +86,7 @@ func (e *exam) leftovers() {
 	case unseen > 0:
 		f.Evidence, f.Next = append(f.Evidence, "Its status still counts them as active."), e.kubectl("get", "pods", "-o", "wide")
 	// The logs of a job that failed, or whose success is in doubt, are still needed. So may be a sidecar's upload.
-	case verdict == "Succeeded" && len(e.findings) == 0 && !e.NoSpec && !slices.ContainsFunc(known, e.hasSidecarAtWork) && len(known) > 0:
+	case verdict == "Succeeded" && len(e.findings) == 0 && !slices.ContainsFunc(known, e.mayHaveSidecarAtWork) && len(known) > 0:
 		f.Next = e.deletePods(known)
 	case f.Certainty == Suspected && len(known) == 0:
 		f.Settle = e.activityCommand()
@@ -106,9 +111,9 @@ func (e *exam) leftovers() {
 	e.report(c, ended, left, f)
 }
 
-// hasSidecarAtWork holds unless each other container that runs is a proxy or is idle.
-func (e *exam) hasSidecarAtWork(p *dump.Pod) bool {
-	return slices.ContainsFunc(p.Containers, func(c dump.Container) bool {
+// mayHaveSidecarAtWork holds unless each other container that runs is known to be a proxy or idle.
+func (e *exam) mayHaveSidecarAtWork(p *dump.Pod) bool {
+	return p.Row || slices.ContainsFunc(p.Containers, func(c dump.Container) bool {
 		return c.Name != p.Trainer && c.State.Running != nil && !strings.HasSuffix(c.Name, "-proxy") && e.activity(p, c).level != idle
 	})
 }

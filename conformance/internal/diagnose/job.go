@@ -35,6 +35,9 @@ type exam struct {
 	assumed, asksForDate bool
 }
 
+// mostCounted is more replicas than a cluster has pods. It bounds the work on a job that asks for billions.
+const mostCounted = 1 << 18
+
 func newExam(j *dump.Job, d *dump.Dump, o *operator, result *Result) *exam {
 	e := &exam{Job: j, dump: d, operator: o, result: result, accounted: map[*dump.Pod]bool{}}
 	roles := map[string]history.RoleSpec{}
@@ -51,6 +54,10 @@ func newExam(j *dump.Job, d *dump.Dump, o *operator, result *Result) *exam {
 		for _, p := range j.Pods {
 			roles[p.Role] = history.RoleSpec{Replicas: max(roles[p.Role].Replicas, p.Index+1)}
 		}
+	}
+	for name, role := range roles {
+		role.Replicas = min(role.Replicas, mostCounted)
+		roles[name] = role
 	}
 	e.spec = history.JobSpec{Roles: roles, AllWorkers: j.Spec.SuccessPolicy != "", DynamicWorkers: j.Spec.EnableDynamicWorker}
 	// With no spec, the job may wait for all its workers.

@@ -144,7 +144,7 @@ func (w Waste) String() string {
 		text = strings.Join(parts[:len(parts)-1], ", ") + " and " + text
 	}
 	switch {
-	case !w.Since.IsZero():
+	case !w.Since.IsZero() && w.Seconds > 0:
 		return fmt.Sprintf("%s since %s, which is %s", text, w.Since.Format(time.RFC3339), w.duration())
 	case w.Seconds > 0:
 		return text + " for " + w.duration()

@@ -144,8 +144,8 @@ func (e *exam) obstacleOf(p *dump.Pod) obstacle {
 		return obstacle{cause: causeOf(event.Reason, event.Message), certainty: certainIf(!young), why: "has no container yet. " + e.describeEvent(event)}
 	}
 	creating := p.Node != "" || slices.ContainsFunc(p.Containers, func(c dump.Container) bool { return c.State.Waiting != nil })
-	if creating && (e.age(p.Changed) >= slowStart || p.Row && e.age(p.Created) >= overdue) {
-		return obstacle{cause: stuckCreating, certainty: Suspected, why: "has had its node for long, and has no container yet."}
+	if creating && (e.age(p.Changed) >= slowStart || e.Pasted && (e.Undated || e.age(p.Created) >= overdue)) {
+		return obstacle{cause: stuckCreating, certainty: Suspected, why: "has a node, but no container yet, and no event says why."}
 	}
 	return obstacle{}
 }
@@ -155,6 +155,16 @@ func (e *exam) longestMessage(p *dump.Pod, reason string) string {
 	return slices.MaxFunc(e.events(p.Name, reason), func(a, b *dump.Event) int { return len(a.Message) - len(b.Message) }).Message
 }
 
+// reportOf returns the operator's last word on what holds a pod up.
+func (e *exam) reportOf(p *dump.Pod) *dump.Event {
+	for _, event := range slices.Backward(e.Events) {
+		if event.About.Kind == "TFJob" && causeOf(event.Reason, event.Message).name != "" && dump.PodIn(event.Message) == p.Name {
+			return event
+		}
+	}
+	return nil
+}
+
 // unplaced is for a pod that has no node.
 func (e *exam) unplaced(p *dump.Pod, young bool) obstacle {
 	refusal := ""
@@ -162,14 +172,14 @@ func (e *exam) unplaced(p *dump.Pod, young bool) obstacle {
 		refusal = fmt.Sprintf("is %s: %s", c.Reason, clip(c.Message))
 	} else if event := e.podEvent(p, "FailedScheduling"); event != nil {
 		refusal = "has no node. " + e.describeEvent(event)
-	} else if c != nil {
-		refusal = "has been turned down by the scheduler."
+	} else if event := e.reportOf(p); event != nil && p.Unscheduled != nil {
+		return obstacle{cause: causeOf(event.Reason, event.Message), certainty: Suspected, why: "has no node. " + e.describeEvent(event)}
 	}
 	claim, growing := e.podEvent(p, "FailedResourceClaimCreation"), e.podEvent(p, "TriggeredScaleUp", "Nominated")
 	switch {
 	case len(p.Gates) > 0:
-		if e.lastedInPod(p, overdue, "has a pod with a scheduling gate") {
-			return obstacle{cause: gated, certainty: Confirmed, why: "still has the scheduling gate " + strings.Join(p.Gates, " and ") + "."}
+		if e.lasted(p.Created, time.Minute, "has a pod with a scheduling gate") {
+			return obstacle{cause: gated, certainty: e.byAge(p.Created), why: "still has the scheduling gate " + strings.Join(p.Gates, " and ") + "."}
 		}
 	case claim != nil:
 		return obstacle{cause: claimMissing, certainty: certainIf(!young), why: "has no claim. " + e.describeEvent(claim)}
@@ -179,8 +189,8 @@ func (e *exam) unplaced(p *dump.Pod, young bool) obstacle {
 		return obstacle{cause: claimMissing, certainty: certainIf(!young), why: refusal}
 	case refusal != "":
 		return obstacle{cause: unschedulable, certainty: certainIf(!young), why: refusal}
-	case p.Row && e.age(p.Created) >= time.Minute:
-		return obstacle{cause: unschedulable, certainty: Suspected, why: "is Pending, which in a table means that it has no node."}
+	case p.Unscheduled != nil, p.Row && e.age(p.Created) >= time.Minute:
+		return obstacle{cause: unschedulable, certainty: Suspected, why: "has no node, and the input does not say why."}
 	case e.age(p.Created) >= time.Minute && p.Node == "":
 		return obstacle{cause: noScheduler, certainty: Suspected, why: fmt.Sprintf(
 			"was created %s for the scheduler %s, which has not said a word on it.", e.ago(p.Created), cmp.Or(p.Scheduler, corev1.DefaultSchedulerName))}

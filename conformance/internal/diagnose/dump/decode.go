@@ -106,10 +106,11 @@ func refuseDense(text []byte) error {
 
 // kindOf stops at the key, which kubectl puts near the start, and so spares a pass over the object.
 func kindOf(data []byte) (kind string) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	if token, _ := decoder.Token(); token != json.Delim('{') {
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		return ""
 	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	_, _ = decoder.Token() // It is that brace.
 	for decoder.More() {
 		name, _ := decoder.Token()
 		if name == "kind" {

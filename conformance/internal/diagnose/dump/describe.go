@@ -16,6 +16,9 @@ type entry struct {
 	key, value, text string
 }
 
+// longestMessage bounds one that is put together from several lines.
+const longestMessage = 4096
+
 // description holds the lines of one that is being read.
 type description struct {
 	entries []entry
@@ -34,11 +37,16 @@ var (
 		"status", "spec", "metadata", "conditions", "events", "containers", "initcontainers", "replicastatuses", "tfreplicastatuses", "tfreplicaspecs",
 	}
 	valuedOpeners = []string{"name", "apiversion", "kind", "state", "laststate"}
+	// jsonLine is a key with its value, or with the bracket that opens it.
+	jsonLine = regexp.MustCompile(`^"(\w+)" *: *(?:[{\[][}\]]?|(.*?)),?$`)
 )
 
 func parseEntry(text string) entry {
 	content := strings.TrimSpace(text)
 	e := entry{indent: strings.Index(text, content), text: content}
+	if strings.HasPrefix(content, `"`) {
+		content = strings.TrimSpace(jsonLine.ReplaceAllString(content, "$1: $2"))
+	}
 	if colon := strings.IndexByte(content, ':'); colon < 0 || colon > 66 || colon+1 < len(content) && !strings.ContainsRune(" \t", rune(content[colon+1])) {
 		return e
 	}
@@ -53,7 +61,14 @@ func parseEntry(text string) entry {
 }
 
 func (e entry) opens() bool {
-	return slices.Contains(bareOpeners, e.key) && (e.value == "" || e.value == "<none>") || slices.Contains(valuedOpeners, e.key) && e.value != ""
+	if e.value == "" || e.value == "<none>" {
+		return slices.Contains(bareOpeners, e.key)
+	}
+	return slices.Contains(valuedOpeners, e.key) || e.startsCondition()
+}
+
+func (e entry) startsCondition() bool {
+	return strings.HasPrefix(e.key, "last") && strings.HasSuffix(e.key, "time") || e.key == "status" && (e.value == "True" || e.value == "False")
 }
 
 // holds reports whether a line lies inside the description, as an annotation in YAML may.
@@ -78,7 +93,9 @@ func (r *reading) describe(text string, wrapped bool) bool {
 	case eventHeader.MatchString(e.text):
 		return true
 	case d.inEvents && !d.gap && !e.opens() && (wrapped || inside): // A box has wrapped the message.
-		d.events[len(d.events)-1].Message += " " + e.text
+		if last := d.events[len(d.events)-1]; len(last.Message) < longestMessage {
+			last.Message += " " + e.text
+		}
 		return true
 	case e.opens() && (d.inEvents || d.gap && !inside && (e.key == "name" || e.key == "apiversion")):
 		r.endDescription()

@@ -52,6 +52,9 @@ var (
 
 func readOutline(entries []entry) *outline {
 	o, below := &outline{other: map[string]string{}}, -1
+	if len(entries) > 0 && entries[0].startsCondition() {
+		o.section = "conditions"
+	}
 	for _, e := range entries {
 		if below >= 0 && e.indent > below {
 			continue
@@ -156,8 +159,8 @@ func (o *outline) takeCondition(e entry) bool {
 	switch known := slices.Contains([]string{"type", "status", "reason", "message", "lasttransitiontime", "lastupdatetime"}, e.key); {
 	case o.section != "conditions":
 		return false
-	case !known && len(o.fields) > 0 && o.fields[len(o.fields)-1] == "message":
-		if c := &(*all)[len(*all)-1]; len(c.Message) < 4096 {
+	case !known && strings.Trim(e.text, "{}[], ") != "" && len(o.fields) > 0 && o.fields[len(o.fields)-1] == "message":
+		if c := &(*all)[len(*all)-1]; len(c.Message) < longestMessage {
 			c.Message += "\n" + e.text
 		}
 		return true

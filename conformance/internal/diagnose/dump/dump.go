@@ -75,10 +75,13 @@ func (j *Job) identity() *Identity { return &j.Metadata.Identity }
 type Lint func(job []byte) []string
 
 // Builder gathers objects from several sources.
-type Builder struct{ *store }
+type Builder struct {
+	*store
+	filled bool
+}
 
 // NewBuilder returns an empty one. With no lint, jobs are taken for valid.
-func NewBuilder(lint Lint) *Builder { return &Builder{newStore(lint)} }
+func NewBuilder(lint Lint) *Builder { return &Builder{store: newStore(lint)} }
 
 // store holds what has been read. Each file has one of its own, so that a file which is cut off leaves nothing behind.
 type store struct {

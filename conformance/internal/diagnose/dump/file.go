@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/yaml"
@@ -51,7 +52,11 @@ func (b *Builder) ReadFile(path string, stdin io.Reader) error {
 	if r.objects == b.objects && !r.paste.told {
 		r.note("%s was not used: it has no object, table or description, and no line of a log that shows a known trouble.", name)
 	}
-	b.absorb(r.store)
+	if b.filled {
+		b.absorb(r.store)
+	} else {
+		b.store, b.filled = r.store, true // A copy of a large dump's maps would be its peak of memory.
+	}
 	return nil
 }
 
@@ -84,7 +89,7 @@ func (r *reading) read() {
 		case startsYAML(content) && !r.paste.description.holds(text):
 			r.endText()
 			r.readYAML(wrapped, indentOf(text))
-		case bytes.IndexByte(text, 0) >= 0 && r.number == 1:
+		case r.number == 1 && bytes.IndexByte(text, 0) >= 0 && !utf8.Valid(text):
 			r.fail(1, errNotText)
 		default:
 			r.countText()
@@ -125,9 +130,13 @@ type piece struct {
 	line int
 }
 
-// decodeItem adds an item of a list, in the background. An item of a typed list may leave its kind to the list.
-// The caller waits for the decoders before anything else touches the store.
-func (r *reading) decodeItem(p piece, listKind string) {
+// takeItem adds an item of a list. An item of a typed list may leave its kind to the list.
+// Unless it is pasted, that happens in the background, and the caller waits for the decoders before anything else touches the store.
+func (r *reading) takeItem(p piece, listKind string, pasted bool) {
+	if pasted {
+		r.takeLeniently(p)
+		return
+	}
 	r.decoders.Go(func() error {
 		r.failAt(p, r.decodePiece(p.text, strings.TrimSuffix(listKind, "List"), true))
 		return nil
@@ -144,8 +153,11 @@ func (r *reading) failAt(p piece, err error) {
 
 // decodePiece takes the quickest way that the text allows.
 func (s *store) decodePiece(text []byte, itemKind string, listed bool) error {
-	if kind := kindOf(text); kind != "" && !isList(kind) && json.Valid(text) {
-		return s.add(kind, whole(text), listed)
+	if kind := kindOf(text); kind != "" && !isList(kind) {
+		err := s.add(kind, whole(text), listed)
+		if _, onlyStartsLikeJSON := errors.AsType[*json.SyntaxError](err); !onlyStartsLikeJSON {
+			return err
+		}
 	}
 	if kind := blockKind(text); kind != "" && !isList(kind) {
 		return s.add(kind, func(keys shape) ([]byte, error) {

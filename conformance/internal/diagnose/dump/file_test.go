@@ -130,7 +130,7 @@ func TestTheLimitsAreMetWithoutReadingOn(t *testing.T) {
 		want  error
 	}{
 		{"a", "a", errNoEnd}, {`{"items": [{"a": "`, "a", errNoEnd}, {"kind: Pod\n", "  a: b\n", errNoEnd}, {"kind: Pod\n", "\n", errNoEnd},
-		{"", "#\n", errLongText}, {"[\n", "1,", errNoObject},
+		{"", "#\n", errLongText}, {"[\n", "1,", errNoObject}, {"[\n", "    \n", errNoEnd},
 	} {
 		g.Expect(NewBuilder(nil).ReadFile("-", io.MultiReader(strings.NewReader(c.start), c.rest))).To(MatchError(c.want), c.start)
 	}

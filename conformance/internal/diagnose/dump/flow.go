@@ -39,10 +39,14 @@ type flow struct {
 	depth, itemDepth int
 	quote, previous  byte
 	escaped          bool
+	// pasted says that people's text came before, so that the value may be any JSON, whole or not.
+	pasted bool
+	// size is that of the text since the last item.
+	size int
 }
 
 func (r *reading) readFlow(wrapped bool) {
-	f, pasted := &flow{head: piece{line: r.number}}, r.paste.begun
+	f := &flow{head: piece{line: r.number}, pasted: r.paste.begun}
 	r.found = true
 	defer r.decoders.Wait() //nolint:errcheck // They report to fail.
 	for more := true; more; more = !r.failed() && r.next() {
@@ -55,25 +59,29 @@ func (r *reading) readFlow(wrapped bool) {
 			if r.line = rest; len(bytes.TrimSpace(rest)) > 0 {
 				r.back()
 			}
-			r.endFlow(f, pasted)
+			r.endFlow(f)
 			return
 		}
-		if len(f.head.text) > maxObjectBytes || len(f.item.text) > maxObjectBytes {
+		if f.size++; f.size > maxObjectBytes {
 			r.fail(max(f.head.line, f.item.line), errNoEnd)
 		}
 	}
-	if r.err == nil {
+	if f.pasted && !r.failed() {
+		r.takeAsText(f.head)
+	} else if r.err == nil {
 		r.fail(r.number, errCutOff)
 	}
 }
 
-func (r *reading) endFlow(f *flow, pasted bool) {
+func (r *reading) endFlow(f *flow) {
 	if f.listed {
-		r.paste.told = true
+		r.paste.told = r.paste.told || !f.pasted // A list may be empty.
 		return
 	}
-	// A log may hold any JSON, such as a TF_CONFIG.
-	if err := r.decodePiece(f.head.text, "", false); !errors.Is(err, errNoObject) && !pasted {
+	// What has no kind may be a part of an object, or any JSON in a log.
+	if err := r.decodeExcerpt(f.head.text, f.pasted); errors.Is(err, errNoObject) || err != nil && f.pasted {
+		r.takeAsText(f.head)
+	} else {
 		r.failAt(f.head, err)
 	}
 }
@@ -83,6 +91,7 @@ func (r *reading) scanFlow(f *flow, line []byte) (rest []byte, done bool) {
 	from := 0
 	if f.quote == 0 {
 		from = max(0, indentOf(line)-1)
+		f.size += from
 	}
 	// flush gives the text so far to the item that is open, or else to the head. What stands between items is dropped.
 	flush := func(to int) {
@@ -91,7 +100,7 @@ func (r *reading) scanFlow(f *flow, line []byte) (rest []byte, done bool) {
 		} else if f.itemDepth == 0 {
 			f.head.text = append(f.head.text, line[from:to]...)
 		}
-		from = to
+		from, f.size = to, f.size+to-from
 	}
 	for i := from; i < len(line); i++ {
 		c, between := line[i], f.itemDepth > 0 && f.depth == f.itemDepth
@@ -111,8 +120,10 @@ func (r *reading) scanFlow(f *flow, line []byte) (rest []byte, done bool) {
 			flush(i)
 			f.item, f.depth = piece{make([]byte, 0, 2048), r.number}, f.depth+1
 		case between && c != ']' && c != ',':
-			r.fail(r.number, errNoObject)
-			return nil, false
+			if !f.pasted {
+				r.fail(r.number, errNoObject)
+			}
+			return nil, true
 		case (c == '"' || c == '\'') && bytes.IndexByte([]byte("{[,:"), f.previous) >= 0:
 			f.quote = c
 		case c == '[' && f.depth <= 1 && f.itemDepth == 0:
@@ -131,8 +142,8 @@ func (r *reading) scanFlow(f *flow, line []byte) (rest []byte, done bool) {
 				f.itemDepth = 0
 			} else if f.itemDepth > 0 && f.depth == f.itemDepth {
 				flush(i + 1)
-				r.decodeItem(f.item, f.kind)
-				if f.item = (piece{}); r.failed() {
+				r.takeItem(f.item, f.kind, f.pasted)
+				if f.item, f.size = (piece{}), 0; r.failed() {
 					return nil, false
 				}
 			}

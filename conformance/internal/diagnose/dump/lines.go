@@ -92,9 +92,27 @@ func unwrap(line []byte) (text []byte, wrapped bool) {
 		} else if side, size := utf8.DecodeRune(content); strings.ContainsRune("│┃║", side) {
 			text = bytes.TrimRight(bytes.TrimSuffix(bytes.TrimRight(content[size:], " "), content[:size]), " ")
 		} else {
+			text = withoutMarkdown(text)
 			return text, len(text) != len(line)
 		}
 	}
+}
+
+var (
+	markdownStart = regexp.MustCompile("^( *)(?:\\*\\*|`|```|<pre>|<code>)+(\\w+[:\\s-])")
+	markdownEnd   = regexp.MustCompile("([^`*])(?:\\*\\*|`|</pre>|</code>)+ *$")
+)
+
+// withoutMarkdown is for marks that stand on the first or last line of some output, and not on lines of their own.
+func withoutMarkdown(text []byte) []byte {
+	content := bytes.TrimSpace(text)
+	if len(content) > 0 && strings.IndexByte("*`<", content[0]) >= 0 {
+		text = markdownStart.ReplaceAll(text, []byte("$1$2"))
+	}
+	if len(content) > 0 && strings.IndexByte("*`>", content[len(content)-1]) >= 0 {
+		text = markdownEnd.ReplaceAll(text, []byte("$1"))
+	}
+	return text
 }
 
 func indentOf(line []byte) (n int) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -39,7 +40,7 @@ func (r *reading) takeText(text string, wrapped bool) {
 	switch {
 	case r.takeCommand(content), r.takeRow(content):
 	case r.describe(text, wrapped):
-	case r.addLoggedEvent(content):
+	case r.addLoggedEvent(content), r.takeLoggedJob(content):
 		p.told = true
 	case strings.HasPrefix(content, "```"), strings.HasPrefix(content, "'''"):
 		if p.header = nil; r.logs[p.source] != nil { // What follows is no longer that pod's log.
@@ -48,6 +49,39 @@ func (r *reading) takeText(text string, wrapped bool) {
 	default:
 		r.addLog(p.source, p.container, content)
 	}
+}
+
+func (r *reading) takeLeniently(p piece) {
+	if r.decodeExcerpt(p.text, true) != nil {
+		r.takeAsText(p)
+	}
+}
+
+// takeAsText reads what is no sound object as it would a description, which goes by the keys and not by the syntax.
+func (r *reading) takeAsText(p piece) {
+	for line := range strings.Lines(string(p.text)) {
+		r.countText()
+		r.takeText(strings.TrimSuffix(line, "\n"), false)
+	}
+	r.endText()
+}
+
+// decodeExcerpt adds an object that is no item of a list. No decoder may be running.
+func (r *reading) decodeExcerpt(text []byte, amongText bool) error {
+	r.excerpt = amongText
+	defer func() { r.excerpt = false }()
+	return r.decodePiece(text, "", false)
+}
+
+// takeLoggedJob reads a job that a client, such as Argo's, has logged as a string of JSON.
+func (r *reading) takeLoggedJob(content string) bool {
+	start := strings.Index(content, `"{\"apiVersion\"`)
+	if start < 0 {
+		return false
+	}
+	quoted, _ := strconv.QuotedPrefix(content[start:]) // Unquote fails on what this does.
+	object, err := strconv.Unquote(quoted)
+	return err == nil && r.decodeExcerpt([]byte(object), true) == nil
 }
 
 // endText completes what is open, before an object or the end of the file.

@@ -78,6 +78,7 @@ func (w *wirePod) pod() *Pod {
 		OldLabels: meta.Labels.Job == "" && meta.Labels.OldJob != "", Reserved: w.reserved(),
 	}
 	w.findJob(p)
+	p.Namespace, p.job, p.jobUID = share(p.Namespace), share(p.job), share(p.jobUID)
 	for _, gate := range spec.SchedulingGates {
 		p.Gates = append(p.Gates, gate.Name)
 	}

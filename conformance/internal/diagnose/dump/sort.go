@@ -19,7 +19,8 @@ type sorter struct {
 	fixed bool
 }
 
-// Dump sorts what was read by job. It keeps the jobs of one namespace, or all if that is empty. If at is zero, the input dates itself.
+// Dump sorts what was read by job, and empties the builder.
+// It keeps the jobs of one namespace, or all if that is empty. If at is zero, the input dates itself.
 func (b *Builder) Dump(namespace string, at time.Time) *Dump {
 	d := &Dump{Now: cmp.Or(at, b.now()), Dated: !at.IsZero(), covered: b.covered}
 	s := &sorter{store: b.store, dump: d, named: map[string][]*Job{}, gone: map[key]*Job{}}
@@ -53,7 +54,8 @@ func (b *Builder) Dump(namespace string, at time.Time) *Dump {
 		s.note("The %s has the time %s, which nothing else bears out. If its clock is right, date the dump with --at.",
 			ahead.witness, ahead.at.UTC().Format(time.RFC3339))
 	}
-	d.Notes = s.notes
+	// The jobs now hold all that is needed.
+	d.Notes, b.store = s.notes, newStore(b.lint)
 	return d
 }
 

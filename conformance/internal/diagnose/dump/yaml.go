@@ -109,12 +109,8 @@ func (d *document) take(line []byte) bool {
 }
 
 func (d *document) endItem() {
-	switch {
-	case d.item.line == 0:
-	case d.pasted:
-		d.decodeLeniently(d.item)
-	default:
-		d.decodeItem(d.item, d.kind)
+	if d.item.line > 0 {
+		d.takeItem(d.item, d.kind, d.pasted)
 	}
 	d.item = piece{}
 }
@@ -131,22 +127,8 @@ func (d *document) end(more bool) {
 		d.endItem()
 		d.paste.told = true
 	case d.pasted || d.kind == "":
-		d.decodeLeniently(d.head)
+		d.takeLeniently(d.head)
 	default:
 		d.failAt(d.head, d.decodePiece(d.head.text, "", false))
 	}
-}
-
-// decodeLeniently reads what is no sound object as it would a description, which goes by the keys and not by the syntax.
-func (d *document) decodeLeniently(p piece) {
-	d.excerpt = true
-	err := d.decodePiece(p.text, "", false)
-	if d.excerpt = false; err == nil {
-		return
-	}
-	for line := range strings.Lines(string(p.text)) {
-		d.countText()
-		d.takeText(strings.TrimSuffix(line, "\n"), false)
-	}
-	d.endText()
 }
