@@ -82,7 +82,8 @@ func TestLintKnowsTrapsPatchesAndWhatToKeepQuiet(t *testing.T) {
 			"  spec: {%s\n  containers: [{name: tensorflow, image: i, %s}]}}}}}\n", metadata, spec, template, pod, container)
 	}
 	apart := func(selector string) string {
-		return "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: a, labelSelector: {matchLabels: " + selector + "}}]}},"
+		return "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: a, " +
+			"labelSelector: {matchLabels: " + selector + "}}]}},"
 	}
 	patch := head + "metadata: {name: j}\nspec: {tfReplicaSpecs: {Worker: {replicas: 16}, PS: {$patch: delete}}}\n"
 	argo := "{apiVersion: argoproj.io/v1alpha1, kind: Workflow, spec: {action: %s, manifest: %q}}"
@@ -90,9 +91,10 @@ func TestLintKnowsTrapsPatchesAndWhatToKeepQuiet(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
 		"overlay/kustomization.yaml": "patches: [{path: patches/more.yaml}, {path: patches/ops.yaml}]\npatchesStrategicMerge: [wrong.yaml]\n",
-		"old.yaml": `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {group: kubeflow.org, names: {kind: TFJob, plural: tfjobs},
-  versions: [{name: v1, served: true, schema: {openAPIV3Schema: {properties: {spec: {properties: {tfReplicaSpecs: {additionalProperties: {properties: {
-  replicas: {}, template: {properties: {metadata: {}, spec: {properties: {containers: {x-kubernetes-preserve-unknown-fields: true}}}}}}}}}}}}}}]}}`,
+		"old.yaml": `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  spec: {group: kubeflow.org, names: {kind: TFJob, plural: tfjobs}, versions: [{name: v1, served: true, schema: {openAPIV3Schema: {
+  properties: {spec: {properties: {tfReplicaSpecs: {additionalProperties: {properties: {replicas: {}, template: {properties: {
+  metadata: {}, spec: {properties: {containers: {x-kubernetes-preserve-unknown-fields: true}}}}}}}}}}}}}}]}}`,
 		"fork.yaml": "version: 1\nname: fork\nmanifests: old.yaml\n",
 	} {
 		NewWithT(t).Expect(os.MkdirAll(filepath.Join(dir, "overlay", "patches"), 0o700)).To(Succeed())
@@ -107,11 +109,13 @@ func TestLintKnowsTrapsPatchesAndWhatToKeepQuiet(t *testing.T) {
 		{"j.yaml", job("", "", "", "hostNetwork: true,", ""), `:6: warning: .*ClusterFirstWithHostNet`},
 		{"j.yaml", job("", "runPolicy: {backoffLimit: 3},", "", "", ""), `warning: .*retries nothing`},
 		{"j.yaml", job("", "", "", "", "resources: {limits: {memory: 512m, cpu: 500}}"), `(?s)only 0.512 bytes.*500 whole CPUs`},
-		{"j.yaml --target fork.yaml", job("", "", "", "resources: {limits: {cpu: 1}},", ""), `:6: warning: .*resources: is not in the CRD of fork.*\n.* 1 warning`},
+		{"j.yaml --target fork.yaml", job("", "", "", "resources: {limits: {cpu: 1}},", ""),
+			`:6: warning: .*resources: is not in the CRD of fork.*\n.* 1 warning`},
 
 		{"j.yaml", job("", "", "", "hostNetwork: true, # tfjoblab:ignore", ""), clean},
 		{"j.yaml", job("", "", "", "\n  # tfjoblab:ignore\n  hostNetwork: true,", ""), clean},
-		{"j.yaml", job("", "", "", "hostNetwork: true, restartPolicy: Always,", "") + "# tfjoblab:ignore-file restart-policy-reaches-pods\n", `1 warning`},
+		{"j.yaml", job("", "", "", "hostNetwork: true, restartPolicy: Always,", "") + "# tfjoblab:ignore-file restart-policy-reaches-pods\n",
+			`1 warning`},
 		{"j.yaml", job("", "", "", "dnsPolicy: Never, # tfjoblab:ignore", ""), `1 error`},
 
 		{"overlay/patches/more.yaml", patch, clean},
@@ -120,7 +124,8 @@ func TestLintKnowsTrapsPatchesAndWhatToKeepQuiet(t *testing.T) {
 		{"overlay/unlisted.yaml", patch, `must be named tensorflow`},
 		{"kustomization.yaml", fmt.Sprintf("patches: [{patch: %q}]", patch), clean},
 		{"j.yaml", fmt.Sprintf(argo, "patch", patch), clean},
-		{"j.yaml", fmt.Sprintf(argo, "create", strings.Replace(job("", "", "", "", ""), "tensorflow, image: i", "trainer, image: '{{i}}'", 1)), `named tensorflow`},
+		{"j.yaml", fmt.Sprintf(argo, "create", strings.Replace(job("", "", "", "", ""), "tensorflow, image: i", "trainer, image: '{{i}}'", 1)),
+			`named tensorflow`},
 
 		{"j.yaml", job("", "", "", "", "env: [A=hush, {B=hush}, {name: C=hush}, {name: D, value: 40404}], args: --key=hush"), `5 errors`},
 	} {

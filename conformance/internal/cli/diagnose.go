@@ -91,7 +91,8 @@ func (f dumpFlags) read(cmd *cobra.Command, paths []string, check dump.Lint) (d 
 	switch {
 	case f.at != "" && unborn >= 0:
 		j := d.Jobs[unborn].Metadata
-		return nil, unread, fmt.Errorf("--at %s is before the TFJob %s was created, at %s", f.at, j.Name, j.CreationTimestamp.UTC().Format(time.RFC3339))
+		return nil, unread, fmt.Errorf("--at %s is before the TFJob %s was created, at %s", f.at, j.Name,
+			j.CreationTimestamp.UTC().Format(time.RFC3339))
 	case len(d.Jobs) > 0 || f.kubeconfig != "":
 		return d, unread, nil
 	case unread != nil && len(paths) == 1:

@@ -84,7 +84,8 @@ func (e *exam) absent(c cause, since time.Time, idle []*dump.Pod, state string) 
 		Evidence: append([]string{fmt.Sprintf("The job %s. %s", state, e.began(since))}, e.operator.troubles...),
 	}
 	// Kubeflow's operator writes no status while it cannot create a pod, so only a list of pods with none of the job's completes the proof.
-	if e.age(since) >= overdue && (len(e.operator.troubles) > 0 || c == neverSeen && e.podsKnown() && e.dump.Covers("Event", e.Metadata.Namespace)) {
+	if e.age(since) >= overdue && (len(e.operator.troubles) > 0 ||
+		c == neverSeen && e.podsKnown() && e.dump.Covers("Event", e.Metadata.Namespace)) {
 		f.Summary, f.Certainty, f.Settle = "No operator serves the job.", Confirmed, ""
 	}
 	if len(e.dump.Operators) > 0 {
@@ -122,7 +123,8 @@ func (e *exam) awaitPods() {
 			e.standstill("still waits to get its pods", since, Suspected, findOperator)
 		}
 	case e.podsKnown() && !e.NoSpec:
-		e.absent(notFollowed, since, e.Pods, fmt.Sprintf("lacks %d of %s, and no event says that one was refused", e.missing(), printable.Count(e.total(), "pod")))
+		e.absent(notFollowed, since, e.Pods, fmt.Sprintf("lacks %d of %s, and no event says that one was refused", e.missing(),
+			printable.Count(e.total(), "pod")))
 	case e.explained(starting):
 	case len(e.Pods) == 0 && e.is("Running") == nil && (!e.NoStatus || e.hasWarnings()) && e.counted("").Active == 0:
 		if e.hasWarnings() || e.lasted(since, overdue, "has not started") {
@@ -237,7 +239,8 @@ func (e *exam) awaitSuccess(leader *dump.Pod) {
 	switch since := e.lastChange(); {
 	case model.MustSucceed(e.spec, e.succeeded) && !e.NoSpec && e.said("Waiting") == nil:
 		e.absent(notFollowed, since, e.Pods, "has no verdict, though "+leader.Name+" has succeeded")
-	case len(e.pods(func(p *dump.Pod) bool { return p.Live() && p.Role == model.Worker })) == 0 && e.lasted(since, slowStart, "has no verdict"):
+	case len(e.pods(func(p *dump.Pod) bool { return p.Live() && p.Role == model.Worker })) == 0 &&
+		e.lasted(since, slowStart, "has no verdict"):
 		e.standstill("has no verdict, though "+leader.Name+" has succeeded", since, Suspected, e.getJob())
 	}
 }

@@ -47,7 +47,8 @@ func describeOperator(d *dump.Dump) *operator {
 	for _, l := range d.Leases {
 		if silence := d.Now.Sub(l.Renewed); !l.Renewed.IsZero() && silence >= time.Minute {
 			o.troubles = append(o.troubles,
-				fmt.Sprintf("The operator's lease %s was last renewed %s before the dump.", title(l.Namespace, l.Name), duration.HumanDuration(silence)))
+				fmt.Sprintf("The operator's lease %s was last renewed %s before the dump.", title(l.Namespace, l.Name),
+					duration.HumanDuration(silence)))
 		}
 	}
 	for _, line := range d.OperatorErrors {
@@ -110,7 +111,8 @@ func (o *operator) about(c cause) Finding {
 	}
 	// If none of Kubeflow's recorded releases has the fault, the record cannot tell which one cures it.
 	first := records.FirstToPass(r)
-	if c.fault && (first == trackrecord.Ours || slices.ContainsFunc(records, func(k trackrecord.Record) bool { return k.IsKubeflow() && k.Breaks(r) })) {
+	if c.fault && (first == trackrecord.Ours || slices.ContainsFunc(records,
+		func(k trackrecord.Record) bool { return k.IsKubeflow() && k.Breaks(r) })) {
 		f.FixedIn = first
 	}
 	o.known[c] = f

@@ -32,7 +32,8 @@ func at(g Gomega, text string) (t time.Time) {
 func TestSituationsFromPublicReports(t *testing.T) {
 	for _, c := range []struct{ name, at, want, says string }{
 		{"crash-behind-proxy.yaml", "2027-01-01T06:09:59Z", "", `Note: .*crashed.*logs train-ps-0 -c tensorflow`},
-		{"crash-behind-proxy.yaml", "2027-01-01T07:09:59Z", "sidecar sidecar-blocks-completion", `(?s)has crashed.*Next .*train-ps-0 -c tensorflow`},
+		{"crash-behind-proxy.yaml", "2027-01-01T07:09:59Z", "sidecar sidecar-blocks-completion",
+			`(?s)has crashed.*Next .*train-ps-0 -c tensorflow`},
 		{"gated-pod.yaml", "2027-01-01T09:00:52Z", "scheduling-gate", `(?s)kueue.x-k8s.io/topology.*1 pod and 1 GPU`},
 		{"job-alone-ps-still-active.yaml", "2026-05-05T10:00:00Z", "leaked-pods? default-clean-policy-leaves-ps", `does not show its pods`},
 		{"job-and-events-no-status.yaml", "", "unschedulable?", `the claim "data" is missing`},
@@ -76,7 +77,8 @@ func TestWhatPeoplePaste(t *testing.T) {
 		{"describe-job.txt", "podgroup-churn podgroup-churn-after-finish", `(?s)^ml/train: .*Fixed in +kubeflow-v1.3.0`},
 		{"plain-log.txt", "elastic-clash? elastic-version-mismatch", `To confirm +kubectl logs`},
 		{"table-and-counts.txt", "leaked-pods? ps-outlives-job", `(?s)^ranker-0412: .*cleanPodPolicy is All.*does not show its conditions`},
-		{"boxed-status.txt", "suspension-stuck? suspend-with-ttl", `(?s)^vision/resnet: .*room for a more urgent.*confirm +kubectl -n vision get tfjob`},
+		{"boxed-status.txt", "suspension-stuck? suspend-with-ttl",
+			`(?s)^vision/resnet: .*room for a more urgent.*confirm +kubectl -n vision get tfjob`},
 		{"describe-pod.txt", "out-of-memory, crash-loop", `(?s)^speech/asr: .*1 pod, 1.5 CPUs and 2 GPUs`},
 		{"pod-events.txt", "unschedulable", `Insufficient nvidia.com/gpu`},
 		{"tables.txt", "image-pull, absent-operator?, hung-chief? stuck-running-after-training", `bert:latets`},
@@ -133,7 +135,8 @@ func (c cluster) pod(replica, spec, status string) cluster {
 }
 
 func (c cluster) event(kind, name, fields string) cluster {
-	return append(c, fmt.Sprintf("{kind: Event, metadata: {name: e%d, namespace: n1}, involvedObject: {kind: %s, name: %s}, %s}", len(c), kind, name, fields))
+	return append(c, fmt.Sprintf("{kind: Event, metadata: {name: e%d, namespace: n1}, involvedObject: {kind: %s, name: %s}, %s}", len(c),
+		kind, name, fields))
 }
 
 func (c cluster) queued(workload string) cluster {
@@ -142,7 +145,8 @@ func (c cluster) queued(workload string) cluster {
 }
 
 func exited(phase string, code int) string {
-	return fmt.Sprintf("phase: %s, containerStatuses: [{name: tensorflow, state: {terminated: {exitCode: %d, finishedAt: %s}}}]", phase, code, early)
+	return fmt.Sprintf("phase: %s, containerStatuses: [{name: tensorflow, state: {terminated: {exitCode: %d, finishedAt: %s}}}]", phase,
+		code, early)
 }
 
 func ended(verdict, more string) string {
@@ -161,7 +165,8 @@ func TestReasoning(t *testing.T) {
 		ownedByJ  = "metadata: {name: w, namespace: n1, ownerReferences: [{kind: TFJob, name: j, uid: u}]}, "
 	)
 	succeeded := func() cluster {
-		return job(served, ended("Succeeded", "")).pod("chief-0", node, exited("Succeeded", 0)).pod("worker-0", node, runs).pod("ps-0", node, runs)
+		return job(served, ended("Succeeded", "")).pod("chief-0", node, exited("Succeeded", 0)).pod("worker-0", node, runs).
+			pod("ps-0", node, runs)
 	}
 	for name, c := range map[string]struct {
 		cluster
@@ -177,9 +182,11 @@ func TestReasoning(t *testing.T) {
 				pod("worker-0", node, "phase: Pending, initContainerStatuses: [{name: fetch, state: {running: {}}}]"),
 			"", "not-advancing?", "logs j-worker-0 -c fetch"},
 		"a reason of the operator's that is new": {
-			job(worker, "conditions: [{type: Blocked, status: 'True', reason: Novel, message: something new}]"), "", "not-advancing", "Novel.: something new"},
+			job(worker, "conditions: [{type: Blocked, status: 'True', reason: Novel, message: something new}]"), "", "not-advancing",
+			"Novel.: something new"},
 		"the operator's word that a job is stalled": {
-			job(worker, "conditions: [{type: Stalled, status: 'True', message: all idle}, {type: Running, status: 'True'}]").pod("worker-0", node, runs),
+			job(worker, "conditions: [{type: Stalled, status: 'True', message: all idle}, {type: Running, status: 'True'}]").
+				pod("worker-0", node, runs),
 			"", "stalled", "(?s)all idle.*stall-action"},
 		"a silent log":         {job(worker, isRunning).pod("worker-0", node, runs), silent, "stalled?", "nothing for 49m"},
 		"silent and idle":      {job(worker, isRunning).pod("worker-0", node, runs), silent + "j-worker-0 0m 1Mi", "stalled", "uses 0m"},
@@ -209,18 +216,21 @@ func TestReasoning(t *testing.T) {
 			job(worker, ended("Failed", "")).event("Pod", "j-worker-0", "reason: Evicted, message: 'Evicted pod: Drifted', lastTimestamp: "+early),
 			"", "stopped-pod-decided stopped-pod-fails-job", "Drifted"},
 		"a node is on its way": {
-			job(worker, isRunning).pod("worker-0", "", refused).event("Pod", "j-worker-0", "reason: Nominated, lastTimestamp: '2026-01-01T00:59:00Z'"),
+			job(worker, isRunning).pod("worker-0", "", refused).
+				event("Pod", "j-worker-0", "reason: Nominated, lastTimestamp: '2026-01-01T00:59:00Z'"),
 			"", "not-advancing?", "do not start"},
 		"Kubernetes' own PodGroup": {
 			append(job(worker, isRunning).pod("worker-0", "schedulingGroup: {podGroupName: g}", refused),
-				"{apiVersion: scheduling.k8s.io/v1beta1, kind: PodGroup, metadata: {name: g, "+born+"}, spec: {schedulingPolicy: {gang: {minCount: 3}}}}"),
+				"{apiVersion: scheduling.k8s.io/v1beta1, kind: PodGroup, metadata: {name: g, "+born+"}, "+
+					"spec: {schedulingPolicy: {gang: {minCount: 3}}}}"),
 			"", "gang-waits", "needs 3 members"},
 		"pod-level resources, overhead and claims": {
 			job("tfReplicaSpecs: {Worker: {replicas: 2}}", isRunning).pod("worker-1", "", refused).
 				pod("worker-0", node+", resources: {requests: {cpu: 8}}, overhead: {cpu: 250m}, resourceClaims: [{name: gpu}]", runs),
 			"", "unschedulable", "1 pod, 8.25 CPUs and 1 resource claim"},
 		"a Kueue with TFJob not enabled": {
-			job(worker+", runPolicy: {suspend: true}", suspended).queued("metadata: {name: other, namespace: n1}"), "", "not-queued", "integrations.frameworks"},
+			job(worker+", runPolicy: {suspend: true}", suspended).queued("metadata: {name: other, namespace: n1}"), "", "not-queued",
+			"integrations.frameworks"},
 		"a queue that does not exist": {
 			job(worker+", runPolicy: {suspend: true}", suspended).
 				queued(ownedByJ + "status: {conditions: [{type: QuotaReserved, status: 'False', reason: Inadmissible, message: no LocalQueue q}]}"),

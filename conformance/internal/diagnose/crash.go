@@ -97,7 +97,8 @@ func (e *exam) crashesByHearsay() {
 		backsOff := event.Reason == "CrashLoopBackOff" || event.Reason == "BackOff" && strings.Contains(event.Message, "restarting")
 		if p := e.podNamed(pod); backsOff && !e.podsKnown() && e.age(event.Last) < forgotten && (p == nil || len(p.Containers) == 0) {
 			e.report(crashLoop, event.First, nil, Finding{
-				Summary: "A container crashes again and again.", Certainty: Suspected, Next: e.kubectl("logs", cmp.Or(pod, dump.UnnamedPod), "--previous"),
+				Summary: "A container crashes again and again.", Certainty: Suspected,
+				Next:     e.kubectl("logs", cmp.Or(pod, dump.UnnamedPod), "--previous"),
 				Evidence: append([]string{e.describeEvent(event)}, quoteAll(e.sightings(dump.Crash))...),
 			})
 			return
@@ -179,7 +180,8 @@ func (e *exam) exits() {
 func (e *exam) sidecars() {
 	lingering := func(p *dump.Pod) (all []dump.Container) {
 		exit, policy := p.Training().State.Terminated, e.policyOf(p)
-		if !p.Live() || exit == nil || policy == model.Always || exit.ExitCode != 0 && (policy == model.OnFailure || p.Training().RestartCount > 0) {
+		if !p.Live() || exit == nil || policy == model.Always ||
+			exit.ExitCode != 0 && (policy == model.OnFailure || p.Training().RestartCount > 0) {
 			return nil
 		}
 		return slices.DeleteFunc(slices.Clone(p.Containers), func(c dump.Container) bool { return c.Init || c.State.Running == nil })
@@ -199,7 +201,8 @@ func (e *exam) sidecars() {
 		Summary: "Training has ended in a pod, but a sidecar keeps that pod running.", Next: e.logOf(first, sidecar),
 		Certainty: certainIf(e.age(exit.FinishedAt.Time) >= overdue && (endless || exit.ExitCode != 0)),
 		Evidence: each(held, func(p *dump.Pod) string {
-			return fmt.Sprintf("runs %s, though %s %s, %s.", lingering(p)[0].Name, p.Trainer, describeExit(exitOf(p)), e.ago(exitOf(p).FinishedAt.Time))
+			return fmt.Sprintf("runs %s, though %s %s, %s.", lingering(p)[0].Name, p.Trainer, describeExit(exitOf(p)),
+				e.ago(exitOf(p).FinishedAt.Time))
 		}),
 	}
 	normal := time.Duration(0)

@@ -271,7 +271,8 @@ func TestStatesOfSeveralObjects(t *testing.T) {
 		"failure-masked restarting-masks-permanent-failure": {job("Never", restarting), pod("0", "phase: Running"), pod("1", crashed)},
 		"failure-masked permanent-exit-stuck-restarting":    {job("ExitCode", restarting), pod("0", "phase: Running"), pod("1", crashed)},
 		"orphaned-pods?": {pod("0", "phase: Running"), service,
-			"{kind: List, items: [{kind: TFJob, metadata: {name: k, uid: v, namespace: n2}, status: {conditions: [{type: Succeeded, status: 'True'}]}}]}"},
+			"{kind: List, items: [{kind: TFJob, metadata: {name: k, uid: v, namespace: n2}, " +
+				"status: {conditions: [{type: Succeeded, status: 'True'}]}}]}"},
 	} {
 		g := NewWithT(t)
 		g.Expect(gist(diagnose(g, time.Date(2026, 1, 1, 1, 0, 0, 0, time.UTC), objects...))).To(Equal(want))

@@ -197,7 +197,8 @@ func running(p *dump.Pod) bool { return p.Live() && p.Training().State.Running !
 // stopped holds for a pod whose exit code may not be its program's own.
 func stopped(p *dump.Pod) bool { return p.Terminating || p.Disrupted != nil || p.Reason != "" }
 
-// idleBeside returns the pods that do no work while those do none. Dynamic workers train without each other, and all do without an evaluator.
+// idleBeside returns the pods that do no work while those do none.
+// Dynamic workers train without each other, and all do without an evaluator.
 func (e *exam) idleBeside(stuck []*dump.Pod) []*dump.Pod {
 	needed := func(p *dump.Pod) bool {
 		return p.Role != model.Evaluator && (p.Role != model.Worker || !e.spec.DynamicWorkers)

@@ -124,7 +124,8 @@ func (e *exam) workload(since time.Time) {
 	w := e.Workload
 	f := Finding{Next: e.kubectl("describe", "workload", w.Name)}
 	switch pending, admitted := w.Conditions.Find("QuotaReserved", "False"), w.Conditions.True("Admitted"); {
-	case pending != nil && (pending.Reason == "Inadmissible" || pending.Reason == "Misconfigured" || strings.Contains(pending.Message, "maximum capacity")):
+	case pending != nil && (pending.Reason == "Inadmissible" || pending.Reason == "Misconfigured" ||
+		strings.Contains(pending.Message, "maximum capacity")):
 		f.Summary, f.Evidence = "Kueue can never admit the job as things stand.", []string{"Its Workload says: " + clip(pending.Message)}
 		e.report(notQueued, since, nil, f)
 	case admitted != nil && w.Conditions.True("Evicted") == nil && e.age(admitted.LastTransitionTime.Time) >= time.Minute:

@@ -137,7 +137,8 @@ func (w Waste) String() string {
 		return ""
 	}
 	parts := slices.DeleteFunc([]string{
-		printable.Count(w.Pods, "pod"), printable.Count(w.CPUs, "CPU"), printable.Count(w.GPUs, "GPU"), printable.Count(w.Claims, "resource claim"),
+		printable.Count(w.Pods, "pod"), printable.Count(w.CPUs, "CPU"), printable.Count(w.GPUs, "GPU"),
+		printable.Count(w.Claims, "resource claim"),
 	}, func(part string) bool { return strings.HasPrefix(part, "0 ") })
 	text := parts[len(parts)-1]
 	if len(parts) > 1 {

@@ -125,7 +125,9 @@ func (e *exam) takenNames() {
 	}
 	holders := slices.DeleteFunc(slices.Clone(e.Namesakes), func(p *dump.Pod) bool { return p.Index >= e.size(p.Role) })
 	// An old pod may use its grace period.
-	leaving := len(holders) > 0 && !slices.ContainsFunc(holders, func(p *dump.Pod) bool { return !p.Terminating || e.age(p.Deleted) >= prompt })
+	leaving := len(holders) > 0 && !slices.ContainsFunc(holders, func(p *dump.Pod) bool {
+		return !p.Terminating || e.age(p.Deleted) >= prompt
+	})
 	if len(evidence)+len(holders) == 0 {
 		return
 	}

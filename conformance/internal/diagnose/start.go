@@ -108,7 +108,8 @@ func (e *exam) hearsay() (all []obstacle) {
 		if event.About.Kind == "Pod" {
 			pod = event.About.Name
 		}
-		if event.Type == "Warning" && event.About.Kind != "PodGroup" && c.name != "" && !told[pod] && e.podNamed(pod) == nil && pod != dump.UnnamedPod {
+		if event.Type == "Warning" && event.About.Kind != "PodGroup" && c.name != "" && !told[pod] && e.podNamed(pod) == nil &&
+			pod != dump.UnnamedPod {
 			told[pod], all = true, append(all, obstacle{c, Suspected, e.describeEvent(event), event.First, pod})
 		}
 	}
@@ -141,7 +142,8 @@ func (e *exam) obstacleOf(p *dump.Pod) obstacle {
 	// A first mount often fails once.
 	event := e.podEvent(p, slices.Concat(reasonsOf(stuckCreating), reasonsOf(claimMissing), []string{"Failed"})...)
 	if event != nil && (event.Count > 2 || !young && event.Count > 1 || strings.Contains(event.Message, "not found") || e.Pasted) {
-		return obstacle{cause: causeOf(event.Reason, event.Message), certainty: certainIf(!young), why: "has no container yet. " + e.describeEvent(event)}
+		return obstacle{cause: causeOf(event.Reason, event.Message), certainty: certainIf(!young),
+			why: "has no container yet. " + e.describeEvent(event)}
 	}
 	creating := p.Node != "" || slices.ContainsFunc(p.Containers, func(c dump.Container) bool { return c.State.Waiting != nil })
 	if creating && (e.age(p.Changed) >= slowStart || e.Pasted && (e.Undated || e.age(p.Created) >= overdue)) {
@@ -179,7 +181,8 @@ func (e *exam) unplaced(p *dump.Pod, young bool) obstacle {
 	switch {
 	case len(p.Gates) > 0:
 		if e.lasted(p.Created, time.Minute, "has a pod with a scheduling gate") {
-			return obstacle{cause: gated, certainty: e.byAge(p.Created), why: "still has the scheduling gate " + strings.Join(p.Gates, " and ") + "."}
+			return obstacle{cause: gated, certainty: e.byAge(p.Created),
+				why: "still has the scheduling gate " + strings.Join(p.Gates, " and ") + "."}
 		}
 	case claim != nil:
 		return obstacle{cause: claimMissing, certainty: certainIf(!young), why: "has no claim. " + e.describeEvent(claim)}
@@ -193,7 +196,8 @@ func (e *exam) unplaced(p *dump.Pod, young bool) obstacle {
 		return obstacle{cause: unschedulable, certainty: Suspected, why: "has no node, and the input does not say why."}
 	case e.age(p.Created) >= time.Minute && p.Node == "":
 		return obstacle{cause: noScheduler, certainty: Suspected, why: fmt.Sprintf(
-			"was created %s for the scheduler %s, which has not said a word on it.", e.ago(p.Created), cmp.Or(p.Scheduler, corev1.DefaultSchedulerName))}
+			"was created %s for the scheduler %s, which has not said a word on it.", e.ago(p.Created),
+			cmp.Or(p.Scheduler, corev1.DefaultSchedulerName))}
 	}
 	return obstacle{}
 }

@@ -82,7 +82,9 @@ func failedContainer(p *dump.Pod) (dump.Container, bool) {
 // noteCrash reports whether the input shows one.
 func (e *exam) noteCrash(lead string, verdict time.Time) bool {
 	crashed := slices.DeleteFunc(e.crashed(verdict), func(p *dump.Pod) bool { return verdict.IsZero() && running(p) })
-	exits := slices.DeleteFunc(e.events(e.Metadata.Name, "ExitedWithCode"), func(v *dump.Event) bool { return strings.HasSuffix(v.Message, "code 0") })
+	exits := slices.DeleteFunc(e.events(e.Metadata.Name, "ExitedWithCode"), func(v *dump.Event) bool {
+		return strings.HasSuffix(v.Message, "code 0")
+	})
 	switch logged := e.sightings(dump.Crash); {
 	case len(crashed) > 0:
 		first := crashed[0]
@@ -118,7 +120,9 @@ func (e *exam) memory(verdict time.Time, summary string) bool {
 	case len(starved) > 0:
 		f.Next = e.describePod(starved[0].Name)
 		// A container that has been started again once is only likely to run out again.
-		f.Certainty = certainIf(e.verdict() != nil || slices.ContainsFunc(starved, func(p *dump.Pod) bool { return !running(p) || e.accounted[p] }))
+		f.Certainty = certainIf(e.verdict() != nil || slices.ContainsFunc(starved, func(p *dump.Pod) bool {
+			return !running(p) || e.accounted[p]
+		}))
 	case state != nil && strings.Contains(state.Message, "ran out of memory"):
 		f.Evidence, f.Certainty = []string{quote(state)}, certainIf(e.verdict() != nil || len(e.findings) > 0)
 	case event != nil && e.age(event.Last)-e.age(verdict) < forgotten:
@@ -168,7 +172,8 @@ func (e *exam) stops(verdict time.Time) (all []stop) {
 		stops := slices.Contains([]string{"Evicted", "Preempted", "TaintManagerEviction", "Shutdown"}, event.Reason) &&
 			!strings.HasPrefix(event.Message, "Cancelling") || rejectionWords.MatchString(event.Reason)
 		p := e.podNamed(event.About.Name)
-		if event.About.Kind == "Pod" && stops && (p == nil || p.Row) && before(event.Last, verdict) && e.age(event.Last)-e.age(verdict) < forgotten {
+		if event.About.Kind == "Pod" && stops && (p == nil || p.Row) && before(event.Last, verdict) &&
+			e.age(event.Last)-e.age(verdict) < forgotten {
 			all = append(all, stop{replica, event.About.Name, event.Reason, event.Message, e.kubectl("get", "events", "-o", "wide")})
 		}
 	}
@@ -228,9 +233,10 @@ func (e *exam) vanishedPod() bool {
 				continue
 			}
 			e.report(stopFails, e.ended(), nil, Finding{
-				Summary: "The job seems to have failed because a pod was taken away, as by a drain or the loss of a spot machine.", Certainty: Suspected,
-				Evidence: []string{quote(e.is("Failed")), name + " is gone, and the input shows no error of its own, and no clean-up."},
-				Settle:   "kubectl get events -A --field-selector involvedObject.kind=Node", Next: e.logs(),
+				Summary:   "The job seems to have failed because a pod was taken away, as by a drain or the loss of a spot machine.",
+				Certainty: Suspected,
+				Evidence:  []string{quote(e.is("Failed")), name + " is gone, and the input shows no error of its own, and no clean-up."},
+				Settle:    "kubectl get events -A --field-selector involvedObject.kind=Node", Next: e.logs(),
 				replay: e.stopScenario(script.Step{ShutDown: exitOf(role, 143)}),
 			})
 			return true
@@ -254,7 +260,8 @@ func (e *exam) doubtSuccess() {
 			c, step = shutdownSucceeds, script.Step{ShutDown: exitOf(e.leader.Role, 0)}
 		}
 	// Later on, the pod may have gone with an idle node.
-	case p == nil && e.podsKnown() && !e.cleanedUp(name) && e.age(e.ended()) < forgotten && e.lastEvent(e.Metadata.Name, "TFJobSucceeded") != nil:
+	case p == nil && e.podsKnown() && !e.cleanedUp(name) && e.age(e.ended()) < forgotten &&
+		e.lastEvent(e.Metadata.Name, "TFJobSucceeded") != nil:
 		f.Evidence = []string{name + " decided the job, and is gone already, though the operator did not delete it.",
 			"If it was drained, it may have exited 0 as a program does that saves a checkpoint on SIGTERM."}
 	default:

@@ -41,7 +41,9 @@ type inner struct {
 
 // withWords gives equal expressions equal words, so that a mount still finds its volume.
 func withWords(text string) string {
-	return expression.ReplaceAllStringFunc(text, func(e string) string { return fmt.Sprintf("tpl%04xx", crc32.ChecksumIEEE([]byte(e))&0xffff) })
+	return expression.ReplaceAllStringFunc(text, func(e string) string {
+		return fmt.Sprintf("tpl%04xx", crc32.ChecksumIEEE([]byte(e))&0xffff)
+	})
 }
 
 // embedded finds the jobs inside another object: as values, which is Katib's way, or as text, which is Argo's and a ConfigMap's.
@@ -119,7 +121,7 @@ func (l Linter) Playable(documents []input.Document) (jobs, others []input.Docum
 		}
 		for _, job := range slices.DeleteFunc(inside, func(job inner) bool { return job.form == patch }) {
 			jobs = append(jobs, l.fill(job.Document, taken))
-			standIns = append(standIns, fmt.Sprintf("run itself for the %s that would submit the TFJob at %s:%d, with defaults or words for its placeholders",
+			standIns = append(standIns, fmt.Sprintf("run itself for the %s that would fill in and submit the TFJob at %s:%d",
 				other.Text("kind"), job.Name(), job.Line()))
 		}
 	}

@@ -110,7 +110,8 @@ func (l Linter) pruned(job map[string]any, unknown map[string]input.Misfit) (fin
 			return true
 		}
 		if _, isUnknown := unknown[fieldAt(path)]; !isUnknown {
-			findings = append(findings, Finding{Field: fieldAt(path), Message: fmt.Sprintf("is not in the CRD of %s, so it never reaches the pods", l.Target)})
+			findings = append(findings, Finding{Field: fieldAt(path),
+				Message: fmt.Sprintf("is not in the CRD of %s, so it never reaches the pods", l.Target)})
 		}
 		return false
 	})

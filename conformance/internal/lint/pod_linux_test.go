@@ -20,7 +20,9 @@ import (
 // Each line of the file is part of a pod's template. It starts with + if the pod is sound, and with - if it is not.
 func TestPodsAreRefusedExactlyWhenTheAPIServerRefusesThem(t *testing.T) {
 	g := NewWithT(t)
-	plane, err := emulator.StartControlPlane(t.Context(), emulator.ControlPlaneOptions{Etcd: emulatortest.Etcd()})
+	plane, err := emulator.StartControlPlane(t.Context(), emulator.ControlPlaneOptions{
+		Etcd: emulatortest.Etcd(), KubernetesVersion: os.Getenv("TEST_KUBERNETES_VERSION"),
+	})
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { g.Expect(plane.Stop()).To(Succeed()) })
 	api, err := client.New(plane.Config(), client.Options{})
@@ -49,7 +51,8 @@ func TestPodsAreRefusedExactlyWhenTheAPIServerRefusesThem(t *testing.T) {
 		theirs := api.Create(t.Context(), pod, client.DryRunAll)
 
 		// Before 1.35, the server drops a container's own restart policy and rules unread.
-		if kept := pod.Spec.Containers[0]; theirs == nil && strings.Contains(line, "restartPolicy") && part == "container" && kept.RestartPolicy == nil {
+		if kept := pod.Spec.Containers[0]; theirs == nil && strings.Contains(line, "restartPolicy") && part == "container" &&
+			kept.RestartPolicy == nil {
 			g.Expect(len(ours) == 0).To(Equal(verdict == "+"), line)
 		} else if sound := verdict == "+"; sound != (theirs == nil) || sound != (len(ours) == 0) || !sound && !apierrors.IsInvalid(theirs) {
 			t.Errorf("%sthe API server says %v, and lint %v", line, theirs, ours)

@@ -113,7 +113,8 @@ func (t *traps) network(at *field.Path, pod *corev1.PodSpec) {
 // retired maps the labels that earlier operators put on pods to today's.
 var retired = map[string]string{
 	"tf-replica-type": v1.LabelRole, "replica-type": v1.LabelRole, "tf-replica-index": v1.LabelIndex, "replica-index": v1.LabelIndex,
-	"tf-job-name": v1.LabelJob, "tf_job_name": v1.LabelJob, "tf_job_key": v1.LabelJob, "tf-job-role": v1.LabelJobRole, "job-role": v1.LabelJobRole,
+	"tf-job-name": v1.LabelJob, "tf_job_name": v1.LabelJob, "tf_job_key": v1.LabelJob, "tf-job-role": v1.LabelJobRole,
+	"job-role":   v1.LabelJobRole,
 	"group-name": v1.LabelOperator, "group_name": v1.LabelOperator, "controller-name": v1.LabelOperator,
 }
 
@@ -126,7 +127,8 @@ func (t *traps) selectors(at *field.Path, pod *corev1.PodSpec) {
 			t.selector(at.Child("requiredDuringSchedulingIgnoredDuringExecution").Index(i), term.LabelSelector)
 		}
 		for i, term := range a.PreferredDuringSchedulingIgnoredDuringExecution {
-			t.selector(at.Child("preferredDuringSchedulingIgnoredDuringExecution").Index(i).Child("podAffinityTerm"), term.PodAffinityTerm.LabelSelector)
+			t.selector(at.Child("preferredDuringSchedulingIgnoredDuringExecution").Index(i).Child("podAffinityTerm"),
+				term.PodAffinityTerm.LabelSelector)
 		}
 	}
 	if a := pod.Affinity; a != nil && a.PodAffinity != nil {
@@ -172,10 +174,12 @@ func (t *traps) idleSettings() {
 	spec, root := t.spec, field.NewPath("spec")
 	restarts := func(role v1.RoleSpec) bool {
 		own := func(c corev1.Container) bool { return c.RestartPolicy != nil }
-		return role.RestartPolicy != v1.RestartNever || slices.ContainsFunc(slices.Concat(role.Template.Spec.InitContainers, role.Template.Spec.Containers), own)
+		return role.RestartPolicy != v1.RestartNever || slices.ContainsFunc(slices.Concat(role.Template.Spec.InitContainers,
+			role.Template.Spec.Containers), own)
 	}
 	extended := slices.ContainsFunc(v1.Annotations(), func(key string) bool { return metav1.HasAnnotation(t.job.ObjectMeta, key) })
-	if limit := spec.BackoffLimit; limit != nil && *limit > 0 && len(spec.Roles) > 0 && !slices.ContainsFunc(spec.Roles, restarts) && !extended {
+	if limit := spec.BackoffLimit; limit != nil && *limit > 0 && len(spec.Roles) > 0 && !slices.ContainsFunc(spec.Roles, restarts) &&
+		!extended {
 		t.warn(root.Child("runPolicy", "backoffLimit"), "retries nothing, since every role has restartPolicy Never: use OnFailure or ExitCode")
 	}
 	workers := spec.Role(v1.Worker).Key != ""

@@ -25,7 +25,8 @@ func TestTheQuickWayReadsWhatKubectlWritesAsTheLibraryDoes(t *testing.T) {
 	g.Expect(expectAsTheLibraryReadsIt(g, asYAML)).To(BeTrue())
 
 	words := rapid.SampledFrom([]string{
-		"a", "yes", "No", "null", "~", "1", "010", "0x1F", "1e3", "1.5", "500m", "1Gi", "-", "- ", ": ", ":", " #", "#", "'", `"`, `\`, "\n", "\n\n", " ",
+		"a", "yes", "No", "null", "~", "1", "010", "0x1F", "1e3", "1.5", "500m", "1Gi", "-", "- ", ": ", ":", " #", "#", "'", `"`, `\`, "\n",
+		"\n\n", " ",
 		"\t", "é", "*", "&", "{", "[", "|", "/", "2026-01-02", "2fc5c484-eef2-42ed-8c6e-4f21f17f9a13", strings.Repeat("long line ", 9),
 	})
 	text := rapid.Map(rapid.SliceOfN(words, 0, 3), func(parts []string) any { return strings.Join(parts, "") })

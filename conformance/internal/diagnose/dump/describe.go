@@ -29,12 +29,13 @@ type description struct {
 
 var (
 	keyLine        = regexp.MustCompile(`^(?:- +)?([A-Za-z][\w ./()-]{0,62}):(?:\s+(.*))?$`)
-	describedEvent = regexp.MustCompile(`^(Normal|Warning)\s+(\w+)\s+(\w+|<\w+>)(?: \(x(\d+) over (\w+|<\w+>)\))?\s+([^\s,]+)(?:, \S+)?\s+(.*)$`)
+	describedEvent = regexp.MustCompile(`^(Normal|Warning)\s+(\w+)\s+` + eventAge + `\s+([^\s,]+)(?:, \S+)?\s+(.*)$`)
 	eventHeader    = regexp.MustCompile(`^(Type\s+Reason\s+Age\b|----)`)
 
 	// openers start a description or a part of one. The first take no value.
 	bareOpeners = []string{
-		"status", "spec", "metadata", "conditions", "events", "containers", "initcontainers", "replicastatuses", "tfreplicastatuses", "tfreplicaspecs",
+		"status", "spec", "metadata", "conditions", "events", "containers", "initcontainers", "replicastatuses", "tfreplicastatuses",
+		"tfreplicaspecs",
 	}
 	valuedOpeners = []string{"name", "apiversion", "kind", "state", "laststate"}
 	// jsonLine is a key with its value, or with the bracket that opens it.
@@ -47,7 +48,8 @@ func parseEntry(text string) entry {
 	if strings.HasPrefix(content, `"`) {
 		content = strings.TrimSpace(jsonLine.ReplaceAllString(content, "$1: $2"))
 	}
-	if colon := strings.IndexByte(content, ':'); colon < 0 || colon > 66 || colon+1 < len(content) && !strings.ContainsRune(" \t", rune(content[colon+1])) {
+	if colon := strings.IndexByte(content, ':'); colon < 0 || colon > 66 ||
+		colon+1 < len(content) && !strings.ContainsRune(" \t", rune(content[colon+1])) {
 		return e
 	}
 	if m := keyLine.FindStringSubmatch(content); m != nil {
@@ -68,7 +70,8 @@ func (e entry) opens() bool {
 }
 
 func (e entry) startsCondition() bool {
-	return strings.HasPrefix(e.key, "last") && strings.HasSuffix(e.key, "time") || e.key == "status" && (e.value == "True" || e.value == "False")
+	return strings.HasPrefix(e.key, "last") && strings.HasSuffix(e.key, "time") ||
+		e.key == "status" && (e.value == "True" || e.value == "False")
 }
 
 // holds reports whether a line lies inside the description, as an annotation in YAML may.
@@ -135,7 +138,8 @@ func (r *reading) endDescription() {
 }
 
 // podSources are the components whose events are about pods.
-var podSources = regexp.MustCompile(`kubelet|scheduler|volcano|autoscaler|karpenter|attachdetach|node-controller|resource_claim|multus|taint`)
+var podSources = regexp.MustCompile(
+	`kubelet|scheduler|volcano|autoscaler|karpenter|attachdetach|node-controller|resource_claim|multus|taint`)
 
 // kindDescribed goes by the keys where the line Kind is left out, as it always is for a pod.
 func kindDescribed(entries []entry, events []*Event) string {

@@ -29,7 +29,8 @@ func (r *reading) keepDescribedPod(id Identity, entries []entry, events []*Event
 	d.Metadata.Identity = id
 	for i, e := range entries {
 		// A container's name is a key with no value, which is followed by its ID or image.
-		if i+1 < len(entries) && e.key != "" && e.value == "" && slices.Contains([]string{"containerid", "image"}, entries[i+1].key) && e.key != "containerid" {
+		if i+1 < len(entries) && e.key != "" && e.value == "" && slices.Contains([]string{"containerid", "image"}, entries[i+1].key) &&
+			e.key != "containerid" {
 			d.addContainer(strings.TrimSuffix(e.text, ":"))
 		} else if !d.takeContainer(e) {
 			d.take(e)
@@ -47,7 +48,8 @@ func (r *reading) keepDescribedPod(id Identity, entries []entry, events []*Event
 		p.job = map[bool]string{true: UnnamedJob, false: jobOf(id.Name)}[id.Name == UnnamedPod]
 	}
 	for _, e := range events {
-		if e.About = (Reference{Kind: "Pod", Name: id.Name}); p.Created.IsZero() || isAge(p.Created) && isAge(e.First) && e.First.Before(p.Created) {
+		if e.About = (Reference{Kind: "Pod", Name: id.Name}); p.Created.IsZero() ||
+			isAge(p.Created) && isAge(e.First) && e.First.Before(p.Created) {
 			p.Created = e.First
 		}
 	}
@@ -126,7 +128,8 @@ func (d *describedPod) takeContainer(e entry) bool {
 		return false
 	case e.key == "state", e.key == "laststate":
 		d.state, d.amounts = map[string]*State{"state": &d.container.State, "laststate": &d.container.LastState}[e.key], nil
-		*d.state = map[string]State{"Waiting": {Waiting: &Waiting{}}, "Running": {Running: &Running{}}, "Terminated": {Terminated: &Exit{}}}[e.value]
+		*d.state = map[string]State{"Waiting": {Waiting: &Waiting{}}, "Running": {Running: &Running{}},
+			"Terminated": {Terminated: &Exit{}}}[e.value]
 	case e.key == "restartcount":
 		d.container.RestartCount, d.state = number(e.value), nil
 	case e.key == "limits":

@@ -49,7 +49,7 @@ type Dump struct {
 	covered map[key]bool
 }
 
-// Covers reports whether all objects of a kind are known to have been asked for in a namespace, so that one which is missing does not exist.
+// Covers reports whether all objects of a kind were asked for in a namespace, so that a missing one does not exist.
 // An empty list leaves no trace in a file, so there it takes an item of that kind.
 func (d *Dump) Covers(kind, namespace string) bool {
 	return d.covered[key{namespace, kind}] || d.covered[key{everywhere, kind}]

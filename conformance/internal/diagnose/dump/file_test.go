@@ -142,7 +142,8 @@ func TestTheLimitsAreMetWithoutReadingOn(t *testing.T) {
 func TestAListOfAnyLengthMayBeOneLineOrKYAML(t *testing.T) {
 	g := NewWithT(t)
 	padding := strings.Repeat("x", 1<<20)
-	for _, item := range []string{`{"kind":"Note","text":"]}\"` + padding + `"},`, "{\n  kind: \"Note\", # }\n  text: \"\\\n  " + padding + "\",\n},"} {
+	for _, item := range []string{`{"kind":"Note","text":"]}\"` + padding + `"},`,
+		"{\n  kind: \"Note\", # }\n  text: \"\\\n  " + padding + "\",\n},"} {
 		d, err := read(`{"items":[` + strings.Repeat(item, 10) + `{"kind":"TFJob","metadata":{"name":"last","uid":"u"}}],"kind":"List"}`)
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(d.Jobs).To(HaveLen(1))

@@ -74,7 +74,8 @@ type logKey struct {
 }
 
 var (
-	progress  = regexp.MustCompile(`(?i)\b(loss\s*[=:]|global_step|epoch:? \d|step:? \d|saving checkpoint|checkpoint of step|cluster has started)`)
+	progress = regexp.MustCompile(
+		`(?i)\b(loss\s*[=:]|global_step|epoch:? \d|step:? \d|saving checkpoint|checkpoint of step|cluster has started)`)
 	exception = regexp.MustCompile(`^[\w.]+(Error|Exception|Exit|Interrupt)(:|$)`)
 )
 
@@ -161,7 +162,8 @@ func (s *store) log(at logKey, container string) *Log {
 }
 
 var (
-	jobMention     = regexp.MustCompile(`\b(?:TFJob (?:([a-z0-9-]+)/)?([a-z0-9][a-z0-9.-]*) (?:is|has|succ)|(?:PodGroup|Workload): (?:([a-z0-9-]+)/tfjob-)?([a-z0-9][a-z0-9.-]*))`)
+	jobMention = regexp.MustCompile(`\b(?:TFJob (?:([a-z0-9-]+)/)?([a-z0-9][a-z0-9.-]*) (?:is|has|succ)` +
+		`|(?:PodGroup|Workload): (?:([a-z0-9-]+)/tfjob-)?([a-z0-9][a-z0-9.-]*))`)
 	replicaMention = regexp.MustCompile(`\b[a-z0-9][a-z0-9-]*-(?:chief|master|ps|worker|evaluator)-\d+\b`)
 )
 

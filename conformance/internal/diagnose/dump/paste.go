@@ -115,7 +115,8 @@ func (r *reading) takePrefixed(content string) bool {
 	return true
 }
 
-var command = regexp.MustCompile(`^(?:\S*(?: \S+)?\s?[$#%>❯➜] *|` + "`" + `)?(?:sudo |microk8s[. ])?(?:kubectl|oc|k) +(.*\b(?:get|describe|logs?|top)\b.*)`)
+var command = regexp.MustCompile(`^(?:\S*(?: \S+)?\s?[$#%>❯➜] *|` + "`" + `)?` + // A prompt may come first.
+	`(?:sudo |microk8s[. ])?(?:kubectl|oc|k) +(.*\b(?:get|describe|logs?|top)\b.*)`)
 
 // takeCommand learns from a command line what the text after it is.
 func (r *reading) takeCommand(content string) bool {

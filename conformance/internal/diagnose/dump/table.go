@@ -13,10 +13,15 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 )
 
+// eventAge matches when an event last came, how often, and since when.
+const eventAge = `(\w+|<\w+>)(?: \(x(\d+) over (\w+|<\w+>)\))?`
+
 // People cut the header off a table, or grep it away. So rows are known by their own form wherever that is enough.
 var (
-	podRow    = regexp.MustCompile(`^(?:(\S+)\s+)??(?:pod/|po/)?([a-z0-9]\S*)\s+(\d+)/(\d+)\s+([A-Z]\S*)\s+(\d+)(?: \((\w+) ago\))?\s+(\S+)(?:\s+\S+\s+(\S+))?`)
-	eventRow  = regexp.MustCompile(`^(?:([a-z0-9-]+)\s+)??(\w+|<\w+>)(?: \(x(\d+) over (\w+)\))?\s+(Normal|Warning)\s+(\w+)\s+(\w+)/(\S+)\s+(.*)$`)
+	podRow = regexp.MustCompile(`^(?:(\S+)\s+)??(?:pod/|po/)?([a-z0-9]\S*)` + // NAMESPACE and NAME
+		`\s+(\d+)/(\d+)\s+([A-Z]\S*)\s+(\d+)(?: \((\w+) ago\))?` + // READY, STATUS and RESTARTS
+		`\s+(\S+)(?:\s+\S+\s+(\S+))?`) // AGE, IP and NODE
+	eventRow  = regexp.MustCompile(`^(?:([a-z0-9-]+)\s+)??` + eventAge + `\s+(Normal|Warning)\s+(\w+)\s+(\w+)/(\S+)\s+(.*)$`)
 	usageRow  = regexp.MustCompile(`^(?:(\S+)\s+)??(\S+-\d+)\s+(?:(\S+)\s+)?(\d+)m\s+\d+[KMG]i$`)
 	jobStates = []string{"Created", "Running", "Restarting", "Suspended", "Succeeded", "Failed"}
 	rowKinds  = map[string]string{"pod": "Pod", "tfjob": "TFJob", "podgroup": "PodGroup"}
@@ -90,7 +95,8 @@ func (p *Pod) readStatus(status string, c *Container, someReady bool, failure Ex
 	case status == "Completed", status == "NotReady":
 		c.State.Terminated = &Exit{}
 		p.end(corev1.PodSucceeded, someReady)
-	case status == "Error", status == "OOMKilled", status == "StartError", status == "ContainerCannotRun", strings.HasPrefix(status, "ExitCode:"):
+	case status == "Error", status == "OOMKilled", status == "StartError", status == "ContainerCannotRun",
+		strings.HasPrefix(status, "ExitCode:"):
 		if failure.Reason, c.State.Terminated = status, &failure; c.RestartCount == 0 {
 			p.end(corev1.PodFailed, someReady)
 		}
