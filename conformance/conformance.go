@@ -18,9 +18,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/cli"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/lint"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/runner"
-	"github.com/tfjoblab/tfjoblab/emulator"
-	"github.com/tfjoblab/tfjoblab/emulator/faketf"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/role"
 )
 
 // BuiltIn is the operator that is tested when no target is named. The suite runs it as a black box like any other.
@@ -39,21 +37,10 @@ type Finding = lint.Finding
 // Main runs tfjoblab with the arguments after the program's name. It returns 0 if all
 // is well, 1 if the subject failed, and 2 for bad usage, bad input or a fault of the harness.
 func Main(args []string, version string, builtIn BuiltIn) int {
-	if len(args) >= 2 && args[0] == cli.Internal && args[1] == cli.Operator {
+	if len(args) >= 2 && args[0] == role.Internal && args[1] == role.Operator {
 		return builtIn.Main(args[2:])
 	}
 	log.SetLogger(logr.Discard())
-	if len(args) >= 2 && args[0] == cli.Internal {
-		switch args[1] {
-		case cli.Etcd:
-			return emulator.RunEtcd(args[2:])
-		case cli.Faketf:
-			return faketf.Main(args[2:])
-		case cli.Shard:
-			return runner.RunShard()
-		}
-	}
-
 	klog.SetLogger(logr.Discard())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

@@ -10,16 +10,14 @@ import (
 	"runtime/debug"
 	"testing"
 
-	"github.com/go-logr/logr"
 	"github.com/onsi/ginkgo/v2"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/role"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/runner"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 	"github.com/tfjoblab/tfjoblab/conformance/specs"
-	"github.com/tfjoblab/tfjoblab/emulator/emulatortest"
 )
 
 // Options says which operator Run and Describe judge, and how. Each field means what the flag of `tfjoblab certify` does.
@@ -92,24 +90,14 @@ func Describe(options Options) bool {
 	return true
 }
 
-// shardArg makes any program that imports this package one of a run's processes, before its own code starts.
-const shardArg = "tfjoblab-shard"
-
-func init() {
-	if len(os.Args) == 2 && os.Args[1] == shardArg {
-		log.SetLogger(logr.Discard())
-		os.Exit(runner.RunShard())
-	}
-}
-
 func (o Options) settle(progress io.Writer) (runner.Options, error) {
 	self, err := os.Executable()
 	settled := runner.Options{
 		Selection:         target.Selection{Target: o.Target, Binary: o.Binary, Image: o.Image, Pull: o.Pull, Manifests: o.Manifests, Stdin: os.Stdin},
 		KubernetesVersion: o.KubernetesVersion, Focus: o.Focus, Profiles: o.Profiles, Extra: o.Extra, Strict: o.Strict, Thorough: o.Thorough,
 		Seed: cmp.Or(o.Seed, rand.Int64N(1_000_000)), TimeScale: cmp.Or(o.TimeScale, 1), Parallel: o.Parallel, Out: o.Out,
-		SuiteVersion: moduleVersion(), Etcd: emulatortest.Etcd(), Faketf: emulatortest.Faketf(), BuildFaketf: true,
-		Shard: []string{self, shardArg}, Progress: progress,
+		SuiteVersion: moduleVersion(), Etcd: role.Command(self, role.Etcd), Faketf: role.Command(self, role.Faketf), BuildFaketf: true,
+		Shard: role.Command(self, role.Shard), Progress: progress,
 	}
 	if o.Binary != "" && o.Image != "" {
 		err = errors.New("the operator is either a Binary or an Image, and both are set")

@@ -12,7 +12,7 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdmain"
 
 	"github.com/tfjoblab/tfjoblab/conformance/report"
-	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/internal/scratch"
 )
 
 const (
@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 		etcdmain.Main(os.Args)
 		return
 	}
-	dir, remove, err := emulator.TempDir("test")
+	dir, remove, err := scratch.TempDir("test")
 	if err != nil {
 		panic(err)
 	}

@@ -26,6 +26,8 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/emulatortest"
+	"github.com/tfjoblab/tfjoblab/internal/child"
+	"github.com/tfjoblab/tfjoblab/internal/scratch"
 )
 
 func before(release string) bool {
@@ -135,7 +137,7 @@ func TestACancelledStartEndsWhatItStarted(t *testing.T) {
 
 func TestAProgramStartsWithNoFolderToWriteTo(t *testing.T) {
 	t.Parallel()
-	cmd := emulator.Command(t.Context(), emulatortest.Faketf()[0], emulatortest.Faketf()[1], "--help")
+	cmd := child.Command(t.Context(), emulatortest.Faketf()[0], emulatortest.Faketf()[1], "--help")
 	cmd.Env = []string{"HOME=/dev/null", "TMPDIR=/dev/null"}
 	NewWithT(t).Expect(cmd.CombinedOutput()).To(ContainSubstring("faketf stands in"))
 }
@@ -190,11 +192,11 @@ func runOwner() {
 func TestClusterSurvivesARestartButNotItsOwner(t *testing.T) {
 	t.Parallel()
 	g, tmp := gomega(t), t.TempDir()
-	owner := emulator.Command(t.Context(), emulatortest.Etcd()[0], ownerArg)
+	owner := child.Command(t.Context(), emulatortest.Etcd()[0], ownerArg)
 	owner.Env = append(os.Environ(), "TMPDIR="+tmp)
 	out, err := owner.StdoutPipe()
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(emulator.Start(owner)).To(Succeed())
+	g.Expect(child.Start(owner)).To(Succeed())
 	g.Expect(bufio.NewReader(out).ReadString('\n')).To(Equal("ready\n"))
 
 	children := descendants(strconv.Itoa(owner.Process.Pid))
@@ -206,7 +208,7 @@ func TestClusterSurvivesARestartButNotItsOwner(t *testing.T) {
 	}
 
 	g.Expect(os.ReadDir(tmp)).To(HaveLen(2))
-	next := emulator.Command(t.Context(), emulatortest.Etcd()[0], sweepArg)
+	next := child.Command(t.Context(), emulatortest.Etcd()[0], sweepArg)
 	next.Env = owner.Env
 	g.Expect(next.Run()).To(Succeed())
 	g.Expect(os.ReadDir(tmp)).To(BeEmpty())
@@ -215,7 +217,7 @@ func TestClusterSurvivesARestartButNotItsOwner(t *testing.T) {
 const sweepArg = "use-a-temporary-folder"
 
 func useTempDir() {
-	if _, remove, err := emulator.TempDir("test"); err != nil || remove() != nil {
+	if _, remove, err := scratch.TempDir("test"); err != nil || remove() != nil {
 		os.Exit(1)
 	}
 	os.Exit(0)

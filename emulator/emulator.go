@@ -7,35 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"runtime"
 	"syscall"
 
-	"github.com/tfjoblab/tfjoblab/emulator/internal/child"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/etcd"
-	"github.com/tfjoblab/tfjoblab/emulator/internal/scratch"
 )
-
-// Command is exec.CommandContext for a child in its own process group, which is killed
-// when ctx ends. On Linux the child also dies with this process, on SIGKILL too.
-func Command(ctx context.Context, path string, args ...string) *exec.Cmd {
-	return child.Command(ctx, path, args...)
-}
-
-// Start starts a Command. Prefer it to cmd.Start, which ties the child's life to
-// whichever thread happened to make the call.
-func Start(cmd *exec.Cmd) error { return child.Start(cmd) }
-
-// TempDir makes a private temporary folder. If this process dies before it calls
-// remove, the next run removes the folder.
-func TempDir(purpose string) (path string, remove func() error, err error) {
-	dir, err := scratch.New(purpose)
-	if err != nil {
-		return "", nil, err
-	}
-	return dir.Path, dir.Remove, nil
-}
 
 // RunEtcd is the main function of the program that ControlPlaneOptions.Etcd names.
 // It serves in the working folder, takes no arguments and returns an exit code.

@@ -30,6 +30,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/emulatortest"
+	"github.com/tfjoblab/tfjoblab/internal/child"
 	"github.com/tfjoblab/tfjoblab/operator"
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
@@ -216,9 +217,9 @@ func (l *lab) startProcess(path string, args []string, env ...string) *process {
 	output, err := os.Create(filepath.Join(l.t.TempDir(), "log"))
 	l.Expect(err).NotTo(HaveOccurred())
 	defer output.Close()
-	cmd := emulator.Command(context.Background(), path, args...)
+	cmd := child.Command(context.Background(), path, args...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = env, output, output
-	l.Expect(emulator.Start(cmd)).To(Succeed())
+	l.Expect(child.Start(cmd)).To(Succeed())
 
 	p := &process{log: output.Name()}
 	p.wait = sync.OnceValue(func() int {

@@ -20,7 +20,8 @@ func ExampleRead() {
 	last := jobs[len(jobs)-1]
 	fmt.Println(last.Name, "succeeded:", last.Job.Status.Is(history.Succeeded))
 
-	for _, request := range h.Requests() {
+	requests, _ := h.Requests()
+	for _, request := range requests {
 		if request.Verb == "delete" && request.Resource == "pods" {
 			fmt.Println(request, request.Code)
 		}

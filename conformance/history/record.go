@@ -161,17 +161,13 @@ func (h History) Objects(kind Kind) []Object {
 	return out
 }
 
-// Unrecorded is the panic of Requests.
-type Unrecorded struct{}
-
 // Requests returns the operator's calls that concern the scenario's jobs: not its watches, its leader election,
-// or what it does in other namespaces. If none could be recorded it panics, lest that pass for a silent operator.
-func (h History) Requests() []Request {
+// or what it does in other namespaces. If they could not be recorded, their absence shows no silent operator.
+func (h History) Requests() (out []Request, recorded bool) {
 	var namespace string
-	var out []Request
 	for _, r := range h {
 		if r.Begin != nil && r.Begin.NoRequests {
-			panic(Unrecorded{})
+			return nil, false
 		} else if r.Begin != nil {
 			namespace = r.Begin.Namespace
 		}
@@ -179,7 +175,7 @@ func (h History) Requests() []Request {
 			out = append(out, *q)
 		}
 	}
-	return out
+	return out, true
 }
 
 // Alive returns the processes that have started and not ended.

@@ -55,7 +55,7 @@ func ReadBaseline(path string, stdin io.Reader, external ...string) ([]string, e
 		if _, err := requirement.Find(id); err != nil && !slices.Contains(external, id) {
 			return nil, document.Errorf(place, "%w", err)
 		}
-		ids = append(ids, current(id))
+		ids = append(ids, requirement.Current(id))
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids), nil

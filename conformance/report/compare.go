@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
+	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
 // Run is a report under the name that heads its column in [Compare].
@@ -152,7 +153,7 @@ func outcomeCells(r *Report) []entry {
 		if result.Outcome == Failed && result.Failure != nil && result.Failure.Precondition {
 			outcome += " (precondition)"
 		}
-		entries = append(entries, entry{current(result.ID), cmp.Or(outcome, "unknown")})
+		entries = append(entries, entry{requirement.Current(result.ID), cmp.Or(outcome, "unknown")})
 	}
 	return entries
 }

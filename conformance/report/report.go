@@ -176,7 +176,7 @@ func (r *Report) FailsRun(result Result) bool {
 	} else if result.Outcome != Failed {
 		return false
 	}
-	return (r.Strict || result.Level.Denies()) && !slices.ContainsFunc(r.Baseline, func(id string) bool { return current(id) == current(cause) })
+	return (r.Strict || result.Level.Denies()) && !slices.ContainsFunc(r.Baseline, func(id string) bool { return requirement.Current(id) == requirement.Current(cause) })
 }
 
 // ExitCode is 2 if the run cannot be trusted, 1 if a result fails it, and otherwise 0.

@@ -1,6 +1,7 @@
 package requirement
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"path"
@@ -28,12 +29,25 @@ func All() []Requirement { return slices.Clone(catalogue()) }
 // Find returns the requirement that has this ID, or into which it was merged.
 // Otherwise the error suggests what may have been meant.
 func Find(id string) (Requirement, error) {
-	all := catalogue()
-	if i := slices.IndexFunc(all, func(r Requirement) bool { return slices.Contains(r.ids(), id) }); i >= 0 {
-		return all[i], nil
+	if r, known := byID()[id]; known {
+		return r, nil
 	}
-	return Requirement{}, fmt.Errorf("no requirement is called %q; %s`tfjoblab list` shows them all", id, suggest(all, id))
+	return Requirement{}, fmt.Errorf("no requirement is called %q; %s`tfjoblab list` shows them all", id, suggest(catalogue(), id))
 }
+
+// Current returns the ID that [Find] gives for one, or that same one if the catalogue does not know it.
+func Current(id string) string { return cmp.Or(byID()[id].ID, id) }
+
+// byID holds the requirements under every ID that they have had.
+var byID = sync.OnceValue(func() map[string]Requirement {
+	all := map[string]Requirement{}
+	for _, r := range catalogue() {
+		for _, id := range r.ids() {
+			all[id] = r
+		}
+	}
+	return all
+})
 
 // ParseProfile returns the profile with that name, or an error that lists them.
 func ParseProfile(name string) (Profile, error) {

@@ -109,8 +109,6 @@ type Requirement struct {
 	Workaround string `json:"workaround,omitempty"`
 	// Sources link to the public reports, documentation or code that the rule rests on.
 	Sources []string `json:"sources"`
-	// NoSpec says why no black-box spec is possible.
-	NoSpec string `json:"noSpec,omitempty"`
 	// Area is the catalogue file that holds the entry.
 	Area string `json:"-"`
 }

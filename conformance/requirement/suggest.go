@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/spelling"
 )
 
 const maxSuggestions = 6
@@ -14,16 +14,15 @@ const maxSuggestions = 6
 // or else the requirements that speak of all its words. It is empty if there is neither.
 func suggest(all []Requirement, typed string) string {
 	typed = strings.ToLower(typed)
-	nearest, distance := "", len(typed)/4+1
+	var ids []string
+	owners := map[string]string{}
 	for _, r := range all {
 		for _, id := range r.ids() {
-			if d := levenshtein.ComputeDistance(typed, id); d < distance {
-				nearest, distance = r.ID, d
-			}
+			ids, owners[id] = append(ids, id), r.ID
 		}
 	}
-	if nearest != "" {
-		return fmt.Sprintf("the nearest is %q, and ", nearest)
+	if nearest, edits := spelling.Nearest(typed, ids); edits <= len(typed)/4 {
+		return fmt.Sprintf("the nearest is %q, and ", owners[nearest])
 	}
 
 	words := strings.Fields(strings.ReplaceAll(typed, "-", " "))

@@ -156,7 +156,7 @@ var repeatedDeletesAfterFinish = spec{id: "repeated-deletes-after-finish", body:
 	job.Consistently(HaveTerminating("ps-0")) // Until its cache catches up, an operator may lawfully repeat a delete.
 	deletes := Calls{Verb: "delete"}
 	done := map[string]bool{}
-	for _, r := range deletes.Among(s.History().Requests()) {
+	for _, r := range deletes.Among(RequestsIn(s.History())) {
 		done[r.String()] = done[r.String()] || r.Succeeded() || r.Code == http.StatusNotFound
 	}
 

@@ -200,7 +200,7 @@ const (
 
 func beLeftAlone(name string) Matcher {
 	unwritten := Showing("have had no write from the operator", func(s Snapshot) (bool, string) {
-		writes := Calls{Verb: Write, Resource: "tfjobs", Name: name}.Among(s.History.Requests())
+		writes := Calls{Verb: Write, Resource: "tfjobs", Name: name}.Among(RequestsIn(s.History))
 		return len(writes) == 0, Tally(writes)
 	})
 	return And(neverHaveHad(history.Pod), neverHaveHad(history.Service), unwritten)

@@ -51,7 +51,7 @@ var leaderElectionUnsound = spec{id: "leader-election-unsound", long: true, body
 	s.HoldWatches("tfjobs")
 	next := s.Submit(pair().Named("next"))
 	allowReaction(s)
-	writes := Calls{Verb: Write}.Among(besideEvents(s.History().Requests()))
+	writes := Calls{Verb: Write}.Among(besideEvents(RequestsIn(s.History())))
 	atMost(s, 0, "writes by the copy that does not lead", slices.DeleteFunc(writes, func(r history.Request) bool { return r.Copy != standby.Copy }))
 
 	s.Operator().Kill()

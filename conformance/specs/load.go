@@ -123,7 +123,7 @@ var burstOfJobsStarves = spec{id: "burst-of-jobs-starves", long: true, body: fun
 
 	allWhileBusy(s, jobs, "run", BeRunning(), HaveServices("worker-0"))
 
-	atMost(s, requestsPerJob*len(jobs), fmt.Sprintf("requests to start %d jobs", len(jobs)), besideEvents(s.History().Requests()))
+	atMost(s, requestsPerJob*len(jobs), fmt.Sprintf("requests to start %d jobs", len(jobs)), besideEvents(RequestsIn(s.History())))
 	for _, job := range jobs {
 		if err := job.Check(haveMadePods(1)); err != nil {
 			s.Fail("each pod to be created once", err.Error())

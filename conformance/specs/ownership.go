@@ -27,7 +27,7 @@ var ownershipSpecs = []spec{
 // leaveAlone holds until the operator changes or deletes the object of that name.
 func leaveAlone(resource, name string) Matcher {
 	return Showing("have left "+resource+"/"+name+" alone", func(s Snapshot) (bool, string) {
-		writes := Calls{Verb: Write, Resource: resource, Name: name}.Among(s.History.Requests())
+		writes := Calls{Verb: Write, Resource: resource, Name: name}.Among(RequestsIn(s.History))
 		changes := slices.DeleteFunc(writes, func(r history.Request) bool { return r.Verb == "create" || !r.Succeeded() })
 		return len(changes) == 0, Tally(changes)
 	})
@@ -54,7 +54,7 @@ var finalizersPermissionMissing = spec{id: "finalizers-permission-missing", body
 	job := s.Submit(TFJob().Workers(1))
 
 	refused := func(s Snapshot) []history.Request {
-		return slices.DeleteFunc(Calls{Verb: Write}.Among(s.History.Requests()), func(r history.Request) bool { return r.Code != http.StatusForbidden })
+		return slices.DeleteFunc(Calls{Verb: Write}.Among(RequestsIn(s.History)), func(r history.Request) bool { return r.Code != http.StatusForbidden })
 	}
 	job.Given(Or(And(HavePods("worker-0"), HaveServices("worker-0")), Have("a child refused", refused, Not(BeEmpty()))))
 	if requests := refused(job.Snapshot()); len(requests) > 0 {

@@ -7,19 +7,11 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
-func TestEveryRequirementHasASpecOrAReason(t *testing.T) {
-	const mostReasons = 8
-	reasons := 0
+func TestEveryRequirementHasASpec(t *testing.T) {
 	for _, s := range All() {
-		if (s.Body != nil) == (s.Requirement.NoSpec != "") {
-			t.Errorf("%s needs exactly one of a spec in areas and a noSpec reason", s.Requirement.ID)
+		if s.Body == nil {
+			t.Errorf("%s has no spec in areas", s.Requirement.ID)
 		}
-		if s.Requirement.NoSpec != "" {
-			reasons++
-		}
-	}
-	if reasons > mostReasons {
-		t.Errorf("%d requirements have no spec; at most %d may", reasons, mostReasons)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/internal/child"
 )
 
 const loopbackOnlyEnv = "EMULATORTEST_LOOPBACK_ONLY"
@@ -33,13 +33,13 @@ func LoopbackOnly(t *testing.T) bool {
 	if _, subtests, found := strings.Cut(flag.Lookup("test.run").Value.String(), "/"); found {
 		only += "/" + subtests
 	}
-	cmd := emulator.Command(t.Context(), self(), "-test.run="+only, "-test.v="+flag.Lookup("test.v").Value.String())
+	cmd := child.Command(t.Context(), self(), "-test.run="+only, "-test.v="+flag.Lookup("test.v").Value.String())
 	cmd.Env = append(os.Environ(), loopbackOnlyEnv+"=1")
 	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
 	cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET
 	cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
 	cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}}
-	if err := emulator.Start(cmd); err != nil {
+	if err := child.Start(cmd); err != nil {
 		t.Fatalf("make a network namespace, for which this user must be allowed user namespaces: %v", err)
 	}
 	if err := cmd.Wait(); err != nil {

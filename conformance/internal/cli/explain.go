@@ -45,11 +45,7 @@ func explainCommand() *cobra.Command {
 			for _, source := range r.Sources {
 				field("Source", source)
 			}
-			if r.NoSpec != "" {
-				field("No spec", r.NoSpec)
-			} else {
-				field("Run", "tfjoblab certify --focus "+r.ID)
-			}
+			field("Run", "tfjoblab certify --focus "+r.ID)
 			return nil
 		},
 	}

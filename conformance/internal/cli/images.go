@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/role"
 )
 
 const (
@@ -29,9 +31,9 @@ func (s self) forImages(cmd *cobra.Command) (operator, faketf []string, err erro
 	} else if runtime.GOOS != "linux" {
 		dir = filepath.Join(dir, "linux")
 	} else {
-		return s.besideOrAs(operatorBinary, Operator), s.faketf(), nil
+		return s.besideOrAs(operatorBinary, role.Operator), s.faketf(), nil
 	}
-	return []string{filepath.Join(dir, operatorBinary)}, []string{filepath.Join(dir, Faketf)}, err
+	return []string{filepath.Join(dir, operatorBinary)}, []string{filepath.Join(dir, "faketf")}, err
 }
 
 // needsLinuxBuild reports a binary from `go install PACKAGE@VERSION` that no empty container could run.
@@ -75,6 +77,6 @@ func buildForLinux(ctx context.Context, version string, progress io.Writer) (dir
 		return "", fmt.Errorf("reading the output of `go mod download`: %w", err)
 	}
 	ldflags := fmt.Sprintf("-s -w -X main.version=%s -X %s/operator/internal/app.version=%[1]s", version, module)
-	_, err = goTool(source.Dir, "build", "-buildvcs=false", "-ldflags", ldflags, "-o", dir, "./cmd/"+operatorBinary, "./cmd/"+Faketf)
+	_, err = goTool(source.Dir, "build", "-buildvcs=false", "-ldflags", ldflags, "-o", dir, "./cmd/"+operatorBinary, "./cmd/faketf")
 	return dir, err
 }

@@ -61,7 +61,7 @@ func TestLinuxBuildIsStaticAndOfTheSameVersion(t *testing.T) {
 
 	dir, err := buildForLinux(t.Context(), "v1.2.3", t.Output())
 	g.Expect(err).NotTo(HaveOccurred())
-	for _, name := range []string{operatorBinary, Faketf} {
+	for _, name := range []string{operatorBinary, "faketf"} {
 		info, err := buildinfo.ReadFile(filepath.Join(dir, name))
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(info.String()).To(And(ContainSubstring("CGO_ENABLED=0"), ContainSubstring("GOOS=linux"), ContainSubstring("main.version=v1.2.3")))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/lab"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/role"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/kind"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/emulator"
@@ -46,7 +47,7 @@ func (f *labFlags) options(cmd *cobra.Command, program Program) (lab.Options, er
 	}
 	options := lab.Options{
 		Target: chosen, BuiltIn: program.Manifests, KubernetesVersion: f.kubernetesVersion, NoOperator: f.noOperator,
-		Etcd: self.as(Etcd), Node: emulator.NodeOptions{Faketf: self.faketf()}, LogDir: f.logDir,
+		Etcd: self.as(role.Etcd), Node: emulator.NodeOptions{Faketf: self.faketf()}, LogDir: f.logDir,
 		Progress: printable.Writer{Writer: cmd.ErrOrStderr()},
 	}
 	options.Modes, err = lab.GangModes(chosen, f.gang)

@@ -4,15 +4,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-)
 
-// The arguments with which tfjoblab starts copies of itself. They are not for users.
-const (
-	Internal = "internal"
-	Etcd     = "etcd"
-	Faketf   = "faketf"
-	Operator = "operator"
-	Shard    = "shard"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/role"
 )
 
 // self is the path of this binary.
@@ -23,14 +16,14 @@ func findSelf() (self, error) {
 	return self(path), err
 }
 
-func (s self) as(role string) []string { return []string{string(s), Internal, role} }
+func (s self) as(name string) []string { return role.Command(string(s), name) }
 
 // faketf prefers the small binary beside this one, since every container is a process.
-func (s self) faketf() []string { return s.besideOrAs(Faketf, Faketf) }
+func (s self) faketf() []string { return s.besideOrAs("faketf", role.Faketf) }
 
-func (s self) besideOrAs(name, role string) []string {
+func (s self) besideOrAs(name, as string) []string {
 	if beside, err := exec.LookPath(filepath.Join(filepath.Dir(string(s)), name)); err == nil {
 		return []string{beside}
 	}
-	return s.as(role)
+	return s.as(as)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/role"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/runner"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
@@ -57,7 +58,7 @@ func (f *suiteFlags) complete(cmd *cobra.Command, program Program, ids ...string
 	}
 	options.SuiteVersion, options.BuiltIn = program.Version, program.Manifests
 	options.Selection, options.KubernetesVersion = f.subject.selection(cmd, self), f.subject.kubernetesVersion
-	options.Etcd, options.Faketf, options.Shard = self.as(Etcd), self.faketf(), self.as(Shard)
+	options.Etcd, options.Faketf, options.Shard = self.as(role.Etcd), self.faketf(), self.as(role.Shard)
 	options.Command, options.Progress = repeatCommand(cmd, options.Seed), cmd.OutOrStdout()
 	if options.Cluster == report.KindCluster {
 		options.Selection.BuiltIn, options.Faketf, err = self.forImages(cmd)

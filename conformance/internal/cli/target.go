@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/role"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 )
 
@@ -37,7 +38,7 @@ func (f *targetFlags) bindBuild(cmd *cobra.Command) {
 func (f *targetFlags) selection(cmd *cobra.Command, program self) target.Selection {
 	return target.Selection{
 		Target: f.target, Binary: f.binary, Image: f.image, Pull: f.pull, Manifests: f.manifests,
-		Stdin: cmd.InOrStdin(), BuiltIn: program.as(Operator),
+		Stdin: cmd.InOrStdin(), BuiltIn: program.as(role.Operator),
 	}
 }
 

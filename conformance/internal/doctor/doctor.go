@@ -14,6 +14,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/lab"
 	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/internal/scratch"
 )
 
 // State is the outcome of a Check.
@@ -93,7 +94,7 @@ func checkFaketf(command []string) Check {
 
 func checkTemp() Check {
 	const need = "temporary folder"
-	_, remove, err := emulator.TempDir("doctor")
+	_, remove, err := scratch.TempDir("doctor")
 	if err == nil {
 		err = remove()
 	}

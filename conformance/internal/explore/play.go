@@ -50,7 +50,7 @@ func (st stage) play(ctx context.Context, id string, scripts ...script.Scenario)
 	for i := range b.outcomes {
 		breaches := slices.DeleteFunc(b.outcomes[i].Breaches, unclaimed)
 		for k := range breaches {
-			breaches[k].Requirement = invariant.RequirementOf(breaches[k].Requirement)
+			breaches[k].Requirement = requirement.Current(breaches[k].Requirement)
 		}
 		b.outcomes[i].Breaches = breaches
 	}

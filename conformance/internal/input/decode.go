@@ -13,8 +13,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/spelling"
 )
 
 // Decode fills what into points to, by its json tags. Unlike encoding/json it
@@ -190,17 +191,12 @@ func (d Document) show(want kind) string {
 }
 
 func suggest(key string, fields map[string]reflect.Type) string {
-	const longestTypo = 100
 	names := slices.Sorted(maps.Keys(fields))
 	if len(names) == 0 {
 		return "it takes none"
 	}
-	if len(key) <= longestTypo {
-		distance := func(name string) int { return levenshtein.ComputeDistance(strings.ToLower(key), strings.ToLower(name)) }
-		nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
-		if distance(nearest) <= max(2, len(nearest)/2) {
-			return fmt.Sprintf("did you mean %q?", nearest)
-		}
+	if nearest, edits := spelling.Nearest(key, names); edits <= max(2, len(nearest)/2) {
+		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return "the keys are " + strings.Join(names, ", ")
 }

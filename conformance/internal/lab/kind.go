@@ -34,16 +34,14 @@ type OnKind struct {
 
 // recipe is what Up keeps for Reload. Its paths are absolute.
 type recipe struct {
-	Target string `json:"target,omitempty"`
-	Binary string `json:"binary,omitempty"`
-	Image  string `json:"image,omitempty"`
-	// Manifests is the first of them, where every release looks for it.
-	Manifests     string   `json:"manifests,omitempty"`
-	MoreManifests []string `json:"moreManifests,omitempty"`
+	Target        string   `json:"target,omitempty"`
+	Binary        string   `json:"binary,omitempty"`
+	Image         string   `json:"image,omitempty"`
+	Manifests     []string `json:"manifests,omitempty"`
 	GangScheduler string   `json:"gangScheduler,omitempty"`
 }
 
-const recipeName = "up-v1.json"
+const recipeName = "up-v2.json"
 
 // Up makes the cluster if need be, and installs the target. out gets one line for a shell.
 func (k OnKind) Up(ctx context.Context, out io.Writer) error {
@@ -152,12 +150,10 @@ func (k OnKind) say(format string, args ...any) {
 
 func (k OnKind) save() error {
 	r := recipe{Target: k.Selection.Target, Binary: k.Selection.Binary, Image: k.Selection.Image, GangScheduler: k.GangScheduler}
-	if all := slices.Clone(k.Selection.Manifests); len(all) > 0 {
-		r.Manifests, r.MoreManifests = all[0], all[1:]
-	}
-	paths := []*string{&r.Binary, &r.Manifests}
-	for i := range r.MoreManifests {
-		paths = append(paths, &r.MoreManifests[i])
+	r.Manifests = slices.Clone(k.Selection.Manifests)
+	paths := []*string{&r.Binary}
+	for i := range r.Manifests {
+		paths = append(paths, &r.Manifests[i])
 	}
 	if !slices.Contains(target.Presets(), r.Target) {
 		paths = append(paths, &r.Target)
@@ -195,7 +191,7 @@ func (k *OnKind) restore() error {
 	}
 	s := &k.Selection
 	s.Target, s.Binary, s.Image, k.GangScheduler = r.Target, r.Binary, r.Image, r.GangScheduler
-	s.Manifests = append([]string{r.Manifests}, r.MoreManifests...)
+	s.Manifests = r.Manifests
 	return nil
 }
 

@@ -24,6 +24,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/internal/scratch"
 )
 
 // startTimeout is generous, for a busy machine: what is broken mostly shows at once.
@@ -76,7 +77,7 @@ func supportedOn(system string) error {
 func Start(ctx context.Context, options Options) (_ *Lab, err error) {
 	l := &Lab{}
 	defer l.StopOnError(&err)
-	temp, remove, err := emulator.TempDir("lab")
+	temp, remove, err := scratch.TempDir("lab")
 	if err != nil {
 		return nil, err
 	}

@@ -92,7 +92,8 @@ func (b *bench) requests() []string {
 	b.recordsMu.Lock()
 	defer b.recordsMu.Unlock()
 	var lines []string
-	for _, r := range b.records.Requests() {
+	requests, _ := b.records.Requests()
+	for _, r := range requests {
 		lines = append(lines, fmt.Sprint(r, " ", r.Code))
 	}
 	return lines

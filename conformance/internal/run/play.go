@@ -23,6 +23,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/record"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/internal/scratch"
 )
 
 // Options configures Run.
@@ -72,7 +73,7 @@ func Run(ctx context.Context, options Options) (succeeded bool, err error) {
 	if err := p.prepare(); err != nil {
 		return false, err
 	}
-	temp, remove, err := emulator.TempDir("run")
+	temp, remove, err := scratch.TempDir("run")
 	if err != nil {
 		return false, err
 	}

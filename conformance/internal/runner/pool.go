@@ -14,7 +14,8 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
-	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/internal/child"
+	"github.com/tfjoblab/tfjoblab/internal/scratch"
 )
 
 // shardGrace is how long an interrupted shard gets to close its history.
@@ -22,7 +23,7 @@ const shardGrace = 5 * time.Second
 
 // runShards plays the specs in up to count processes, and passes each result to done, one at a time.
 func (r *Run) runShards(ctx context.Context, count int, ids []string, done func(report.Result)) error {
-	claims, remove, err := emulator.TempDir("claims")
+	claims, remove, err := scratch.TempDir("claims")
 	if err != nil {
 		return err
 	}
@@ -59,11 +60,11 @@ func superviseShard(ctx context.Context, command []string, logPath string, work 
 
 	alive, kill := context.WithCancel(context.WithoutCancel(ctx))
 	defer kill()
-	cmd := emulator.Command(alive, command[0], command[1:]...)
+	cmd := child.Command(alive, command[0], command[1:]...)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{messagesEnd}
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
-		err = emulator.Start(cmd)
+		err = child.Start(cmd)
 	}
 	if err := errors.Join(err, messagesEnd.Close()); err != nil {
 		return fmt.Errorf("starting a shard: %w", err)

@@ -149,7 +149,7 @@ func Certify(ctx context.Context, options Options) (*report.Report, error) {
 	}
 	r.Report.Partial = len(options.Focus)+len(options.Profiles) > 0
 	for _, extra := range options.Extra {
-		if id := extra.Requirement.ID; named(chosen, id) == "" {
+		if id := extra.Requirement.ID; !has(chosen, id) {
 			fmt.Fprintf(r.Progress, "The extra spec %s does not run, because Focus or Profiles leaves it out\n", id)
 		}
 	}

@@ -21,7 +21,7 @@ func choose(options Options) ([]specs.Spec, error) {
 		r.Profile = cmp.Or(r.Profile, requirement.Base)
 		if err := r.Validate(); err != nil {
 			return nil, err
-		} else if named(all, r.ID) != "" {
+		} else if has(all, requirement.Current(r.ID)) {
 			return nil, fmt.Errorf("there is a requirement %q already; an extra spec needs an ID of its own", r.ID)
 		} else if spec.Body == nil {
 			return nil, fmt.Errorf("the spec of %q has no Body", r.ID)
@@ -30,10 +30,10 @@ func choose(options Options) ([]specs.Spec, error) {
 	}
 	var focus []string
 	for _, id := range options.Focus {
-		if focus = append(focus, named(all, id)); named(all, id) == "" {
-			_, err := requirement.Find(id)
+		if _, err := requirement.Find(id); err != nil && !has(options.Extra, id) {
 			return nil, err
 		}
+		focus = append(focus, requirement.Current(id))
 	}
 	var profiles []requirement.Profile
 	for _, name := range options.Profiles {
@@ -71,14 +71,8 @@ func FailedIn(path string) (ids []string, err error) {
 	return ids, nil
 }
 
-// named returns today's ID of the requirement that has or had that one, or "".
-func named(all []specs.Spec, id string) string {
-	for _, spec := range all {
-		if r := spec.Requirement; r.ID == id || slices.Contains(r.Formerly, id) {
-			return r.ID
-		}
-	}
-	return ""
+func has(all []specs.Spec, id string) bool {
+	return slices.ContainsFunc(all, func(spec specs.Spec) bool { return spec.Requirement.ID == id })
 }
 
 // unplayable settles a requirement that needs no run.
@@ -89,7 +83,7 @@ func unplayable(spec specs.Spec, t target.Target) (_ report.Result, settled bool
 	} else if len(unclaimed) > 0 {
 		return publish.Result(r, report.Unsupported, fmt.Sprintf("%s does not claim %v", t.Name, unclaimed)), true
 	}
-	return publish.Result(r, report.Unsupported, "no black-box spec is possible: "+r.NoSpec), spec.Body == nil
+	return report.Result{}, false
 }
 
 func nothingCanRun(first report.Result) error {

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 )
@@ -24,3 +25,12 @@ func Disruptive() Option { return func(s *setup) { s.needs = append(s.needs, sit
 
 // FaultsLater spares a cluster that has no proxy the scenarios that only prepare for faults.
 func FaultsLater() Option { return func(s *setup) { s.needs = append(s.needs, site.ProxyFaults) } }
+
+// RequestsIn returns the operator's requests in a history. It ends the spec as skipped on a site that has no log of them.
+func RequestsIn(h history.History) []history.Request {
+	requests, recorded := h.Requests()
+	if !recorded {
+		panic(site.RequestLog)
+	}
+	return requests
+}

@@ -18,7 +18,7 @@ func (s *Scenario) RetryDelay(calls ...Calls) (delay time.Duration) {
 		return longestRetryDelay
 	}
 	limiter := workqueue.NewTypedItemExponentialFailureRateLimiter[string](5*time.Millisecond, longestRetryDelay)
-	requests := s.History().Requests()
+	requests := RequestsIn(s.History())
 	for _, c := range calls {
 		for _, request := range c.Among(requests) {
 			if !request.Succeeded() {

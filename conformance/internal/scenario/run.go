@@ -10,7 +10,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/publish"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
@@ -78,8 +77,8 @@ func Run(ctx context.Context, config Config, r requirement.Requirement, body fun
 		case nil:
 		case ending:
 			end = recovered
-		case history.Unrecorded:
-			end = sp.lacking(site.RequestLog)
+		case site.Ability:
+			end = sp.lacking(recovered)
 		default:
 			end = ending{outcome: report.Error, message: fmt.Sprintf("the spec panicked: %v\n%s", recovered, debug.Stack())}
 		}

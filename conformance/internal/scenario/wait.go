@@ -45,7 +45,7 @@ func (s *Scenario) Consistently(expected string, check func() error) {
 func (s *Scenario) WhileBusy(expected string, check func() error) {
 	look := probeOf(expected, check)
 	progress := func() int {
-		return len(slices.DeleteFunc(s.recorder.History().Requests(), func(r history.Request) bool { return !r.IsWrite() || !r.Succeeded() }))
+		return len(slices.DeleteFunc(RequestsIn(s.recorder.History()), func(r history.Request) bool { return !r.IsWrite() || !r.Succeeded() }))
 	}
 	s.sync()
 	for whole := s.spec.pace.stopwatch(); look() != nil && whole.elapsed() < 10*s.Timeouts.Act; {
@@ -162,28 +162,28 @@ func (s *Scenario) Settle() {
 func (s *Scenario) awaitQuiet(precondition bool) {
 	const rounds = 8 // A chain of reconciles that ends is shorter.
 	s.begin()
-	first := len(s.recorder.History().Requests())
+	first := len(RequestsIn(s.recorder.History()))
 	for range rounds {
 		heard := s.awaitSilence(precondition)
 		if !s.queuesBehindOthers() {
 			return
 		}
 		s.awaitQueue(func() {})
-		if len(s.History().Requests()) == heard {
+		if len(RequestsIn(s.History())) == heard {
 			return
 		}
 	}
 	s.fail(report.Failure{
-		Object: "the operator", Expected: "to fall silent", Seen: Tally(s.recorder.History().Requests()[first:]), Precondition: precondition,
+		Object: "the operator", Expected: "to fall silent", Seen: Tally(RequestsIn(s.recorder.History())[first:]), Precondition: precondition,
 	})
 }
 
 // awaitSilence waits for a quiet window with no request, and returns how many came before it.
 func (s *Scenario) awaitSilence(precondition bool) int {
-	first := len(s.recorder.History().Requests())
+	first := len(RequestsIn(s.recorder.History()))
 	last, silence := first, s.spec.pace.stopwatch()
 	s.eventually(s.Timeouts.Act, precondition, func() *report.Failure {
-		requests := s.recorder.History().Requests()
+		requests := RequestsIn(s.recorder.History())
 		if len(requests) > last || s.world.debt() == inTransit {
 			last, silence = len(requests), s.spec.pace.stopwatch()
 		}
@@ -197,10 +197,10 @@ func (s *Scenario) awaitSilence(precondition bool) int {
 
 // RequestsAfter runs action, waits out a quiet window, and returns the operator's requests in that time.
 func (s *Scenario) RequestsAfter(action func()) []history.Request {
-	first := len(s.History().Requests())
+	first := len(RequestsIn(s.History()))
 	action()
 	s.consistently(s.Timeouts.Quiet, func() *report.Failure { return nil })
-	return s.History().Requests()[first:]
+	return RequestsIn(s.History())[first:]
 }
 
 // Tally describes requests by how often each was made.

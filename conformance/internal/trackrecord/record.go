@@ -110,7 +110,8 @@ func (r Record) Short() string { return strings.TrimPrefix(r.Release, kubeflow) 
 // Outcome returns what became of a requirement, or "" if the run did not have it.
 // Reached is false for a failure that came before the rule was put to the test.
 func (r Record) Outcome(req requirement.Requirement) (outcome report.Outcome, reached bool) {
-	result, _ := r.report(append([]string{req.ID}, req.Formerly...)).Result(req.ID)
+	other := func(id string) bool { return requirement.Current(id) != req.ID }
+	result, _ := r.report(slices.DeleteFunc(slices.Collect(maps.Keys(r.Results)), other)).Result(req.ID)
 	return result.Outcome, result.Failure == nil
 }
 

@@ -15,7 +15,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/tfjoblab/tfjoblab/emulator/internal/child"
+	"github.com/tfjoblab/tfjoblab/internal/child"
 )
 
 // DefaultVersion is used when none is asked for.

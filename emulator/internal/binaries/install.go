@@ -12,7 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/tfjoblab/tfjoblab/emulator/internal/child"
+	"github.com/tfjoblab/tfjoblab/internal/child"
 )
 
 // install fills a staging folder and renames it, so that readers need no lock and

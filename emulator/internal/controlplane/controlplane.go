@@ -20,7 +20,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/emulator/internal/binaries"
 	_ "github.com/tfjoblab/tfjoblab/emulator/internal/readonly" // for envtest's sake
-	"github.com/tfjoblab/tfjoblab/emulator/internal/scratch"
+	"github.com/tfjoblab/tfjoblab/internal/scratch"
 )
 
 const patience = 3 * time.Minute // generous: only a starved machine comes near it

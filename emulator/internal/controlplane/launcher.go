@@ -15,7 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/tfjoblab/tfjoblab/emulator/internal/child"
+	"github.com/tfjoblab/tfjoblab/internal/child"
 )
 
 // envtest takes only a path, and its children outlive a killed parent. So the path that it gets is

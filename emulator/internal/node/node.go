@@ -27,8 +27,8 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator/internal/loopback"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/podnet"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/scheduler"
-	"github.com/tfjoblab/tfjoblab/emulator/internal/scratch"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/usage"
+	"github.com/tfjoblab/tfjoblab/internal/scratch"
 )
 
 // keepDeparted is the number of deleted pods whose logs stay readable.

@@ -12,27 +12,49 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/tfjoblab/tfjoblab/emulator/internal/child"
+	"github.com/tfjoblab/tfjoblab/internal/child"
 )
 
-// Options mirrors emulator.NodeOptions, which documents the fields.
+// Options configures a node. Only Faketf is required.
+//
+// The callbacks run one at a time, and the node waits for them: they must not call the node.
 type Options struct {
+	// Name defaults to one made from Namespace, which confines the node; empty serves all.
+	// Dir holds the volumes, and defaults to a temporary folder.
 	Name, Namespace, Dir string
-	Faketf               []string
-	NoProcesses          bool
-	Capacity             corev1.ResourceList
-	HoldGangs            bool
-	NoScheduler          bool
-	VolumeLag            time.Duration
-	RestartBackoff       time.Duration
-	UsageResolution      time.Duration
-	Env                  map[string]string
-	SharedPath           string
-	OnProcess            func(ProcessEvent)
-	OnLog                func(LogLine)
-	OnStandIn            func(StandIn)
-	CheckImages          bool
-	Program              func(*corev1.Pod, map[string]string) (Program, error)
+	// Faketf is the command line of a program that calls faketf.Main. The node never runs a manifest's command.
+	Faketf []string
+	// NoProcesses makes pods report Running with nothing behind them, until Finish.
+	NoProcesses bool
+	// Capacity limits the resources that it lists, "pods" among them. All others are unlimited.
+	Capacity corev1.ResourceList
+	// HoldGangs keeps each PodGroup waiting until AdmitGang.
+	HoldGangs bool
+	// NoScheduler leaves pods and PodGroups to a scheduler that the caller runs. Hold and AdmitGang then do nothing.
+	NoScheduler bool
+	// VolumeLag delays updates of mounted files. They are always fresh when a pod starts.
+	VolumeLag time.Duration
+	// RestartBackoff stands for a kubelet's 10 s of CrashLoopBackOff, and defaults to 200 ms.
+	RestartBackoff time.Duration
+	// UsageResolution is how often the usage in metrics.k8s.io is renewed, and defaults to a second.
+	UsageResolution time.Duration
+	// Env holds default variables for the container that trains: "tensorflow", or else the first.
+	Env map[string]string
+	// SharedPath is a path at which all containers of a namespace see one folder, mounted or not.
+	SharedPath string
+	// OnProcess hears of a start or an exit before the pod's status shows it.
+	OnProcess func(ProcessEvent)
+	// OnLog hears every line that a container writes.
+	OnLog func(LogLine)
+	// OnStandIn makes the node run manifests that were written for another cluster. A missing
+	// ConfigMap, Secret, key, claim or node is reported once and counts as empty; every image
+	// pulls; and a readiness probe passes unless it asks faketf's control port.
+	OnStandIn func(StandIn)
+	// CheckImages keeps an image under .invalid from starting, with OnStandIn too.
+	CheckImages bool
+	// Program is asked at each start of the container that trains what to run in place of faketf. env holds all the
+	// container's variables, HOSTNAME, and FAKETF_ROOT, the folder below which its volumes are. No probe is run.
+	Program func(pod *corev1.Pod, env map[string]string) (Program, error)
 }
 
 // Program is what a node runs in place of faketf.

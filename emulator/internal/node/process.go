@@ -21,10 +21,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
-	"github.com/tfjoblab/tfjoblab/emulator/internal/child"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/podenv"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/podfs"
 	"github.com/tfjoblab/tfjoblab/emulator/internal/podlog"
+	"github.com/tfjoblab/tfjoblab/internal/child"
 )
 
 const (

@@ -14,18 +14,10 @@ import (
 var modelled = sync.OnceValue(func() map[string]bool {
 	ids := map[string]bool{}
 	for _, rule := range model.Rules {
-		ids[RequirementOf(string(rule))] = true
+		ids[requirement.Current(string(rule))] = true
 	}
 	return ids
 })
-
-// RequirementOf returns the ID under which a rule is reported, which differs once its requirement is merged into another.
-func RequirementOf(rule string) string {
-	if r, err := requirement.Find(rule); err == nil {
-		return r.ID
-	}
-	return rule
-}
 
 // Breaches returns those that were recorded, and then those that the model finds in the jobs of a whole history.
 // The first release recorded none, and no spec of a job, so its histories have none.

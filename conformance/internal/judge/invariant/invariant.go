@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
 // Violation is the first place at which a history breaks a rule.
@@ -77,7 +78,7 @@ func Violations(h history.History) (found []history.Breach, err error) {
 // Check returns the first violation of a requirement, or why the history cannot tell.
 func (e Evidence) Check(id string) (*Violation, error) {
 	for _, b := range e.breaches {
-		if RequirementOf(b.Requirement) == id {
+		if requirement.Current(b.Requirement) == id {
 			return &Violation{b.At, b.Object, b.Expected, b.Seen}, nil
 		}
 	}
@@ -88,7 +89,7 @@ func (e Evidence) Check(id string) (*Violation, error) {
 		return nil, errors.New("it was cut short")
 	case len(end.Gaps) > 0:
 		return nil, fmt.Errorf("it has gaps in %v", end.Gaps)
-	case slices.ContainsFunc(e.doubtful, func(b history.Breach) bool { return RequirementOf(b.Requirement) == id }):
+	case slices.ContainsFunc(e.doubtful, func(b history.Breach) bool { return requirement.Current(b.Requirement) == id }):
 		return nil, errors.New("its times break the rule, but the machine was starved or the cluster's clock is off")
 	case check == nil:
 		return nil, nil

@@ -12,34 +12,36 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/role"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/guard"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
 const (
-	role = "tfjoblab-launch"
 	// ordersFile, in the container's folder, holds faults as lines of JSON. Unlike a signal, it waits until the launcher is up.
 	ordersFile = ".orders"
 	// oomMarker is how the node tells the out-of-memory killer from any other SIGKILL.
 	oomMarker = ".oom"
 )
 
-// Like a guard, a launcher is a copy of whichever binary asks for one.
-func init() {
-	if len(os.Args) > 3 && os.Args[1] == role {
-		os.Exit(launch(os.Args[2], os.Args[3:]))
+// Main is the launcher. Its arguments are the container's folder and the program's command line.
+func Main(args []string) int {
+	if len(args) < 2 {
+		return 2
 	}
+	return launch(args[0], args[1:])
 }
 
 // Command returns the command line that launches a program in the container whose folder is root. It forgets the orders of earlier starts.
 func Command(root string, program []string) ([]string, error) {
 	self, err := os.Executable()
-	return append([]string{self, role, root}, program...), errors.Join(err, os.WriteFile(filepath.Join(root, ordersFile), nil, 0o600))
+	return slices.Concat(role.Command(self, role.Launcher), []string{root}, program), errors.Join(err, os.WriteFile(filepath.Join(root, ordersFile), nil, 0o600))
 }
 
 // Order plays a fault on the program, or before it if that has not started.

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
 	"k8s.io/utils/ptr"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/spelling"
 )
 
 // Limits, which docs/scenarios.md states.
@@ -42,10 +42,8 @@ func example(verb string) string {
 }
 
 func nearest(word string, words []string) string {
-	word = strings.ToLower(word[:min(len(word), 100)])
-	return slices.MinFunc(words, func(a, b string) int {
-		return levenshtein.ComputeDistance(word, strings.ToLower(a)) - levenshtein.ComputeDistance(word, strings.ToLower(b))
-	})
+	word, _ = spelling.Nearest(word, words)
+	return word
 }
 
 var validID = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)

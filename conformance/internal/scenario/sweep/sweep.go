@@ -69,9 +69,9 @@ func (l Lifecycle) play(s *scenario.Scenario, enter func(stage int), await func(
 func (l Lifecycle) learn(s *scenario.Scenario) ([]point, string) {
 	l.prepare(s)
 	var starts []int
-	job := l.play(s, func(int) { starts = append(starts, len(s.History().Requests())) }, (*scenario.Job).Given)
+	job := l.play(s, func(int) { starts = append(starts, len(scenario.RequestsIn(s.History()))) }, (*scenario.Job).Given)
 	s.Settle()
-	return pointsIn(s.History().Requests(), starts), outcomeOf(job.Snapshot())
+	return pointsIn(scenario.RequestsIn(s.History()), starts), outcomeOf(job.Snapshot())
 }
 
 func (l Lifecycle) crash(s *scenario.Scenario, p point, want string) {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/docker"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/docker/image"
-	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/internal/scratch"
 )
 
 // loadedName is that of every image from the engine. Their tags tell them apart.
@@ -42,7 +42,7 @@ func (c *Cluster) loadImage(ctx context.Context, ref string) (loaded string, err
 		return "", err
 	}
 	loaded = image.Ref(loadedName, found.ID)
-	dir, remove, err := emulator.TempDir("image")
+	dir, remove, err := scratch.TempDir("image")
 	if err != nil {
 		return "", err
 	}

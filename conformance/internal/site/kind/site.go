@@ -19,6 +19,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/remote"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/internal/scratch"
 )
 
 // SiteOptions configures Start.
@@ -123,7 +124,7 @@ func Start(ctx context.Context, options SiteOptions) (_ *Site, err error) {
 	}
 	c.Defer(log.Close)
 	d.audit = followAudit(log, d.api, d.at.Account, c.broker.Note)
-	temp, remove, err := emulator.TempDir("site")
+	temp, remove, err := scratch.TempDir("site")
 	if err != nil {
 		return nil, err
 	}

@@ -31,6 +31,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/internal/scratch"
 )
 
 // Options configures Start.
@@ -99,7 +100,7 @@ func Start(ctx context.Context, options Options) (_ *Site, err error) {
 		Faketf: options.Faketf, Account: plan.Account,
 	}
 	defer s.StopOnError(&err)
-	temp, remove, err := emulator.TempDir("site")
+	temp, remove, err := scratch.TempDir("site")
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/docker"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/guard"
-	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/internal/child"
 )
 
 // process is one run of an Operator.
@@ -77,13 +77,13 @@ func (o *Operator) startProcess(ctx context.Context, p *process, log *os.File) (
 	cmd := &exec.Cmd{Path: argv[0], Args: argv}
 	bare := o.options.Bare && !o.build.Sandboxed
 	if bare {
-		cmd = emulator.Command(ctx, argv[0], argv[1:]...)
+		cmd = child.Command(ctx, argv[0], argv[1:]...)
 	}
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = o.instance.Env, dir, log, log
 	wait := cmd.Wait
 	switch {
 	case bare:
-		err = emulator.Start(cmd)
+		err = child.Start(cmd)
 	case o.build.Sandboxed:
 		wait, err = sandbox.Start(ctx, cmd)
 	default:

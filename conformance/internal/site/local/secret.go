@@ -126,22 +126,7 @@ func (b borrowed) take() error {
 	return os.Mkdir(b.ours(), 0o700)
 }
 
-// show swaps in all the files at once, so that a key is never seen beside another's certificate.
-func (b borrowed) show(files map[string][]byte) error {
-	dir, err := os.MkdirTemp(b.ours(), "")
-	if err != nil {
-		return err
-	}
-	for name, data := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
-			return err
-		}
-	}
-	if err := os.Symlink(dir, dir+".link"); err != nil {
-		return err
-	}
-	return os.Rename(dir+".link", b.path)
-}
+func (b borrowed) show(files map[string][]byte) error { return swapIn(b.ours(), b.path, files) }
 
 func (b borrowed) restore() error {
 	if link, err := os.Readlink(b.path); err == nil && filepath.Dir(link) == b.ours() {

@@ -1,17 +1,20 @@
 // Command apicheck holds the module's exported names against those recorded in its folder api.
-// It records what has been added, and fails if anything has been removed or changed.
+// It records each change, but fails if a name that the manual shows has been removed or changed.
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"go/types"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"golang.org/x/exp/apidiff"
 	"golang.org/x/tools/go/packages"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 //go:generate go run . ../../../..
@@ -24,13 +27,41 @@ func main() {
 		os.Exit(2)
 	}
 	public, err := load(os.Args[1])
-	if err == nil {
-		err = check("api", public)
+	shown, unread := namesInManual(os.Args[1])
+	if err = errors.Join(err, unread); err == nil {
+		err = check("api", public, shown)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+}
+
+var (
+	exportedName = regexp.MustCompile(`\b[A-Z]\w*`)
+	markdownCode = regexp.MustCompile("(?s)```.*?```|`[^`]+`")
+)
+
+// namesInManual returns the capitalized words in the manual's code, and in the Go examples that it links to.
+func namesInManual(checkout string) (sets.Set[string], error) {
+	names := sets.New[string]()
+	for _, pattern := range []string{"README.md", "docs/*.md", "conformance/testdata/outside/*.go"} {
+		files, _ := filepath.Glob(filepath.Join(checkout, pattern)) // Only a bad pattern fails.
+		if len(files) == 0 {
+			return nil, fmt.Errorf("%s has no %s", checkout, pattern)
+		}
+		for _, file := range files {
+			code, err := os.ReadFile(file)
+			if err != nil {
+				return nil, err
+			}
+			if filepath.Ext(file) == ".md" {
+				code = bytes.Join(markdownCode.FindAll(code, -1), nil)
+			}
+			names.Insert(exportedName.FindAllString(string(code), -1)...)
+		}
+	}
+	return names, nil
 }
 
 func isPublic(path string) bool { return !strings.Contains(path+"/", "/internal/") }
@@ -50,7 +81,7 @@ func load(checkout string) (public []*types.Package, err error) {
 	return public, err
 }
 
-func check(dir string, public []*types.Package) (problems error) {
+func check(dir string, public []*types.Package, shown sets.Set[string]) (problems error) {
 	gone := map[string]bool{}
 	files, _ := filepath.Glob(filepath.Join(dir, "*.txt")) // Only a bad pattern fails.
 	for _, file := range files {
@@ -59,7 +90,7 @@ func check(dir string, public []*types.Package) (problems error) {
 	for _, p := range public {
 		file := filepath.Join(dir, strings.ReplaceAll(strings.TrimPrefix(p.Path(), module), "/", "-")+".txt")
 		delete(gone, file)
-		if err := update(file, p); err != nil {
+		if err := update(file, p, shown); err != nil {
 			problems = errors.Join(problems, fmt.Errorf("%s: %w", p.Path(), err))
 		}
 	}
@@ -70,7 +101,7 @@ func check(dir string, public []*types.Package) (problems error) {
 }
 
 // update records a package, unless that would break a user of what is recorded.
-func update(file string, p *types.Package) error {
+func update(file string, p *types.Package, shown sets.Set[string]) error {
 	known, source := imported{}.add(p), stubOf(p)
 	now, err := known.parse(p.Path(), source)
 	if err != nil {
@@ -87,7 +118,9 @@ func update(file string, p *types.Package) error {
 		return fmt.Errorf("what %s records no longer holds: %w", file, err)
 	}
 	for _, change := range apidiff.Changes(before, now).Changes {
-		if !change.Compatible {
+		// A message begins with what has changed, as in "(*Node).Stop: removed".
+		subject, _, _ := strings.Cut(change.Message, ":")
+		if !change.Compatible && shown.HasAny(exportedName.FindAllString(subject, -1)...) {
 			err = errors.Join(err, errors.New("this would break its users: "+change.Message))
 		}
 	}

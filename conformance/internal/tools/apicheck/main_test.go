@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const (
@@ -24,10 +25,11 @@ func declaring(g Gomega, source, inner, folder string) []*types.Package {
 	return []*types.Package{p}
 }
 
-func TestANameThatWasRecordedMustStay(t *testing.T) {
+func TestANameThatTheManualShowsMustStay(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
-	g.Expect(check(dir, declaring(g, first, internal, "here"))).To(Succeed())
-	g.Expect(check(dir, declaring(g, first+added, internal, "moved"))).To(Succeed())
+	shown := sets.New("A", "C", "F", "G")
+	g.Expect(check(dir, declaring(g, first, internal, "here"), shown)).To(Succeed())
+	g.Expect(check(dir, declaring(g, first+added, internal, "moved"), shown)).To(Succeed())
 
 	for want, changed := range map[string][2]string{
 		"G: removed":       {first, internal},
@@ -36,8 +38,9 @@ func TestANameThatWasRecordedMustStay(t *testing.T) {
 		"A.X: removed":     {first + added, strings.Replace(internal, "X int;", "", 1)},
 		"M: removed":       {first + added, strings.Replace(internal, "M()", "m()", 1)},
 	} {
-		g.Expect(check(dir, declaring(g, changed[0], changed[1], "moved"))).To(MatchError(ContainSubstring(want)))
+		g.Expect(check(dir, declaring(g, changed[0], changed[1], "moved"), shown)).To(MatchError(ContainSubstring(want)))
 	}
-	g.Expect(check(dir, nil)).To(MatchError(ContainSubstring("is gone")))
-	g.Expect(check(dir, declaring(g, first+added, internal, "moved"))).To(Succeed(), "a refused change is not recorded")
+	g.Expect(check(dir, nil, shown)).To(MatchError(ContainSubstring("is gone")))
+	g.Expect(check(dir, declaring(g, first+added, internal, "moved"), shown)).To(Succeed(), "a refused change is not recorded")
+	g.Expect(check(dir, declaring(g, first, internal, "moved"), sets.New("F"))).To(Succeed(), "the manual does not show G")
 }

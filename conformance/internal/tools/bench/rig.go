@@ -20,7 +20,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/local"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
-	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/internal/scratch"
 )
 
 type rigOptions struct {
@@ -54,7 +54,7 @@ func onNewRig(ctx context.Context, options rigOptions, measure func(context.Cont
 	if err := os.RemoveAll(operatorLog); err != nil {
 		return nil, err
 	}
-	dir, remove, err := emulator.TempDir("bench")
+	dir, remove, err := scratch.TempDir("bench")
 	if err != nil {
 		return nil, err
 	}

@@ -55,9 +55,6 @@ func requirementRow(r requirement.Requirement) []string {
 		name += fmt.Sprintf("<br><a id=%q></a>includes `%[1]s`", id)
 	}
 	rule := prose(r.Rule)
-	if r.NoSpec != "" {
-		rule += " **It has no test:** " + prose(r.NoSpec)
-	}
 	var links []string
 	for _, source := range r.Sources {
 		links = append(links, printable.MarkdownLink(source))

@@ -116,6 +116,7 @@ func emulated(t *testing.T, plane *emulator.ControlPlane) *site {
 	s := newSite(t, plane.Config())
 	s.node = emulatortest.Attach(t, plane.Config(), func(o *emulator.NodeOptions) {
 		o.Name, o.Namespace, o.Faketf = s.namespace, s.namespace, []string{*faketfPath}
+		o.RestartBackoff = 10 * time.Second
 	})
 	s.node.Reject(func(pod *corev1.Pod) bool {
 		return pod.Spec.Containers[0].Resources.Requests.Cpu().Cmp(tooManyCPUs) == 0

@@ -5,6 +5,7 @@ package parity
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -106,6 +107,21 @@ func (p *play) serving(container string) (control faketf.Control) {
 		return err
 	}).Should(Succeed())
 	return control
+}
+
+var unequal = regexp.MustCompile(`\d|\w+://\w+`)
+
+// readLogs adds what an operator gets for the last line of the log to what both nodes must show.
+func (p *play) readLogs() {
+	for _, previous := range []bool{false, true} {
+		options := &corev1.PodLogOptions{Container: app, Previous: previous, Timestamps: true, TailLines: new(int64(1)), LimitBytes: new(int64(42))}
+		result := p.api.CoreV1().Pods(p.namespace).GetLogs(p.pod.Name, options).Do(p.ctx)
+		text, _ := result.Raw()
+		if err := result.Error(); err != nil {
+			text = []byte(err.Error())
+		}
+		p.rests = append(p.rests, fmt.Sprintf("log, previous=%t: %s", previous, unequal.ReplaceAll(text, []byte("#"))))
+	}
 }
 
 func (p *play) exit(container string, code int) {

@@ -46,6 +46,8 @@ type story struct {
 
 func onFailure(_ stage, pod *corev1.PodSpec) { pod.RestartPolicy = corev1.RestartPolicyOnFailure }
 
+func withoutImage(_ stage, pod *corev1.PodSpec) { pod.Containers[0].Image = emulator.UnpullableImage }
+
 func withInit(s stage, pod *corev1.PodSpec) {
 	pod.InitContainers = []corev1.Container{s.container(other)}
 }
@@ -66,6 +68,11 @@ func (p *play) untilReady() {
 // untilOver waits for the last word on a pod, which comes after its sandbox has stopped.
 func (p *play) untilOver(phase corev1.PodPhase) {
 	p.until(string(phase), "PodReadyToStartContainers=False")
+}
+
+func (p *play) passDeadline() {
+	p.patch(`{"spec": {"activeDeadlineSeconds": 1}}`)
+	p.untilOver(corev1.PodFailed)
 }
 
 func (p *play) deleteUntilGone(phase corev1.PodPhase) {
@@ -146,10 +153,31 @@ var stories = map[string]story{
 		shape: func(_ stage, pod *corev1.PodSpec) { pod.ActiveDeadlineSeconds = new(int64(3600)) },
 		tell: func(p *play) {
 			p.untilReady()
-			p.patch(`{"spec": {"activeDeadlineSeconds": 1}}`)
-			p.untilOver(corev1.PodFailed)
+			p.passDeadline()
 		},
 	},
+	"deadline-added": {tell: func(p *play) {
+		p.untilReady()
+		p.readLogs()
+		p.passDeadline()
+		p.readLogs()
+	}},
+	"deadline-in-back-off": {shape: onFailure, tell: func(p *play) {
+		p.untilReady()
+		p.exit(app, 1)
+		p.until("app:running", "restarts=1")
+		p.exit(app, 2)
+		p.until("app:CrashLoopBackOff")
+		p.readLogs()
+		p.passDeadline()
+		p.readLogs()
+	}},
+	"deadline-before-the-start": {shape: withoutImage, tell: func(p *play) {
+		p.until("app:ErrImageNeverPull", "address")
+		p.readLogs()
+		p.passDeadline()
+		p.readLogs()
+	}},
 	"out-of-memory": {
 		shape: func(s stage, pod *corev1.PodSpec) {
 			pod.Containers[0].Image = s.hog
@@ -199,7 +227,7 @@ var stories = map[string]story{
 		},
 	},
 	"missing-image": {
-		shape: func(_ stage, pod *corev1.PodSpec) { pod.Containers[0].Image = emulator.UnpullableImage },
+		shape: withoutImage,
 		tell: func(p *play) {
 			p.until("app:ErrImageNeverPull", "address")
 			p.deleteUntilGone(corev1.PodFailed)

@@ -48,6 +48,15 @@ func New(purpose string) (*Dir, error) {
 	return &Dir{Path: path, lock: lock}, nil
 }
 
+// TempDir is New for a caller that wants only a path, and a way to remove it.
+func TempDir(purpose string) (path string, remove func() error, err error) {
+	dir, err := New(purpose)
+	if err != nil {
+		return "", nil, err
+	}
+	return dir.Path, dir.Remove, nil
+}
+
 // Remove deletes the folder and all in it.
 func (d *Dir) Remove() error {
 	return errors.Join(os.RemoveAll(d.Path), d.lock.Close())
