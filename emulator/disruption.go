@@ -62,6 +62,13 @@ func (n *Node) Evict(ctx context.Context, namespace, pod string) error {
 // Lose and NodeShutdown make it not ready and taint it, and NodeDeletion removes it.
 func (n *Node) Spread() { n.node.Spread() }
 
+// AddNode returns the name of a new Node object. The scheduler gives it every matching pod, replacements included, unless
+// the pod's preferred node affinity ranks another higher. Earlier ones come first, and the usual Node last. nil matches all.
+// What happens to its pods does not show on it.
+func (n *Node) AddNode(ctx context.Context, match func(*corev1.Pod) bool) (string, error) {
+	return n.node.AddMachine(ctx, match)
+}
+
 // Lose treats a pod as if its node were lost: its processes die, Ready turns False, no other status follows,
 // and its deletion is never confirmed. Its Node's Ready is Unknown. After Spread the pod is deleted once its
 // tolerationSeconds have run out. A shared Node gets no taint, and is ready again once its lost pods are gone.
@@ -87,6 +94,10 @@ func (n *Node) Cordon(ctx context.Context, on bool) error { return n.node.Cordon
 // for a pod that requests CPU, memory or ephemeral storage, and UnexpectedAdmissionError for any other.
 // match is asked once about each pod, as it reaches the node. nil admits all again.
 func (n *Node) Reject(match func(*corev1.Pod) bool) { n.node.Reject(match) }
+
+// Crash has the container that trains exit as soon as it starts, as on a broken GPU. code is asked at each start,
+// and gives the exit code, or 0 to let the container run. nil ends that.
+func (n *Node) Crash(code func(*corev1.Pod) int) { n.node.Crash(code) }
 
 // HoldDeletion makes matching pods linger once they are deleted. Their processes are stopped,
 // but their status stays as it was and the deletion is not confirmed. nil releases them.

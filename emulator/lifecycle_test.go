@@ -5,6 +5,7 @@ package emulator_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,6 +36,21 @@ func TestPodRunsToItsEnd(t *testing.T) {
 				"Running tensorflow=" + tc.state, tc.phase + " tensorflow=" + tc.state,
 			}))
 		})
+	}
+}
+
+func TestAProcessIsKilledOnlyIfItNeedsMoreThanItsLimit(t *testing.T) {
+	l := newLab(t, emulator.NodeOptions{})
+	for limit, end := range map[string]string{
+		"1023Mi": "Failed tensorflow=OOMKilled:137",
+		"1Gi":    "Succeeded tensorflow=Completed:0",
+		"0":      "Succeeded tensorflow=Completed:0",
+	} {
+		script := idle(faketf.Fault{Action: faketf.OOMKill, Memory: 1 << 30}, faketf.Fault{Action: faketf.Exit})
+		pod := newPod("limit-"+strings.ToLower(limit), script)
+		pod.Spec.Containers[0].Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(limit)}
+		l.create(pod)
+		l.await(pod.Name, end)
 	}
 }
 

@@ -50,6 +50,43 @@ func TestHold(t *testing.T) {
 	l.await("held", up)
 }
 
+func avoiding(pod *corev1.Pod, nodes ...string) *corev1.Pod {
+	term := corev1.PreferredSchedulingTerm{Weight: 100}
+	for _, node := range nodes {
+		term.Preference.MatchFields = append(term.Preference.MatchFields,
+			corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpNotIn, Values: []string{node}})
+	}
+	pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{term},
+	}}
+	return pod
+}
+
+func TestOnlyAPreferenceKeepsAPodOffABadNode(t *testing.T) {
+	for name, opts := range map[string]emulator.NodeOptions{"processes": {}, "none": {NoProcesses: true}} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t, opts)
+			rejects, err := l.node.AddNode(l.ctx, nil)
+			l.Expect(err).NotTo(HaveOccurred())
+			crashes, err := l.node.AddNode(l.ctx, func(pod *corev1.Pod) bool { return pod.Name != "other" })
+			l.Expect(err).NotTo(HaveOccurred())
+			l.node.Reject(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == rejects })
+			l.node.Crash(func(pod *corev1.Pod) int { return map[string]int{crashes: 134}[pod.Spec.NodeName] })
+
+			l.create(newPod("plain", idle()))
+			l.create(avoiding(newPod("wary", idle()), rejects))
+			l.create(avoiding(newPod("other", idle()), rejects))
+			l.create(avoiding(newPod("wise", idle()), rejects, crashes))
+			l.create(avoiding(newPod("cornered", idle()), rejects, crashes, "node-"+l.ns))
+			l.await("plain", "Failed/UnexpectedAdmissionError")
+			l.await("wary", "Failed tensorflow=Error:134")
+			l.await("other", up)
+			l.await("wise", up)
+			l.await("cornered", "Failed/UnexpectedAdmissionError")
+		})
+	}
+}
+
 func TestCapacityIsFreedByAFinishedPod(t *testing.T) {
 	gpu := corev1.ResourceList{"example.com/gpu": resource.MustParse("1")}
 	l := newLab(t, emulator.NodeOptions{NoProcesses: true, Capacity: gpu})

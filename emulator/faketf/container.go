@@ -34,6 +34,11 @@ func (r root) writeTerminationMessage(line string) error {
 	return os.WriteFile(path, []byte(line+"\n"), 0o644)
 }
 
+func overLimit(bytes int64) bool {
+	limit, err := strconv.ParseInt(os.Getenv(MemoryLimitEnv), 10, 64)
+	return err == nil && bytes > limit
+}
+
 // identity is what faults are matched against.
 type identity struct {
 	role    string

@@ -71,6 +71,8 @@ type Fault struct {
 	Gate string `json:"gate,omitempty"`
 	// Delay is the pause for SlowStart.
 	Delay Duration `json:"delay,omitempty"`
+	// Memory is the number of bytes that the process needs. OOMKill then happens only under a lower limit; see MemoryLimitEnv.
+	Memory int64 `json:"memory,omitempty"`
 }
 
 // validate expects a script with its defaults.
@@ -89,6 +91,8 @@ func (f Fault) validate(s Script) error {
 		return errors.New("a gate name goes with the actions Gate and GateSIGTERM, may go with SaveOnSIGTERM, and goes with no other")
 	case f.Delay < 0 || (f.Delay > 0) != (f.Action == SlowStart):
 		return errors.New("a positive delay goes with the action SlowStart, and with no other")
+	case f.Memory < 0 || f.Memory > 0 && f.Action != OOMKill:
+		return errors.New("a positive memory may go with the action OOMKill, and goes with no other")
 	case f.Index != nil && *f.Index < 0, f.Attempt != nil && *f.Attempt < 0:
 		return errors.New("index and attempt must not be negative")
 	case f.Step == nil:

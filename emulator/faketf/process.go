@@ -119,7 +119,9 @@ func (p *process) play(f Fault) {
 		p.log.Printf("fault: exiting with code %d", f.Code)
 		os.Exit(f.Code)
 	case OOMKill:
-		p.dieOfOOM()
+		if f.Memory == 0 || overLimit(f.Memory) {
+			p.dieOfOOM()
+		}
 	case Hang:
 		p.log.Print("fault: hanging")
 		p.hung = true

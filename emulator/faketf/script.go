@@ -17,6 +17,9 @@ const (
 	// ControlPortEnv names the variable that moves the control port.
 	// Each container of a pod needs a port of its own.
 	ControlPortEnv = "FAKETF_CONTROL_PORT"
+	// MemoryLimitEnv names the variable that holds the container's memory limit in bytes. The emulated node sets it,
+	// and elsewhere the downward API can. Without it there is no limit.
+	MemoryLimitEnv = "FAKETF_MEMORY_LIMIT"
 	// DefaultControlPort is where Control finds a process.
 	DefaultControlPort = 2299
 	// ScriptVersion is the version of the Script format.

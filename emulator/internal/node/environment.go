@@ -23,6 +23,9 @@ func (w *worker) environment(c *container, vars map[string]string, root string) 
 	} else if c.role == initializer {
 		kind = "init"
 	}
+	if limit := c.spec(w.pod).Resources.Limits.Memory(); !limit.IsZero() {
+		env[faketf.MemoryLimitEnv] = strconv.FormatInt(limit.Value(), 10)
+	}
 	for name, value := range vars {
 		wanted := slices.ContainsFunc(passedOn, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 		if wanted && !strings.ContainsRune(name+value, 0) {

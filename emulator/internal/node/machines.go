@@ -21,10 +21,14 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator/internal/usage"
 )
 
-// A machine is a Node object. There is one that pods share, and after Spread one for each pod.
+// A machine is a Node object. There is one that pods share, any that were added, and after Spread one for each pod.
 const machineLabel = usage.NodeLabel
 
 func (n *Node) selector() string { return machineLabel + "=" + n.id }
+
+func (n *Node) machineLabels() map[string]string {
+	return map[string]string{corev1.LabelOSStable: runtime.GOOS, corev1.LabelArchStable: runtime.GOARCH, machineLabel: n.id}
+}
 
 // register creates the shared machine, through which the API server finds the kubelet.
 func (n *Node) register(ctx context.Context) error {
@@ -59,10 +63,7 @@ func (n *Node) createMachine(ctx context.Context, name string) error {
 	ready := answering
 	ready.LastHeartbeatTime, ready.LastTransitionTime = metav1.Now(), metav1.Now()
 	created, err := n.client.CoreV1().Nodes().Create(ctx, &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:   name,
-			Labels: map[string]string{corev1.LabelOSStable: runtime.GOOS, corev1.LabelArchStable: runtime.GOARCH, machineLabel: n.id},
-		},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: n.machineLabels()},
 		Status: corev1.NodeStatus{
 			Capacity:        n.allocatable(),
 			Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: podenv.HostIP}},
@@ -106,28 +107,6 @@ func (n *Node) changeMachine(ctx context.Context, name string, change func(*core
 		seen, ok := n.machines.Get("", name)
 		return ok && feed.Revision(seen) >= feed.Revision(machine), nil
 	})
-}
-
-// Spread gives each pod that is bound from now on a machine of its own.
-func (n *Node) Spread() { n.spread.Store(true) }
-
-func (n *Node) ownMachine(pod *corev1.Pod) string {
-	return fmt.Sprintf("%.240s-%.8s", n.opts.Name, pod.UID)
-}
-
-func (n *Node) serves(pod *corev1.Pod) bool {
-	return pod.Spec.NodeName == n.opts.Name || pod.Spec.NodeName == n.ownMachine(pod)
-}
-
-func (n *Node) place(ctx context.Context, pod *corev1.Pod) (string, error) {
-	if !n.spread.Load() {
-		return n.opts.Name, nil
-	}
-	name := n.ownMachine(pod)
-	if err := n.createMachine(ctx, name); err != nil && !apierrors.IsAlreadyExists(err) {
-		return "", err
-	}
-	return name, nil
 }
 
 // Cordon closes the shared machine to new pods, or opens it.

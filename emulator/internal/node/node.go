@@ -62,6 +62,8 @@ type Node struct {
 	workers      map[types.UID]*worker
 	departed     []*worker
 	rejected     func(*corev1.Pod) bool
+	crashCode    func(*corev1.Pod) int
+	favoured     []addedMachine
 	heldDeletion func(*corev1.Pod) bool
 	heldStatus   func(*corev1.Pod) bool
 	failsEarly   func(*corev1.Pod) bool
@@ -70,6 +72,8 @@ type Node struct {
 	err          error
 
 	spread           atomic.Bool
+	added            sync.Map // of names; podChanged reads it under mu, and the scheduler without
+	lastAdded        atomic.Int32
 	clockOffset      atomic.Int64 // a time.Duration
 	tolerationSecond atomic.Int64 // likewise; 0 is a second
 

@@ -89,8 +89,12 @@ func (r *run) end(code int, reason string) {
 }
 
 func (w *worker) launch(ctx context.Context, c *container) (*run, error) {
+	crash := 0
+	if c.trains {
+		crash = ask(w.node, &w.node.crashCode, w.pod)
+	}
 	if w.node.opts.NoProcesses {
-		return w.pretend(c), nil
+		return w.pretend(c, crash), nil
 	}
 	spec := c.spec(w.pod)
 	vars, err := podenv.Variables(ctx, w.source(nil), w.subject(), spec)
@@ -101,10 +105,13 @@ func (w *worker) launch(ctx context.Context, c *container) (*run, error) {
 	if err != nil {
 		return nil, ownFault{err}
 	}
-	if c.trains && w.node.opts.Program != nil {
+	if c.trains && crash == 0 && w.node.opts.Program != nil {
 		return w.launchProgram(spec, root, vars)
 	}
 	env := w.environment(c, vars, root)
+	if crash != 0 {
+		env[faketf.ScriptEnv] = faketf.Script{Strategy: faketf.Idle, Faults: []faketf.Fault{{Action: faketf.Exit, Code: crash}}}.String()
+	}
 	program := Program{Args: w.node.opts.Faketf, Dir: root}
 	for name, value := range env {
 		program.Env = append(program.Env, name+"="+value)
@@ -138,7 +145,7 @@ func (w *worker) launchProgram(spec *corev1.Container, root string, vars map[str
 }
 
 // pretend is a run with no process behind it.
-func (w *worker) pretend(c *container) *run {
+func (w *worker) pretend(c *container, crash int) *run {
 	r := w.node.newRun()
 	r.ready.Store(true)
 	r.send = func(sig syscall.Signal) {
@@ -148,8 +155,8 @@ func (w *worker) pretend(c *container) *run {
 			r.end(128+int(sig), "")
 		}
 	}
-	if c.role == initializer {
-		r.end(0, "")
+	if c.role == initializer || crash != 0 {
+		r.end(crash, "")
 	}
 	return r
 }

@@ -10,6 +10,9 @@ import (
 // Reject fails matching pods as they arrive; nil admits all.
 func (n *Node) Reject(match func(*corev1.Pod) bool) { setRule(n, &n.rejected, match) }
 
+// Crash has a pod's training container exit at once with the code, unless that is 0; nil ends that.
+func (n *Node) Crash(code func(*corev1.Pod) int) { setRule(n, &n.crashCode, code) }
+
 // HoldDeletion keeps matching pods terminating; nil releases them.
 func (n *Node) HoldDeletion(match func(*corev1.Pod) bool) { setRule(n, &n.heldDeletion, match) }
 

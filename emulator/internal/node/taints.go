@@ -28,12 +28,16 @@ func toleration(pod *corev1.Pod, taint corev1.Taint) *corev1.Toleration {
 	return nil
 }
 
-// repels says why the shared machine takes no such pod. It stands for those that Spread would add, too.
+// repels says why the shared machine takes no such pod. It stands for those that are added, too.
 func (n *Node) repels(pod *corev1.Pod) string {
 	machine, ok := n.machines.Get("", n.opts.Name)
 	if !ok {
 		return ""
 	}
+	return refusal(machine, pod)
+}
+
+func refusal(machine *corev1.Node, pod *corev1.Pod) string {
 	if machine.Spec.Unschedulable && toleration(pod, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}) == nil {
 		return "node(s) were unschedulable."
 	}
