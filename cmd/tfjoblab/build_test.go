@@ -44,6 +44,8 @@ func TestAnArchiveIsCertifiedWithNoEngineAndTheReportNamesItsBuild(t *testing.T)
 	g.Expect(say(t, dir, "verify", "out", "--target=target.yaml")).To(And(HavePrefix("<nil>"), ContainSubstring("image, CRD, RBAC, list of arguments")))
 	g.Expect(say(t, dir, "certify", "--failed-in=out")).To(HavePrefix("<nil>: Nothing failed"))
 	g.Expect(os.ReadFile(filepath.Join(dir, "out", "summary.md"))).NotTo(ContainSubstring("finalizers"), "its own RBAC has that grant")
+	g.Expect(os.WriteFile(filepath.Join(dir, "typo.yaml"), []byte(target+", entrypoint: [/manger]}"), 0o600)).To(Succeed())
+	g.Expect(say(t, dir, "certify", "--target=typo.yaml", "--out=typo")).To(And(HavePrefix("exit status 2"), MatchRegexp(`sandbox: .*/manger`)))
 	for file, change := range map[string][2]string{
 		"deploy/crd.yaml": {"type: boolean", "type: string"}, "deploy/without-crd/rbac.yaml": {"delete", "deletecollection"},
 		"target.yaml": {"}", ", features: [], args: [--other]}"},

@@ -174,7 +174,7 @@ func (c cause) impact() requirement.Impact {
 func (c cause) Title() string {
 	switch f := c.Failure; {
 	case c.brokeRule():
-		return c.Rule
+		return "Violated: " + c.Rule // Alone, a rule would read as what was seen.
 	case c.crashed():
 		return "The operator crashed during this spec."
 	case f != nil:

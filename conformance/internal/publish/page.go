@@ -55,8 +55,8 @@ type pageView struct {
 
 type specView struct {
 	cause
-	Open  bool
-	Links []linkView
+	Open, Violated bool
+	Links          []linkView
 	// Scenarios start with the one that shows the violation.
 	Scenarios []scenarioView
 }
@@ -113,7 +113,7 @@ func (c cause) Words() string {
 
 // View adds a result's evidence. A lone failure starts open; several stay shut, so that the first screen shows them all.
 func (p pageView) View(c cause) specView {
-	spec := specView{cause: c, Open: p.isCause(c.Result) && len(p.causes) == 1}
+	spec := specView{cause: c, Violated: c.brokeRule(), Open: p.isCause(c.Result) && len(p.causes) == 1}
 	for _, source := range c.Sources {
 		link := linkView{Name: source}
 		if name, ok := printable.LinkName(source); ok {

@@ -50,7 +50,7 @@ func (m *markdown) verdicts(b brief) {
 		}
 		m.WriteString("\n")
 	}
-	m.paragraph("%s %s.", b.Lead(), b.Tally())
+	m.paragraph("%s", b.Lead())
 	for _, caveat := range b.Caveats() {
 		m.paragraph("%s", printable.Markdown(printable.Clip(caveat, maxQuote)))
 	}
@@ -80,6 +80,7 @@ func (m *markdown) worst(b brief) {
 
 func (m *markdown) facts(b brief) {
 	m.paragraph("## What was tested")
+	fmt.Fprintf(m, "- Results: %s\n", b.Tally())
 	for _, f := range b.Facts() {
 		fmt.Fprintf(m, "- %s: %s\n", f.Name, code(f.Value))
 	}

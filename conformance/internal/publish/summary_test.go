@@ -118,16 +118,16 @@ func TestTheTerminalShowsEachCauseOnceAndClaimsNoHarm(t *testing.T) {
 	want := `
 Broken rules that are only recommended
   Risk of an outage
-    The rule of advice. (advice)
+    Violated: The rule of advice. (advice)
 
 Broken rules
   Risk of an outage
     The operator crashed during this spec. (panicked)
-    The rule of crash. (crash)
+    Violated: The rule of crash. (crash)
   Risk that a job gets no further than it did here
     Before its rule could be tested, a spec expected job train to succeed. Faults injected before that: refuse create pods with 500. (unreached)
   Risk of waste
-    The rule of cause. (cause, blocks 1 more)
+    Violated: The rule of cause. (cause, blocks 1 more)
 
   core: denied
 `

@@ -23,7 +23,7 @@ func guard(path string, argv []string) (code int) {
 	if encoded, ok := os.LookupEnv(sandboxVariable); ok {
 		var err error
 		if path, err = enter(encoded, path); err != nil {
-			fmt.Fprintln(os.Stderr, err)
+			fmt.Fprintln(os.Stderr, setupFailed+err.Error())
 			return 127
 		} else if path == "" {
 			return 0 // It was only tried.

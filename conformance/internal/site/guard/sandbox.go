@@ -2,6 +2,7 @@ package guard
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -47,8 +48,16 @@ func (s Sandbox) Try(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("making namespaces: %w", errors.Unwrap(err))
 	}
-	if err = wait(); err != nil && complaint.Len() > 0 {
-		return errors.New(string(bytes.TrimSpace(complaint.Bytes())))
+	err = wait()
+	return cmp.Or(SetupFailure(complaint.Bytes()), err)
+}
+
+const setupFailed = "setting up the sandbox: "
+
+// SetupFailure is non-nil if a command's output says that it never started, which is no fault of its own.
+func SetupFailure(output []byte) error {
+	if !bytes.HasPrefix(output, []byte(setupFailed)) {
+		return nil
 	}
-	return err
+	return errors.New(string(bytes.TrimSpace(output)))
 }

@@ -96,6 +96,9 @@ func (i Install) plan() (p plan, err error) {
 	home := cmp.Or(deployment.Namespace, metav1.NamespaceDefault)
 	if t.Image != nil {
 		container.Image = image.Ref(loadedName, t.Image.ID)
+		if len(t.Entrypoint) > 0 {
+			container.Command = t.Entrypoint
+		}
 	} else if p.built, err = image.Build("operator", t.Command); err == nil {
 		container.Image, container.Command = p.built.Ref, p.built.Entrypoint
 	} else {

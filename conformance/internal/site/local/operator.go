@@ -215,7 +215,7 @@ func (o *Operator) record(change history.OperatorChange, detail string) {
 	o.options.Record(history.Record{Operator: &history.Operator{Change: change, Copy: o.options.Copy, Detail: detail}})
 }
 
-// Lost is non-nil once the container engine has failed, which says nothing about the operator.
+// Lost is non-nil once the sandbox or the container engine has failed, which says nothing about the operator.
 func (o *Operator) Lost() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()

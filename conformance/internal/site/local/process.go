@@ -58,6 +58,7 @@ func (o *Operator) run() (*process, error) {
 		if wait(); ctx.Err() == nil {
 			output, _ := io.ReadAll(io.NewSectionReader(log, earlier, 1<<30))
 			p.ending = strings.TrimSuffix(p.ending+": "+site.LastWords(output), ": ")
+			p.lost = cmp.Or(p.lost, guard.SetupFailure(output))
 		}
 	}()
 	return p, nil
