@@ -117,9 +117,10 @@ func (e *exam) hungChief() {
 		return
 	}
 	f := Finding{
-		Summary: "Every worker has finished, but the chief does not exit.", Certainty: certainIf(does.level == idle),
-		Evidence: append([]string{fmt.Sprintf("The last worker succeeded %s, and %s still runs.", e.ago(since), name)}, signs...),
-		Next:     e.logOf(chief, chief.Training(), "--tail=20"),
+		Summary:   "Every worker has finished, but the chief does not exit.",
+		Certainty: certainIf(does.level == idle || sawIdleness(e.said("Stalled"))),
+		Evidence:  append([]string{fmt.Sprintf("The last worker succeeded %s, and %s still runs.", e.ago(since), name)}, signs...),
+		Next:      e.logOf(chief, chief.Training(), "--tail=20"),
 	}
 	if does.level != unknown {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s %s.", name, does.text))
@@ -131,6 +132,26 @@ func (e *exam) hungChief() {
 		f.Settle = e.activityCommand()
 	}
 	e.report(chiefHangs, since, e.Pods, f)
+}
+
+// sawIdleness reports whether a condition of tfjoblab's operator rests on the logs and the usage, and not on a timer.
+func sawIdleness(c *dump.Condition) bool {
+	return c != nil && (strings.Contains(c.Message, "training pod(s) have") || strings.Contains(c.Message, "and its chief has"))
+}
+
+// failedForStall reports whether tfjoblab's operator has failed the job because it hung.
+func (e *exam) failedForStall(failed *dump.Condition) bool {
+	c := stalled
+	if strings.Contains(failed.Message, "its chief") && strings.Contains(failed.Message, "every worker") {
+		c = chiefHangs
+	} else if !sawIdleness(failed) {
+		return false
+	}
+	e.report(c, e.ended(), nil, Finding{
+		Summary: "The operator has failed the job because it hung.", Certainty: certainIf(sawIdleness(failed)), Evidence: []string{quote(failed)},
+		Workaround: "Look at where the logs end. The annotation tfjoblab.io/stall-action: Report leaves such a job running.", Next: e.logs(),
+	})
+	return true
 }
 
 func exitedZero(p *dump.Pod) bool {
@@ -163,7 +184,7 @@ func (e *exam) unreachablePeer() {
 
 // stall finds a job whose pods run and do nothing.
 func (e *exam) stall() {
-	pods, said := e.pods(running), e.said("Stalled")
+	pods, said := e.pods(running), cmp.Or(e.said("Stalled"), e.Status.Conditions.Find("Stalled", "Unknown"))
 	levels, since := map[level]int{}, time.Time{}
 	telling := false
 	for _, p := range pods {
@@ -173,9 +194,9 @@ func (e *exam) stall() {
 		telling = telling || a.level != unknown && (p.Role != model.PS && p.Role != model.Evaluator)
 	}
 	switch {
-	case said != nil:
 	case levels[working] > 0:
 		return
+	case said != nil:
 	case !telling:
 		if len(pods) > 0 && len(e.findings) == 0 && len(e.Logs) == 0 {
 			e.result.unwatched = append(e.result.unwatched, e)
@@ -185,7 +206,7 @@ func (e *exam) stall() {
 		return
 	}
 	f := Finding{
-		Summary: "The job's pods run, but do nothing.", Certainty: certainIf(levels[working] == 0 && (said != nil || levels[idle] == len(pods))),
+		Summary: "The job's pods run, but do nothing.", Certainty: certainIf(sawIdleness(said) || levels[idle] == len(pods) && len(pods) > 0),
 		Next: e.logs(),
 		Evidence: each(slices.DeleteFunc(pods, func(p *dump.Pod) bool { return e.training(p).level == unknown }), func(p *dump.Pod) string {
 			return e.training(p).text + "."

@@ -71,9 +71,11 @@ func (e *exam) ours() bool {
 
 // oursDoes is what a user of tfjoblab's operator can do, where the catalogue's workaround is meant for others.
 var oursDoes = map[cause]string{
-	chiefHangs:       "Set the annotation tfjoblab.io/stall-action to Restart, so that the chief runs again over its checkpoint, or to Fail.",
+	chiefHangs: "Set the annotation tfjoblab.io/stall-action to Restart, so that an idle chief runs again over its checkpoint. " +
+		"The operator needs pods/log and metrics.k8s.io to tell that it is idle.",
 	stalled:          "Set the annotation tfjoblab.io/stall-action to Restart or Fail, so that the operator acts on a stalled job.",
-	sidecarLingers:   "Set the annotation tfjoblab.io/sidecar-grace to how long a sidecar may run on.",
+	sidecarLingers:   "If the sidecar has nothing to finish, name it in the annotation tfjoblab.io/ignore-sidecars.",
+	keptOnRequest:    "Set cleanPodPolicy to Running, if the job's workers have nothing to do once it has succeeded.",
 	nodeLost:         "The operator replaces the pod after tfjoblab.io/lost-node-grace.",
 	stuckTerminating: "The operator forces the deletion after tfjoblab.io/terminating-grace, but it removes nobody else's finalizer.",
 	versionClash:     "Set the annotation tfjoblab.io/elastic to true, and have the workers read their group from the list that it publishes.",

@@ -185,9 +185,19 @@ func TestReasoning(t *testing.T) {
 			job(worker, "conditions: [{type: Blocked, status: 'True', reason: Novel, message: something new}]"), "", "not-advancing",
 			"Novel.: something new"},
 		"the operator's word that a job is stalled": {
-			job(worker, "conditions: [{type: Stalled, status: 'True', message: all idle}, {type: Running, status: 'True'}]").
+			job(worker, "conditions: [{type: Stalled, status: 'True', message: its 1 training pod(s) have been idle}, {type: Running, status: 'True'}]").
 				pod("worker-0", node, runs),
-			"", "stalled", "(?s)all idle.*stall-action"},
+			"", "stalled", "(?s)been idle.*stall-action"},
+		"a stall of which the operator could not see everything": {
+			job(worker, "conditions: ["+ourLedger+"{type: Stalled, status: Unknown, message: no usage}]").pod("worker-0", node, runs),
+			"", "stalled?", "no usage"},
+		"a job that the operator failed for its hang": {
+			job(led, "conditions: [{type: Failed, status: 'True', message: 'every worker has succeeded, and its chief has been idle'}]"),
+			"", "hung-chief stuck-running-after-training", "because it hung"},
+		"containers that restart together": {
+			job(worker, isRunning).
+				pod("worker-0", node, "phase: Running, containerStatuses: [{name: tensorflow, state: {waiting: {reason: RestartingAllContainers}}}]"),
+			"", "", "0 in trouble"},
 		"a silent log":         {job(worker, isRunning).pod("worker-0", node, runs), silent, "stalled?", "nothing for 49m"},
 		"silent and idle":      {job(worker, isRunning).pod("worker-0", node, runs), silent + "j-worker-0 0m 1Mi", "stalled", "uses 0m"},
 		"silent and busy":      {job(worker, isRunning).pod("worker-0", node, runs), silent + "j-worker-0 900m 1Mi", "", "0 in trouble"},

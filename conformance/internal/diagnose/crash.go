@@ -206,7 +206,10 @@ func (e *exam) sidecars() {
 		}),
 	}
 	normal := time.Duration(0)
-	if e.ours() || strings.HasPrefix(sidecar.Name, "metrics-") { // Katib's collector ends once it has reported.
+	switch {
+	case e.ours() && exit.ExitCode == 0 && !endless:
+		normal = 3 * e.idleGrace() // It waits for as long as the sidecar may be at work.
+	case e.ours(), strings.HasPrefix(sidecar.Name, "metrics-"): // Katib's collector ends once it has reported.
 		normal = overdue + time.Minute
 	}
 	if exit.ExitCode != 0 {

@@ -98,6 +98,8 @@ func (e *exam) leftovers() {
 	case policy == "None":
 		c, f.Workaround = keptOnRequest, "Set cleanPodPolicy to Running, which keeps the pods that have ended, and their logs."
 		f.Evidence = append(f.Evidence, "cleanPodPolicy is None, which asks the operator to leave them.")
+	case policy == "" && e.ours() && e.size(model.PS)+e.size(model.Evaluator) == 0 && verdict == "Succeeded":
+		c, f.Evidence = keptOnRequest, append(f.Evidence, "By default the operator leaves workers with no server to end by themselves.")
 	case policy == "":
 		c, f.Related, f.replay = leakedByDefault, leakedDespite.requirement, e.leakScenario()
 		f.Evidence = append(f.Evidence, "The job sets no cleanPodPolicy, so the operator's default applies.")

@@ -124,8 +124,7 @@ func (e *exam) workload(since time.Time) {
 	w := e.Workload
 	f := Finding{Next: e.kubectl("describe", "workload", w.Name)}
 	switch pending, admitted := w.Conditions.Find("QuotaReserved", "False"), w.Conditions.True("Admitted"); {
-	case pending != nil && (pending.Reason == "Inadmissible" || pending.Reason == "Misconfigured" ||
-		strings.Contains(pending.Message, "maximum capacity")):
+	case pending != nil && isHopeless(pending):
 		f.Summary, f.Evidence = "Kueue can never admit the job as things stand.", []string{"Its Workload says: " + clip(pending.Message)}
 		e.report(notQueued, since, nil, f)
 	case admitted != nil && w.Conditions.True("Evicted") == nil && e.age(admitted.LastTransitionTime.Time) >= time.Minute:
@@ -137,6 +136,12 @@ func (e *exam) workload(since time.Time) {
 	default:
 		e.note("waits in the queue %s, with no change since %s. See `%s`.", e.Metadata.Labels.Queue, e.ago(since), f.Next)
 	}
+}
+
+// isHopeless holds for a queue that is missing or stopped, and for a job that is too large for every flavour.
+func isHopeless(pending *dump.Condition) bool {
+	tooLarge := strings.Contains(pending.Message, "maximum capacity") && !strings.Contains(pending.Message, "unused quota")
+	return pending.Reason == "Inadmissible" || pending.Reason == "Misconfigured" || tooLarge
 }
 
 func (e *exam) heldJob() {

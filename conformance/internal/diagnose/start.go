@@ -21,7 +21,7 @@ var obstacleKinds = []struct {
 	{gated, "A scheduling gate holds a pod back.", []string{"SchedulingGated"}},
 	{claimMissing, "A pod's resource claim cannot be met.", []string{"FailedResourceClaimCreation", "FailedPrepareDynamicResources"}},
 	{unschedulable, "No node can take a pod.", []string{"Unschedulable", "FailedScheduling"}},
-	{noScheduler, "No scheduler seems to serve the job's pods.", nil},
+	{noScheduler, "No scheduler seems to serve the job's pods.", []string{"NotScheduled"}},
 	{imagePull, "An image cannot be pulled.", []string{
 		"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "ImageInspectError", "RegistryUnavailable",
 	}},
@@ -32,6 +32,9 @@ var obstacleKinds = []struct {
 		"FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "FailedMapVolume", "NetworkNotReady", "ContainerCreating",
 	}},
 }
+
+// passingReasons are those for which a container waits with no obstacle.
+var passingReasons = []string{"", "ContainerCreating", "PodInitializing", "CrashLoopBackOff", "RestartingAllContainers"}
 
 func reasonsOf(c cause) []string {
 	for _, kind := range obstacleKinds {
@@ -121,7 +124,7 @@ func (e *exam) obstacleOf(p *dump.Pod) obstacle {
 	young := e.dump.Dated && !p.Created.IsZero() && e.age(p.Created) < prompt
 	for _, c := range p.Containers {
 		w := c.State.Waiting
-		if w == nil || slices.Contains([]string{"", "ContainerCreating", "PodInitializing", "CrashLoopBackOff"}, w.Reason) {
+		if w == nil || slices.Contains(passingReasons, w.Reason) {
 			continue
 		}
 		why := fmt.Sprintf("has the container %s in %s: %s", c.Name, w.Reason, clip(w.Message))

@@ -33,9 +33,14 @@ func (e *exam) explainVerdict() {
 	}
 	starved := e.memory(ended, "The job failed because a replica ran out of memory.")
 	switch stopped := e.stoppedPods(ended, "The job failed because the cluster stopped a pod, and not for anything that its program did."); {
-	case starved || stopped:
+	case starved || stopped || e.failedForStall(failed):
 	case stopWords.MatchString(failed.Message) || strings.Contains(strings.ToLower(failed.Message), "deadline"):
 		e.note("failed %s: %s", e.ago(ended), clip(failed.Message)) // The operator knows what came first.
+	case e.ours() && e.podNamed(dump.PodIn(failed.Message)) != nil:
+		first := e.podNamed(dump.PodIn(failed.Message))
+		c, _ := failedContainer(first)
+		c.Name = cmp.Or(c.Name, first.Trainer)
+		e.note("failed %s: %s See `%s`. %s", e.ago(ended), clip(failed.Message), e.logOf(first, c), strings.Join(e.lastWords(first, c.Name), " "))
 	case e.vanishedPod():
 	case !e.noteCrash("failed "+e.ago(ended), ended):
 		e.note("failed %s: %s %s See `%s`.", e.ago(ended), clip(cmp.Or(failed.Message, failed.Reason)), e.describeFailedCounts(), e.logs())
@@ -62,7 +67,9 @@ func before(t, verdict time.Time) bool { return verdict.IsZero() || !t.After(ver
 func (e *exam) crashed(verdict time.Time) []*dump.Pod {
 	pods := e.pods(func(p *dump.Pod) bool {
 		c, ok := failedContainer(p)
-		return ok && !stopped(p) && before(c.LastExit().FinishedAt.Time, verdict)
+		// A pod may be stopped after its program has crashed, which then did not end by a signal.
+		own := ok && (!stopped(p) || p.Reason == "DeadlineExceeded" && (c.LastExit().ExitCode < 128 || c.LastExit().Reason == "OOMKilled"))
+		return own && before(c.LastExit().FinishedAt.Time, verdict)
 	})
 	finished := func(p *dump.Pod) time.Time { c, _ := failedContainer(p); return c.LastExit().FinishedAt.Time }
 	slices.SortStableFunc(pods, func(a, b *dump.Pod) int { return finished(a).Compare(finished(b)) })
