@@ -63,6 +63,20 @@ func TestPolicyAndOperatorRefuseTheSameJobs(t *testing.T) {
 	for _, key := range v1.Annotations() {
 		examples = append(examples, example{"metadata.annotations[" + key + "]", annotate(key, "-1S")})
 	}
+	const rules = "tfjoblab.io/failure-rules"
+	for _, text := range []string{
+		"", " \r\n;", "Retry", "FailJob role=chief,PS exit=1,42,128-255\r\n\tIgnore  reason=OOMKilled,Evicted limit=99;", strings.Repeat("Retry;", 20),
+	} {
+		examples = append(examples, example{"", annotate(rules, text)})
+	}
+	for _, text := range []string{
+		"retry", "Retry role=Launcher", "Retry role=PS, Worker", "Retry exit=0", "Retry exit=256", "Retry exit=9-8", "Retry exit=1,", "Retry exit",
+		"Retry reason=Stalled", "Retry limit=0", "Retry limit=100", "Retry limit=1,2", "Retry exit=1 exit=2", "Retry; Fail", strings.Repeat("Retry;", 21),
+	} {
+		examples = append(examples, example{"metadata.annotations[" + rules + "]", annotate(rules, text)})
+	}
+	examples = append(examples, example{"", annotate("tfjoblab.io/memory-ceiling", "1.5Gi")},
+		example{"metadata.annotations[tfjoblab.io/memory-ceiling]", annotate("tfjoblab.io/memory-ceiling", "512m")})
 	// The most workers whose addresses fit TF_CONFIG, and one more.
 	const long = "a-name-that-is-long-enough-to-fill-a-variable"
 	most := int32(127 << 10 / len(`"`+long+"-worker-1000."+l.namespace+`.svc:2222",`))

@@ -13,6 +13,7 @@ type spec struct {
 var areas = [][]spec{
 	admissionSpecs,
 	adoptionSpecs,
+	attemptsSpecs,
 	cleanupSpecs,
 	completionSpecs,
 	contractSpecs,

@@ -55,7 +55,8 @@ spec:
     - name: optionFaults
       expression: >-
         variables.jobs.map(j, j.metadata.?annotations.orValue({})).map(a,
-          ['idle-grace', 'stall-grace', 'evaluator-grace', 'sidecar-grace', 'straggler-grace', 'lost-node-grace', 'terminating-grace', 'peer-grace', 'restart-backoff', 'join-grace', 'leave-grace']
+          ['idle-grace', 'stall-grace', 'evaluator-grace', 'sidecar-grace', 'straggler-grace', 'lost-node-grace', 'terminating-grace',
+           'peer-grace', 'restart-backoff', 'join-grace', 'leave-grace', 'start-deadline']
             .filter(o, !a[?('tfjoblab.io/' + o)].orValue('0').matches('^[+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|ms|s|m|h))+)$'))
             .map(o, 'metadata.annotations[tfjoblab.io/' + o + ']: must be a duration such as 90s or 10m, and not negative') +
           ['elastic', 'protect-results'].filter(o, !(a[?('tfjoblab.io/' + o)].orValue('true') in ['true', 'false']))
@@ -66,8 +67,27 @@ spec:
             ? [] : ['metadata.annotations[tfjoblab.io/ignore-sidecars]: must be names of containers, with commas between them']) +
           (a[?'tfjoblab.io/restart-scope'].orValue('Replica') in ['Replica', 'Group']
             ? [] : ['metadata.annotations[tfjoblab.io/restart-scope]: must be Replica or Group']) +
-          (a[?'tfjoblab.io/prompt-restarts'].orValue('0').matches('^[0-9]{1,9}$')
-            ? [] : ['metadata.annotations[tfjoblab.io/prompt-restarts]: must be a whole number, and not negative']))
+          ['prompt-restarts', 'attempt-log-lines'].filter(o, !a[?('tfjoblab.io/' + o)].orValue('0').matches('^[0-9]{1,9}$'))
+            .map(o, 'metadata.annotations[tfjoblab.io/' + o + ']: must be a whole number, and not negative') +
+          (a[?'tfjoblab.io/memory-ceiling'].orValue('0').matches('^(0|[0-9]{1,6}([.][0-9]{1,3})?[MGT]i?)$')
+            ? [] : ['metadata.annotations[tfjoblab.io/memory-ceiling]: must be an amount of memory such as 512Mi or 32Gi']))
+    - name: ruleFaults
+      expression: >-
+        variables.jobs.map(j, j.metadata.?annotations[?'tfjoblab.io/failure-rules'].orValue('').replace('\n', ';').split(';')
+          .map(text, text.findAll('[^ \t\r]+')).filter(words, size(words) > 0)).map(rules,
+          size(rules) > 20 ? ['metadata.annotations[tfjoblab.io/failure-rules]: must have at most 20 rules'] :
+          rules.filter(words, !(
+            words.join(' ').matches('^(FailJob|Retry|Ignore|RestartAll)(' +
+              ' role=(?i:chief|master|ps|worker|evaluator)(,(?i:chief|master|ps|worker|evaluator))*|' +
+              ' exit=[1-9][0-9]{0,2}(-[1-9][0-9]{0,2})?(,[1-9][0-9]{0,2}(-[1-9][0-9]{0,2})?)*|' +
+              ' reason=[A-Za-z]+(,[A-Za-z]+)*| limit=[1-9][0-9]?)*$') &&
+            ['role=', 'exit=', 'reason=', 'limit='].all(key, size(words.filter(w, w.startsWith(key))) < 2) &&
+            words.all(w, !w.startsWith('reason=') || w.substring(7).split(',').all(reason,
+              reason in ['Preempted', 'Deleted', 'NodeLost', 'Rejected', 'PeerStopped', 'Failed', 'OOMKilled', 'Evicted'])) &&
+            words.all(w, !w.startsWith('exit=') || w.substring(5).split(',').all(codes,
+              (codes.split('-').map(code, int(code)) + [255]).isSorted()))))
+            .map(words, 'metadata.annotations[tfjoblab.io/failure-rules]: "' + words.join(' ') +
+              '" must be FailJob, Retry, Ignore or RestartAll, with any of role=, exit=, reason= and limit=. tfjoblab lint says more'))
     - name: modeFaults
       expression: >-
         variables.jobs.map(j,
@@ -92,7 +112,7 @@ spec:
     # Only faults that the request brings count, so a stored job can always be updated, suspended and deleted.
     - name: newFaults
       expression: >-
-        [variables.roleFaults, variables.policyFaults, variables.optionFaults, variables.modeFaults, variables.sizeFaults]
+        [variables.roleFaults, variables.policyFaults, variables.optionFaults, variables.ruleFaults, variables.modeFaults, variables.sizeFaults]
           .map(faults, faults[0].filter(f, size(faults) == 1 || !(f in faults[1])).map(f, string(f)).join('; '))
           .filter(text, text != '').join('; ')
   validations:

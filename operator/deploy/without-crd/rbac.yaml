@@ -17,7 +17,7 @@ rules:
   - apiGroups: [""]
     resources: [pods, services]
     verbs: [get, list, watch, create, patch, delete]
-  # The membership of elastic jobs.
+  # A job's attempts, and the membership of elastic jobs.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch, create, patch]
@@ -28,7 +28,7 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]
-  # Optional, both: tell a container that works from one that is idle. Of a log, only the time of its last line is kept.
+  # Optional, both: tell a container that works from one that is idle. The logs also give attempts their last lines.
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]

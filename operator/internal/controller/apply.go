@@ -32,7 +32,12 @@ func (r *reconciler) apply(ctx context.Context, key client.ObjectKey, in plan.In
 	more := false
 	defer func() { r.turns.leave(key, more) }()
 	wake = r.ration(ctx, key, in, &result, m)
-	if result.Status == nil && result.ChangesChildren() && job != nil {
+	if result.Filing == nil {
+		m.filing = filingPause{}
+	} else if in.Now.Before(m.filing.until) {
+		result.Filing, wake = nil, earliest(wake, m.filing.until)
+	}
+	if result.Status == nil && (result.ChangesChildren() || result.Filing != nil) && job != nil {
 		// With no write to prove the job current, ask: it may have been resized, resumed or deleted by now.
 		if err := r.confirm(ctx, job); err != nil {
 			return wake, err
@@ -42,6 +47,9 @@ func (r *reconciler) apply(ctx context.Context, key client.ObjectKey, in plan.In
 		restarts.WithLabelValues(job.Namespace, string(result.Restarted)).Inc()
 	}
 	r.record(ctx, job, result.Events)
+	if result.Filing != nil {
+		wake = earliest(wake, r.file(ctx, job, result.Filing, m))
+	}
 
 	if !bulk(result) {
 		r.smallPasses.Add(1)

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"maps"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -115,6 +116,12 @@ func trim(o client.Object) {
 	switch o := o.(type) {
 	case *corev1.Service:
 		o.Spec, o.Status = corev1.ServiceSpec{}, corev1.ServiceStatus{}
+	case *corev1.ConfigMap:
+		for key := range o.Data {
+			if strings.HasSuffix(key, plan.LogSuffix) {
+				o.Data[key] = "" // A patch holds only what differs, so the stored text stays.
+			}
+		}
 	case *corev1.Pod:
 		o.Spec = trimSpec(o)
 		o.Status = corev1.PodStatus{
@@ -137,6 +144,10 @@ func trimSpec(pod *corev1.Pod) corev1.PodSpec {
 	}
 	// Without a hash, only its program tells which template a pod is of.
 	compared := pod.Labels[v1.LabelTemplate] == "" && (pod.Status.Phase == corev1.PodPending || metav1.GetControllerOfNoCopy(pod) == nil)
+	outgrown := plan.RanOutOfMemory(pod)
+	if outgrown {
+		spec.Resources = whole.Resources
+	}
 	keep := func(containers []corev1.Container) (kept []corev1.Container) {
 		for i := range containers {
 			c := &containers[i]
@@ -145,7 +156,10 @@ func trimSpec(pod *corev1.Pod) corev1.PodSpec {
 			if main && compared {
 				trimmed.Image, trimmed.Command, trimmed.Args, trimmed.Env = c.Image, c.Command, c.Args, c.Env
 			}
-			if main && (compared || c.RestartPolicy != nil) || len(c.RestartPolicyRules) > 0 {
+			if main && outgrown {
+				trimmed.Resources = c.Resources
+			}
+			if main && (compared || outgrown || c.RestartPolicy != nil) || len(c.RestartPolicyRules) > 0 {
 				kept = append(kept, trimmed)
 			}
 		}

@@ -4,7 +4,6 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -18,16 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/tfjoblab/tfjoblab/operator/internal/activity"
-	"github.com/tfjoblab/tfjoblab/operator/internal/api/podgroup"
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
 )
@@ -68,7 +63,7 @@ type reconciler struct {
 	turns    turnstiles
 	rivals   *rivals
 	// queue is set before the first pass, and so never in a standby.
-	queue   atomic.Pointer[workqueue.TypedRateLimitingInterface[reconcile.Request]]
+	queue   atomic.Pointer[requestQueue]
 	retries workqueue.TypedRateLimiter[client.ObjectKey]
 	// smallPasses counts the passes under way that are not bulk.
 	smallPasses atomic.Int32
@@ -94,14 +89,9 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	if err := r.watchSurroundings(ctx, mgr); err != nil {
 		return err
 	}
-	noteJobs := predicate.NewPredicateFuncs(func(job client.Object) bool {
-		r.memories.sawCached(client.ObjectKeyFromObject(job), job)
-		return true
-	})
 	b := builder.ControllerManagedBy(mgr).
 		Named(v1.ControllerName).
-		For(&v1.TFJob{}, builder.WithPredicates(countTransitions(), r.rivals.watch(), noteJobs)).
-		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		WatchesRawSource(source.Func(func(_ context.Context, queue requestQueue) error {
 			r.queue.Store(&queue)
 			return nil
 		})).
@@ -111,28 +101,8 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minRetry, maxRetry),
 		})
 
-	kinds := []client.Object{&corev1.Pod{}, &corev1.Service{}, &corev1.ConfigMap{}}
-	if _, on := options.Config.PodGroupKind(); on {
-		kinds = append(kinds, &podgroup.PodGroup{})
-	}
-	noteChildren := predicate.NewPredicateFuncs(func(child client.Object) bool {
-		for _, key := range JobsOf(child) {
-			r.memories.sawCached(key, child)
-		}
-		return true
-	})
-	noteChildren.DeleteFunc = func(e event.DeleteEvent) bool {
-		for _, key := range JobsOf(e.Object) {
-			r.memories.sawDeletion(key, e.Object.GetUID())
-		}
-		return true
-	}
-	for _, kind := range kinds {
-		// Asked for now, so that a standby has its caches filled too.
-		if _, err := mgr.GetCache().GetInformer(ctx, kind); err != nil {
-			return fmt.Errorf("watching %ss: %w", KindOf(kind), err)
-		}
-		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(requestsFor), builder.WithPredicates(noteChildren))
+	if err := r.watch(ctx, mgr, b); err != nil {
+		return err
 	}
 	return errors.Join(mgr.Add(census{mgr.GetCache()}), b.Complete(r))
 }
@@ -162,14 +132,6 @@ func (r *reconciler) watchSurroundings(ctx context.Context, mgr manager.Manager)
 		return err
 	}
 	return mgr.Add(r.around.quotas)
-}
-
-func requestsFor(_ context.Context, child client.Object) []reconcile.Request {
-	var requests []reconcile.Request
-	for _, key := range JobsOf(child) {
-		requests = append(requests, reconcile.Request{NamespacedName: key})
-	}
-	return requests
 }
 
 // Reconcile returns only the errors that somebody should hear of, since they are logged and counted.
@@ -208,8 +170,8 @@ func (r *reconciler) pass(ctx context.Context, key client.ObjectKey, m *memory) 
 	if result.Status != nil && !result.CanWait {
 		if found, err := m.findAny(ctx, r.live, in.Job, result.Missing); err != nil {
 			return result.WakeAt, err
-		} else if found {
-			return in.Now, nil
+		} else if found || len(result.Missing) > 0 && len(in.Gone) == 0 && r.memories.hasDeletions(key) {
+			return in.Now, nil // The cache drops a pod a moment before it tells how that ended.
 		}
 	}
 
@@ -221,6 +183,9 @@ func (r *reconciler) pass(ctx context.Context, key client.ObjectKey, m *memory) 
 	wake, err = r.apply(ctx, key, in, result, m)
 	if dyingNamespace(err) {
 		m.doomedJob = in.Job.UID
+	}
+	if err == nil {
+		clear(m.lastSeen)
 	}
 	return earliest(result.WakeAt, wake), err
 }
@@ -251,7 +216,7 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey, m *memory) 
 	}
 	in.Nodes, in.Findings = r.nodes.of(ctx, in.Pods), r.activity.Findings(key)
 	in.Unchangeable, in.BehindHolder = m.stillUnchangeable(children), r.line.behindHolder(key)
-	in.Now = time.Now()
+	in.Gone, in.Now = m.lastSeen, time.Now()
 	if m.refusal != nil {
 		in.Refusal = &m.refusal.Cause
 	}

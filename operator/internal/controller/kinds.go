@@ -84,6 +84,8 @@ func NewInput(config plan.Config, job *v1.TFJob, children []client.Object) plan.
 		case *corev1.ConfigMap:
 			if job != nil && child.Name == plan.MembershipName(job.Name) {
 				in.Membership = child
+			} else if job != nil && child.Name == plan.AttemptsName(job.Name) {
+				in.Attempts = child
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,6 +47,9 @@ type memory struct {
 	// gaveWay keeps a job that has given up its part of a quota from taking it again.
 	gaveWay   bool
 	countsDue time.Time
+	filing    filingPause
+	// lastSeen holds, by name, the last state of pods that have gone, until a pass that knew of them has been carried out.
+	lastSeen map[string]*corev1.Pod
 }
 
 type childKey struct{ kind, name string }
@@ -141,14 +143,15 @@ func (m *memory) forgetCached(cached client.Object) {
 }
 
 // forgetDeleted drops what we know of objects whose deletion the cache has seen.
-func (m *memory) forgetDeleted(uids sets.Set[types.UID]) {
-	for key, s := range m.known {
-		if uids.Has(s.object.GetUID()) {
-			delete(m.known, key)
+func (m *memory) forgetDeleted(objects []client.Object) {
+	for _, o := range objects {
+		if s, ok := m.known[keyOf(o)]; ok && s.object.GetUID() == o.GetUID() {
+			delete(m.known, keyOf(o))
 		}
-	}
-	for uid := range uids {
-		m.gone.Delete(uid)
+		m.gone.Delete(o.GetUID())
+		if pod, ok := o.(*corev1.Pod); ok {
+			m.lastSeen[pod.Name] = pod
+		}
 	}
 }
 
@@ -226,7 +229,7 @@ func (m *memory) markDeleted(children []client.Object) {
 
 func (m *memory) empty() bool {
 	return m.job == nil && m.deletedJob == "" && m.doomedJob == "" && m.refusal == nil && !m.gaveWay && m.countsDue.IsZero() &&
-		len(m.known)+len(m.deleted)+len(m.gone)+len(m.unchangeable) == 0
+		m.filing.delay == 0 && len(m.known)+len(m.deleted)+len(m.gone)+len(m.unchangeable)+len(m.lastSeen) == 0
 }
 
 func (m *memory) nextCheck() (at time.Time) {
@@ -237,82 +240,4 @@ func (m *memory) nextCheck() (at time.Time) {
 		at = earliest(at, s.checkAt)
 	}
 	return at
-}
-
-// memories has an entry only for a job that is being handled or has something to remember.
-// A memory is used by one pass at a time, so only the table needs the lock.
-type memories struct {
-	mu      sync.Mutex
-	entries map[client.ObjectKey]*memoryEntry
-}
-
-type memoryEntry struct {
-	memory
-	deletions sets.Set[types.UID]
-	// While a pass has the memory, what the cache shows waits in cached.
-	inUse  bool
-	cached []client.Object
-}
-
-func (t *memories) open(key client.ObjectKey) *memory {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.entries == nil {
-		t.entries = map[client.ObjectKey]*memoryEntry{}
-	}
-	if t.entries[key] == nil {
-		t.entries[key] = &memoryEntry{memory: newMemory()}
-	}
-	t.entries[key].inUse = true
-	return &t.entries[key].memory
-}
-
-func newMemory() memory {
-	return memory{known: map[childKey]sighting{}, deleted: map[types.UID]int64{}, gone: sets.New[types.UID](), unchangeable: map[types.UID]time.Time{}}
-}
-
-func (t *memories) close(key client.ObjectKey, m *memory) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	entry := t.entries[key]
-	for _, o := range entry.cached {
-		m.forgetCached(o)
-	}
-	entry.inUse, entry.cached = false, nil
-	if m.empty() {
-		delete(t.entries, key)
-	}
-}
-
-// sawCached does not wait for the job's next pass, or a burst of jobs would be in memory twice.
-func (t *memories) sawCached(key client.ObjectKey, o client.Object) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	switch entry := t.entries[key]; {
-	case entry == nil:
-	case entry.inUse:
-		entry.cached = append(entry.cached, o)
-	default:
-		entry.forgetCached(o)
-	}
-}
-
-func (t *memories) sawDeletion(key client.ObjectKey, uid types.UID) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if entry := t.entries[key]; entry != nil {
-		if entry.deletions == nil {
-			entry.deletions = sets.New[types.UID]()
-		}
-		entry.deletions.Insert(uid)
-	}
-}
-
-func (t *memories) takeDeletions(key client.ObjectKey) sets.Set[types.UID] {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	entry := t.entries[key]
-	deletions := entry.deletions
-	entry.deletions = nil
-	return deletions
 }

@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 )
@@ -33,7 +32,7 @@ func TestMemoryCorrectsALateCache(t *testing.T) {
 		{name: "a creation shows at once", before: created, want: []string{"new@10"}},
 		{name: "over its predecessor", before: created, cached: []client.Object{pod("old", "9")}, want: []string{"new@10"}},
 		{name: "until the cache is newer", before: created, cached: []client.Object{pod("new", "11")}, want: []string{"new@11"}},
-		{name: "or has seen it go", before: func(m *memory) { created(m); m.forgetDeleted(sets.New[types.UID]("new")) }},
+		{name: "or has seen it go", before: func(m *memory) { created(m); m.forgetDeleted([]client.Object{pod("new", "11")}) }},
 		{name: "or it turns out gone", before: func(m *memory) {
 			m.known[keyOf(pod("", ""))] = sighting{object: pod("new", "10"), checkAt: time.Now()}
 		}},

@@ -3,6 +3,7 @@ package controller
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -20,6 +21,12 @@ var (
 
 	restarts = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "tfjoblab_restarts_total", Help: "Rounds in which pods of a job were replaced, by the cause.",
+	}, []string{"job_namespace", "cause"})
+	attempts = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "tfjoblab_attempts_total", Help: "Runs of a replica that ended without success, by the cause.",
+	}, []string{"job_namespace", "cause"})
+	timeLost = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "tfjoblab_lost_seconds_total", Help: "Time for which jobs lacked a training pod, by the cause. It is added once they have it again.",
 	}, []string{"job_namespace", "cause"})
 	timeToStart = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
 		Name: "tfjoblab_job_start_duration_seconds", Help: "Time from a job's startTime until it is first Running.",
@@ -41,11 +48,12 @@ func jobCounter(what, help string) *prometheus.CounterVec {
 // countTransitions counts what the watch shows and not what we write, so that neither a retry nor
 // a lost reply skews a counter. It filters nothing.
 func countTransitions() predicate.Predicate {
+	begun := sets.New[string]()
 	return predicate.Funcs{
 		CreateFunc: func(e event.CreateEvent) bool {
-			// A series that is born at 1 hides its first rise from increase().
-			for _, cause := range []plan.RestartCause{plan.CauseFailed, plan.CauseStopped, plan.CauseStalled, plan.CauseResized, plan.CauseJoinTimeout} {
-				restarts.WithLabelValues(e.Object.GetNamespace(), string(cause))
+			if namespace := e.Object.GetNamespace(); !begun.Has(namespace) {
+				begun.Insert(namespace)
+				beginSeries(namespace)
 			}
 			if !e.IsInInitialList {
 				countChange(&v1.TFJob{}, e.Object.(*v1.TFJob))
@@ -68,6 +76,17 @@ func countTransitions() predicate.Predicate {
 	}
 }
 
+// beginSeries starts the counters of a namespace at 0, since one that is born at 1 hides its first rise from increase().
+func beginSeries(namespace string) {
+	for _, cause := range []plan.RestartCause{plan.CauseFailed, plan.CauseStopped, plan.CauseStalled, plan.CauseResized, plan.CauseJoinTimeout} {
+		restarts.WithLabelValues(namespace, string(cause))
+	}
+	for _, loss := range v1.Losses {
+		attempts.WithLabelValues(namespace, string(loss))
+		timeLost.WithLabelValues(namespace, string(loss))
+	}
+}
+
 func countChange(before, after *v1.TFJob) {
 	if !after.ManagedHere() {
 		return
@@ -80,8 +99,13 @@ func countChange(before, after *v1.TFJob) {
 	if was, is := &before.Status, &after.Status; is.Is(v1.Running) && !was.Is(v1.Running) && !was.Is(v1.Restarting) && is.StartTime != nil {
 		timeToStart.Observe(is.Condition(v1.Running).LastTransitionTime.Sub(is.StartTime.Time).Seconds())
 	}
-	if n := plan.Restarts(&after.Status) - plan.Restarts(&before.Status); n > 0 {
+	was, is := plan.CostOf(&before.Status), plan.CostOf(&after.Status)
+	if n := is.Restarts - was.Restarts; n > 0 {
 		jobsRestarted.WithLabelValues(after.Namespace).Add(float64(n))
+	}
+	for loss, total := range is.Totals {
+		attempts.WithLabelValues(after.Namespace, string(loss)).Add(float64(max(total.Count-was.Totals[loss].Count, 0)))
+		timeLost.WithLabelValues(after.Namespace, string(loss)).Add(max(total.Down.Duration-was.Totals[loss].Down.Duration, 0).Seconds())
 	}
 }
 

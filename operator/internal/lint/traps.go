@@ -39,8 +39,6 @@ func (t *traps) warn(at *field.Path, format string, args ...any) {
 	t.findings = append(t.findings, Finding{Field: at.String(), Message: fmt.Sprintf(format, args...)})
 }
 
-const queueLabel = "kueue.x-k8s.io/queue-name"
-
 // readOnPods start the labels and annotations that their controllers look for on pods. A job passes none of its own on.
 var readOnPods = []string{
 	"sidecar.istio.io/", "traffic.sidecar.istio.io/", "proxy.istio.io/", "linkerd.io/inject", "config.linkerd.io/", "consul.hashicorp.com/",
@@ -49,7 +47,7 @@ var readOnPods = []string{
 }
 
 // readOnJobs start those that mean something only on the job.
-var readOnJobs = []string{v1.AnnotationPrefix, queueLabel, "kueue.x-k8s.io/priority-class"}
+var readOnJobs = []string{v1.AnnotationPrefix, v1.LabelQueue, "kueue.x-k8s.io/priority-class"}
 
 func startsWithAny(key string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
@@ -80,7 +78,7 @@ func (t *traps) jobMetadata() {
 			t.warn(at, "has no effect on the job, since it is read on pods: move it to each role's template.metadata")
 		case isLabel && slices.Contains(v1.Annotations(), key):
 			t.warn(at, "has no effect as a label: move it to metadata.annotations")
-		case !isLabel && key == queueLabel && t.job.Labels[key] == "":
+		case !isLabel && key == v1.LabelQueue && t.job.Labels[key] == "":
 			t.warn(at, "Kueue reads it as a label: move it to metadata.labels")
 		}
 	})
@@ -194,11 +192,22 @@ func (t *traps) idleSettings() {
 		{"straggler-grace", "a chief, and successPolicy AllWorkers", spec.AllWorkers && spec.HasLeader()},
 		{"join-grace", "the annotation tfjoblab.io/elastic", spec.Elastic},
 		{"leave-grace", "the annotation tfjoblab.io/elastic", spec.Elastic},
+		{"memory-ceiling", "a tensorflow container that has less memory, in a job that Kueue does not manage", t.canGrow()},
+		{"failure-rules", "a rule for a role that the job has", len(spec.FailureRules) == 0 || slices.ContainsFunc(spec.FailureRules, t.hasRoleOf)},
 	} {
 		if key := v1.AnnotationPrefix + option.name; !option.applies && metav1.HasAnnotation(t.job.ObjectMeta, key) {
 			t.warn(field.NewPath("metadata", "annotations").Key(key), "has no effect without %s", option.needs)
 		}
 	}
+}
+
+func (t *traps) canGrow() bool {
+	below := func(role v1.RoleSpec) bool { return t.spec.MemoryCeiling.Cmp(v1.MemoryOf(&role.Template.Spec)) > 0 }
+	return t.spec.MemoryCeiling.IsZero() || t.job.Labels[v1.LabelQueue] == "" && slices.ContainsFunc(t.spec.Roles, below)
+}
+
+func (t *traps) hasRoleOf(rule v1.FailureRule) bool {
+	return rule.Roles() == nil || slices.ContainsFunc(rule.Roles(), func(role v1.Role) bool { return t.spec.Role(role).Key != "" })
 }
 
 func (t *traps) quantities(at *field.Path, pod *corev1.PodSpec) {

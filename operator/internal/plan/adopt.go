@@ -1,6 +1,7 @@
 package plan
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
@@ -50,8 +51,10 @@ func adoptions(v *view) (updates []Update) {
 	if len(strangers) == 0 && v.PodGroup != nil && orphan(v.PodGroup) {
 		adopt(v.PodGroup)
 	}
-	if len(strangers) == 0 && v.Membership != nil && orphan(v.Membership) {
-		adopt(v.Membership)
+	for _, m := range []*corev1.ConfigMap{v.Membership, v.Attempts} {
+		if len(strangers) == 0 && m != nil && orphan(m) {
+			adopt(m)
+		}
 	}
 	return updates
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,11 +32,13 @@ type step struct {
 // advance is the one place where the ledger moves on: it takes in the facts, judges them, and books what follows.
 // All that it asks on the way gets the ledger by value, and changes nothing.
 func advance(v *view, status *v1.Status, before ledger) step {
-	l := before.rewound(v).withPods(v)
+	l := before.rewound(v).withPods(v).withCrashes(v)
 	all := observe(v, l)
-	l = l.withReplicas(v, all).withDisruption(v, all).withContainerRestarts(v)
+	l = l.withReplicas(v, all).withDisruption(v, all)
+	lost := l.newLosses(v, before, all)
+	l = l.withContainerRestarts(v).withRulings(v, lost)
 	all = withRemedies(v, l, all)
-	l = l.withResults(all).withUpset(v, all)
+	l = l.withResults(all).withUpset(v, all).withStart(v, status, all)
 
 	s := step{ledger: l, replicas: all}
 	s.exits = all.where(func(r replica) bool { return r.state == succeeded && !before.Done[r.role][r.index] })
@@ -49,15 +52,16 @@ func advance(v *view, status *v1.Status, before ledger) step {
 		s.verdict, s.trained = judge(v, status, l, all, l.Carried+l.InPlace > before.Carried+before.InPlace)
 		if s.verdict == nil && !s.trained {
 			s.stall = stallOf(v, l, all)
-			s.verdict = judgeStall(v, l, all, s.stall)
+			s.verdict = cmp.Or(judgeStall(v, l, all, s.stall), judgeStart(v, status, l, all))
 		}
-		if s.verdict != nil {
-			s.ledger = ledger{Restarts: l.Restarts}
-			delete(v.questions, topicTraining)
-		}
-		if s.verdict != nil || s.trained {
-			return s
-		}
+	}
+	s.keepRecord(v, s.settled(v, lost))
+	if s.verdict != nil {
+		s.ledger = ledger{Restarts: l.Restarts, Attempts: record{Totals: s.ledger.Attempts.Totals, Open: s.ledger.Attempts.Open}}
+		delete(v.questions, topicTraining)
+	}
+	if s.verdict != nil || s.trained {
+		return s
 	}
 
 	s.followShape(v, status)
@@ -74,6 +78,34 @@ func advance(v *view, status *v1.Status, before ledger) step {
 		s.followMembership(v)
 	}
 	return s
+}
+
+// settled returns the losses that can go on record, in the light of the remedies and the verdict.
+func (s *step) settled(v *view, lost replicas) (known replicas) {
+	if s.trained {
+		return nil // What ends after the training costs it nothing.
+	}
+	if stalled := s.stall.victim(v, s.replicas, s.verdict); stalled != nil {
+		known = append(known, *stalled)
+	}
+	if len(lost) == 0 {
+		return known
+	}
+	remedies := map[slot]remedy{}
+	for _, r := range s.replicas.where(inState(failed)) {
+		remedies[r.slot] = r.remedy
+	}
+	_, members := groupOf(v, s.ledger, s.replicas)
+	interrupted := len(interruptions(v, s.ledger, members)) > 0
+	for _, r := range lost {
+		if r.remedy = remedies[r.slot]; r.loss == v1.LossFailed && breaksGroup(r) && interrupted && mayHaveLostPeer(r) {
+			r.loss = v1.LossPeerStopped
+		}
+		if !undecided(r) || s.verdict != nil {
+			known = append(known, r)
+		}
+	}
+	return known
 }
 
 // look sees the replicas anew after the ledger has changed.
@@ -103,13 +135,22 @@ func (s *step) restartGroup(v *view) {
 		return
 	}
 	defer s.look(v)
-	s.ledger = s.ledger.backedOff(v, s.replicas.where(func(r replica) bool { return scope.covers(r.role) })).draining(v, scope)
+	group, charged := s.replicas.where(func(r replica) bool { return scope.covers(r.role) }), charged(v, s.ledger, members)
+	if dead.some(func(r replica) bool { return r.limited }) && len(gone) == 0 {
+		s.ledger = s.ledger.retrying(group.slots()...)
+	}
+	for _, r := range dead {
+		s.ledger = s.ledger.grown(v, r)
+	}
+	s.ledger = s.ledger.backedOff(v, group).draining(v, scope)
 	if len(gone) > 0 {
 		s.cause, s.restarting = CauseStopped, "a member of its group was stopped: "+describe(v, gone[0])
 		return
 	}
-	s.ledger.Restarts++
-	s.ledger.Charged = s.ledger.Draining != drainNone
+	if charged {
+		s.ledger.Restarts++
+		s.ledger.Charged = s.ledger.Draining != drainNone
+	}
 	s.exits = append(s.exits, dead...)
 	s.cause, s.restarting = CauseFailed, "a member of its group failed: "+describe(v, dead.first())
 }
@@ -131,10 +172,14 @@ func (s *step) replace(v *view) {
 			l.Excused = append(slices.Clip(l.Excused), r.uid)
 			s.cause, s.replacing = CauseStopped, describe(v, r)
 		}
-		if r.remedy == runAgain {
+		switch {
+		case r.limited:
+			*l = l.retrying(r.slot)
+		case r.action == "" && r.free && l.diedOfDisruption(v, r):
 			l.Disruption = l.Disruption.excusing(r.slot)
 			s.replacing += ", after the cluster had stopped a peer"
 		}
+		*l = l.grown(v, r)
 	}
 	if retried := due.where(needsReplacing); len(retried) > 0 {
 		l.Restarts += len(retried)

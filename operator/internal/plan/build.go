@@ -37,7 +37,7 @@ func childMeta(v *view, name string, labels map[string]string) metav1.ObjectMeta
 // podBuilder makes the pods of one pass, which share the costly part of TF_CONFIG.
 type podBuilder struct {
 	*view
-	members *membership
+	ledger  ledger
 	cluster string
 }
 
@@ -62,6 +62,8 @@ func (b *podBuilder) build(at slot) *corev1.Pod {
 		main.Ports = withJobPort(main.Ports)
 	}
 	outwaitTaints(&pod.Spec, b.spec.LostNodeGrace)
+	avoidBadNodes(b.view, &pod.Spec, b.ledger.Strikes)
+	enlarge(b.view, &pod.Spec, b.ledger.Memory[at.role].Size)
 	// A lone program would take a cluster of one for a distributed run. An elastic one may grow.
 	if b.spec.Total() > 1 || b.spec.Elastic {
 		main.Env = append(main.Env, corev1.EnvVar{Name: "TF_CONFIG", Value: b.tfConfig(at)})
@@ -70,7 +72,7 @@ func (b *podBuilder) build(at slot) *corev1.Pod {
 		}
 	}
 	if b.spec.Elastic && at.role == v1.Worker {
-		joinMembership(b.view, b.members, pod, at.index)
+		joinMembership(b.view, &b.ledger.Elastic, pod, at.index)
 	}
 	joinGang(b.view, pod, at.role)
 	return pod

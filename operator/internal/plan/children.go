@@ -65,7 +65,7 @@ func createMissing(v *view, d *draft, l ledger, all replicas) {
 		return
 	}
 	pods, services := byName(v.Pods), byName(v.Services)
-	builder := podBuilder{view: v, members: &l.Elastic}
+	builder := podBuilder{view: v, ledger: l}
 	for _, r := range all {
 		name := v.nameOf(r.slot)
 		room := len(d.Create) < batchSize

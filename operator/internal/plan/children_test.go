@@ -182,10 +182,10 @@ func TestLastConditionSaysWhy(t *testing.T) {
 		{"restarts", given(workers(1, "ExitCode"), annotate("prompt-restarts", "0")), steps(exit("worker-0", 137), shows(
 			"TFJob ns/j is restarting because Worker replica(s) failed: pod j-worker-0 exited with code 137 in container tensorflow. "+
 				"Waiting (RestartBackoff): the next pod is created at 2030-01-01T00:00:10Z."),
-			wait(time.Minute), shows("TFJob ns/j is running, after 1 restart(s)."))},
+			wait(time.Minute), shows("TFJob ns/j is running, after 1 restart(s). Attempts (Counted): 1 failure, 10s down"))},
 		{"or fails after a peer's death", given(workers(2, "ExitCode")), steps(exit("worker-1", 137), wait(time.Minute), exit("worker-0", 1), shows(
 			"TFJob ns/j has failed because 1 Worker replica(s) failed: pod j-worker-1 exited with code 137 in container tensorflow, and then pod j-worker-0 "+
-				"exited with code 1 in container tensorflow. If no member can go on without the others, set tfjoblab.io/restart-scope to Group."))},
+				"exited with code 1 in container tensorflow. If no member can go on without the others, set tfjoblab.io/restart-scope to Group. Attempts (Counted): 2 failures"))},
 		{"but not long after", given(workers(2, "ExitCode")), steps(exit("worker-1", 137), wait(time.Hour), exit("worker-0", 1), omits("restart-scope"))},
 	})
 }

@@ -18,6 +18,9 @@ func cleanUp(v *view, d *draft) {
 		d.status.CompletionTime = d.stamp() // Kubeflow leaves it out after some failures
 	}
 	deletePodGroup(v, d)
+	if c := d.status.Condition(v1.Failed); c != nil && c.Reason == reasonLateStart && v.spec.CleanPodPolicy == v1.CleanNone {
+		v.spec.CleanPodPolicy = v1.CleanIdle // That deadline is there to free the pods, and their logs stay.
+	}
 
 	policy := v.spec.CleanPodPolicy
 	waits := waitsAfterVerdict(v, &d.status)

@@ -21,12 +21,13 @@ const (
 	reasonFailed     = "TFJobFailed"
 	reasonStalled    = "TFJobStalled"
 	reasonInvalid    = "TFJobFailedValidation"
+	reasonLateStart  = "TFJobStartDeadlineExceeded"
 
 	maxMessage = 1000
 )
 
 // notes are our own conditions, which say nothing of the lifecycle.
-var notes = []v1.ConditionType{v1.Blocked, v1.Invalid, v1.Stalled, v1.Ledger}
+var notes = []v1.ConditionType{v1.Blocked, v1.Invalid, v1.Stalled, v1.Attempts, v1.Ledger}
 
 func isNote(t v1.ConditionType) bool { return slices.Contains(notes, t) }
 

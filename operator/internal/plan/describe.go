@@ -17,7 +17,11 @@ const maxQuoted = 300
 func describe(v *view, r replica) string {
 	name := "pod " + v.nameOf(r.slot)
 	switch {
-	case r.state != failed:
+	case r.loss == v1.LossStalled:
+		return name + " had stalled"
+	case r.crash != nil && r.state == failed:
+		return name + " " + describeExit(v1.ContainerName, r.crash)
+	case r.state != failed, r.loss != "" && !r.loss.Own() && r.loss != v1.LossPeerStopped:
 		return name + " " + describeStop(r.pod)
 	case r.pod == nil && r.exitCode == nil:
 		return name + " failed"
@@ -26,15 +30,22 @@ func describe(v *view, r replica) string {
 	case r.exitCode == nil && (stopOf(r.pod).own || r.pod.Status.Reason != ""):
 		return fmt.Sprintf("%s failed (%s)%s", name, cmp.Or(r.pod.Status.Reason, "Evicted"), quote(cmp.Or(r.pod.Status.Message, disruptionTarget(r.pod).Message)))
 	}
-	if exit := mainExit(r.pod); exit != nil && exit.ExitCode != 0 && !vanished(exit) {
-		return name + " " + describeExit(v1.ContainerName, exit)
-	}
-	for c := range containerStatuses(r.pod) {
-		if exit := c.State.Terminated; exit != nil && exit.ExitCode != 0 {
-			return name + " " + describeExit(c.Name, exit)
-		}
+	if container, exit := lastWord(r); exit != nil && exit.ExitCode != 0 {
+		return name + " " + describeExit(container, exit)
 	}
 	return name + " failed before its " + v1.ContainerName + " container ended"
+}
+
+// lastWord returns the container that a replica's pod failed by, or else tensorflow.
+func lastWord(r replica) (container string, exit *corev1.ContainerStateTerminated) {
+	if exit = exitOf(r); exit == nil || exit.ExitCode == 0 || vanished(exit) {
+		for c := range containerStatuses(r.pod) {
+			if other := c.State.Terminated; other != nil && other.ExitCode != 0 {
+				return c.Name, other
+			}
+		}
+	}
+	return v1.ContainerName, exit
 }
 
 func describeExit(container string, exit *corev1.ContainerStateTerminated) string {

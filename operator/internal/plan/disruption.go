@@ -17,8 +17,8 @@ type stop struct {
 	at time.Time
 }
 
-// Reasons that a kubelet gives a pod which it ends or turns away for no fault of the pod's.
-var nodeReasons = []string{"Terminated", "Shutdown", "NodeShutdown", "Preempting", "NodeAffinity", "UnexpectedAdmissionError"}
+// Reasons that a kubelet gives a pod which it ends for no fault of the pod's.
+var nodeReasons = []string{"Terminated", "Shutdown", "NodeShutdown", "Preempting"}
 
 // stopOf reads the condition as well as the reason, which a kubelet drops if the containers exit 0.
 func stopOf(pod *corev1.Pod) (s stop) {
@@ -29,15 +29,21 @@ func stopOf(pod *corev1.Pod) (s stop) {
 	if mark.Reason == corev1.PodReasonTerminationByKubelet {
 		s.at = mark.LastTransitionTime.Time
 	}
-	rejected := strings.HasPrefix(pod.Status.Message, "Pod was rejected") || strings.HasPrefix(reason, "OutOf")
 	pressed := strings.HasPrefix(mark.Message, "The node was low on resource") || strings.HasPrefix(mark.Message, "The node had condition")
-	s.own = !rejected && (pressed || reason == "Evicted" || reason == "DeadlineExceeded")
-	s.byNode = s.own || rejected || slices.Contains(nodeReasons, reason) ||
+	s.own = !rejected(pod) && (pressed || reason == "Evicted" || reason == "DeadlineExceeded")
+	s.byNode = s.own || rejected(pod) || slices.Contains(nodeReasons, reason) ||
 		mark.Reason == corev1.PodReasonTerminationByKubelet || mark.Reason == "DeletionByPodGC" ||
 		vanished(mainExit(pod)) && !initFailed(pod) ||
 		// A pod that would be restarted after exit 0 cannot succeed by itself.
 		pod.Status.Phase == corev1.PodSucceeded && restartsAfter(pod, 0)
 	return s
+}
+
+// rejected reports a pod that its kubelet has turned away.
+func rejected(pod *corev1.Pod) bool {
+	reason := pod.Status.Reason
+	return strings.HasPrefix(pod.Status.Message, "Pod was rejected") || strings.HasPrefix(reason, "OutOf") ||
+		reason == "NodeAffinity" || reason == "UnexpectedAdmissionError"
 }
 
 // mayPrecede reports whether the kubelet could have caused an exit, which it can report before its own marks.

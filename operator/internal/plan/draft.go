@@ -35,6 +35,9 @@ func newDraft(v *view) *draft {
 }
 
 func (d *draft) store(l ledger) {
+	if text := l.Attempts.String(); text != "" {
+		d.note(v1.Attempts, Cause{"Counted", text})
+	}
 	if text := l.encode(); text != "" {
 		d.note(v1.Ledger, Cause{"Recorded", text})
 	} else {
@@ -50,7 +53,7 @@ func (d *draft) result() Result {
 	sameTimes := d.status.StartTime.Equal(stored.StartTime) && d.status.CompletionTime.Equal(stored.CompletionTime)
 	if !sameConditions || !sameTimes || !equality.Semantic.DeepEqual(d.status.ReplicaStatuses, stored.ReplicaStatuses) {
 		d.Status = &d.status
-		d.CanWait = sameConditions && sameTimes && !d.ChangesChildren() && !d.DeleteJob && len(d.Events) == 0
+		d.CanWait = sameConditions && sameTimes && !d.ChangesChildren() && d.Filing == nil && !d.DeleteJob && len(d.Events) == 0
 	}
 	return d.Result
 }

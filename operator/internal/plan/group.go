@@ -20,6 +20,8 @@ func (s drainScope) covers(role v1.Role) bool {
 // groupOf returns the replicas that live and die together, if the job has such a group.
 func groupOf(v *view, l ledger, all replicas) (drainScope, replicas) {
 	switch {
+	case len(v.spec.FailureRules) > 0 && all.some(restartsAllPods):
+		return drainAll, all.where(func(r replica) bool { return r.role != v1.Evaluator || restartsAllPods(r) })
 	case len(l.Elastic.Since) > 0:
 		return drainWorkers, all.workers()
 	case v.spec.RestartScope == v1.ScopeGroup:
@@ -44,6 +46,16 @@ func interruptions(v *view, l ledger, members replicas) replicas {
 	})
 }
 
+// charged reports a group whose restart is due, and counts towards backoffLimit.
+func charged(v *view, l ledger, members replicas) bool {
+	return members.some(breaksGroup) && !members.some(breaksGroupForFree) && len(interruptions(v, l, members)) == 0
+}
+
+// breaksGroupForFree leaves out a peer's exit, which is only ever free beside an interruption of its own group.
+func breaksGroupForFree(r replica) bool {
+	return breaksGroup(r) && r.free && (r.action != "" || r.loss == v1.LossOOMKilled)
+}
+
 // abortCode is that of SIGABRT, with which TensorFlow's coordination service ends a task.
 const abortCode = 134
 
@@ -56,14 +68,16 @@ func mayHaveLostPeer(r replica) bool {
 // Nodes report in any order, so a failure that may be an echo ends the job only once the rest had time to be heard.
 func groupRemedy(v *view, l ledger, members replicas) func(replica) remedy {
 	dead := members.where(inState(failed))
-	interrupted, retried := len(interruptions(v, l, members)) > 0, dead.some(breaksGroup)
+	interrupted := len(interruptions(v, l, members)) > 0
+	retried, free := dead.some(breaksGroup), dead.some(breaksGroupForFree)
 	overruled := func(r replica) remedy {
-		if interrupted || retried && v.spec.Role(r.role).RestartPolicy == v1.RestartExitCode {
+		mayEcho := free || dead.some(restartsAllPods) || v.spec.Role(r.role).RestartPolicy == v1.RestartExitCode
+		if interrupted && r.loss.Own() || r.action != v1.FailJob && (interrupted || retried && mayEcho) {
 			return replaceGroup
 		}
 		return r.remedy
 	}
-	fatal := dead.some(func(r replica) bool { return overruled(r) == failJob }) || !interrupted && !mayRestart(v, l, 1)
+	fatal := dead.some(func(r replica) bool { return overruled(r) == failJob }) || !interrupted && !free && !mayRestart(v, l, 1)
 	if fatal && dead.every(mayHaveLostPeer) && members.some(inState(running)) && !v.reached(l.MemberFailedAt.plus(v.spec.PeerGrace)) {
 		return func(replica) remedy { return awaitPeers }
 	}

@@ -10,9 +10,10 @@ import (
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
 
-// kubectl shows only the first line of the last condition, so that line ends with why the job does not advance.
+// kubectl shows only the first line of the last condition, so that line ends with why the job does not advance,
+// or else with what it has been through.
 
-var headlined = regexp.MustCompile(` (Invalid|Blocked|Stalled|Waiting) \(\w*\): .*$`)
+var headlined = regexp.MustCompile(` (Invalid|Blocked|Stalled|Waiting|Attempts) \(\w*\): .*$`)
 
 func withoutHeadlines(conditions []v1.Condition) []v1.Condition {
 	for i := range conditions {
@@ -31,6 +32,9 @@ func (d *draft) headline() string {
 	}
 	if d.waiting != nil {
 		return " " + noteLine(v1.Condition{Type: "Waiting", Reason: d.waiting.Reason, Message: tidy(d.waiting.Message)})
+	}
+	if c := d.status.Condition(v1.Attempts); c != nil {
+		return " " + noteLine(*c)
 	}
 	return ""
 }

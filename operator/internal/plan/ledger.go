@@ -68,6 +68,18 @@ type ledger struct {
 	UnknownSince instant            `json:"unknownSince,omitempty"`
 
 	Elastic membership `json:"elastic,omitzero"`
+
+	Attempts record                `json:"attempts,omitzero"`
+	Strikes  strikes               `json:"strikes,omitempty"`
+	Memory   map[v1.Role]allowance `json:"memory,omitempty"`
+	// Retried holds at index i the replicas that rules with a limit have run again more than i times.
+	Retried []replicaSet `json:"retried,omitempty"`
+	// Unstarted is set while a start-deadline runs.
+	Unstarted bool `json:"unstarted,omitempty"`
+
+	// These are the news of one pass, and are not stored. crashes is by pod.
+	crashes map[string]*corev1.ContainerStateTerminated
+	rulings map[slot]replica
 }
 
 type upset struct {
@@ -115,13 +127,23 @@ func (l ledger) encode() string {
 	return text
 }
 
-// Restarts returns how often the job's pods have been replaced after a failure.
-func Restarts(status *v1.Status) int {
-	if !slices.ContainsFunc(status.Conditions, func(c v1.Condition) bool { return strings.Contains(c.Message, `"restarts"`) }) {
-		return 0
+// Cost is what a job has been through.
+type Cost struct {
+	// Restarts counts replacements after a failure.
+	Restarts int
+	Totals   map[v1.Loss]Total
+}
+
+// CostOf reads a stored status.
+func CostOf(status *v1.Status) Cost {
+	costly := func(c v1.Condition) bool {
+		return strings.Contains(c.Message, `"restarts"`) || strings.Contains(c.Message, `"totals"`)
+	}
+	if !slices.ContainsFunc(status.Conditions, costly) {
+		return Cost{}
 	}
 	l, _ := readLedger(&v1.Status{Conditions: unfold(slices.Clone(status.Conditions))}) // One that cannot be read counts none.
-	return l.Restarts
+	return Cost{l.Restarts, l.Attempts.Totals}
 }
 
 // mustJSON encodes one of this package's own types, which cannot fail.

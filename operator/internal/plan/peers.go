@@ -78,17 +78,19 @@ func (l ledger) withDisruption(v *view, all replicas) ledger {
 }
 
 // stoppedByCluster leaves out a pod that no peer can have met, and one that the operator removes.
+// It takes in one that comes back with more memory, which would be of no use if its peers then failed the job.
 func (l ledger) stoppedByCluster(v *view, r replica) bool {
 	if r.pod == nil || !mainBegun(r.pod) {
 		return false
 	}
+	_, grows := l.nextSize(v, r)
 	switch r.state {
 	case retiring:
-		return !l.Draining.covers(r.role) && !slices.Contains(l.Counted, r.uid)
+		return !l.removes(r)
 	case failed:
-		return !r.givenUp && stopOf(r.pod).own
+		return !r.givenUp && (stopOf(r.pod).own || grows)
 	case running:
-		return !r.finishing && silent(v, r.pod)
+		return !r.finishing && (silent(v, r.pod) || grows)
 	}
 	return r.state == stopped
 }

@@ -69,7 +69,7 @@ func TestRestartsThatDoNotCount(t *testing.T) {
 		{"one for a container that was lost, even after a later crash", given(workers(1, "OnFailure"), two), steps(
 			podStatus("worker-0", `{"containerStatuses":[{"name":"tensorflow","restartCount":1,
 				"state":{"running":null,"terminated":{"exitCode":137,"reason":"ContainerStatusUnknown"}}}]}`),
-			crashed("worker-0", 2, time.Hour), omits("Failed"), crashed("worker-0", 3, time.Hour), says("backoff limit"))},
+			crashed("worker-0", 2, time.Hour), omits("Failed ("), crashed("worker-0", 3, time.Hour), says("backoff limit"))},
 	})
 }
 

@@ -48,6 +48,9 @@ type Input struct {
 	Services   []*corev1.Service
 	PodGroup   *podgroup.PodGroup
 	Membership *corev1.ConfigMap
+	Attempts   *corev1.ConfigMap
+	// Gone holds, by name, the last state of pods that have just gone. It may lack any.
+	Gone map[string]*corev1.Pod
 
 	// Nodes holds, by name, what is known of the nodes of the pods that look Silent. It lacks those that cannot be read.
 	Nodes map[string]Node
@@ -76,7 +79,7 @@ type Cause struct {
 	Reason, Message string
 }
 
-// Result is what to do: Status, then Events, then the changes to children in any order, then DeleteJob.
+// Result is what to do: Status, then Events, then Filing, then the changes to children in any order, then DeleteJob.
 type Result struct {
 	// Status is nil if the stored one is right.
 	Status *v1.Status
@@ -88,6 +91,7 @@ type Result struct {
 	Events  []Event
 	// Restarted is why Status begins a restart, if it does.
 	Restarted RestartCause
+	Filing    *Filing
 
 	Create []Object
 	Update []Update
@@ -156,6 +160,7 @@ func Plan(in Input) Result {
 	switch {
 	case d.status.Finished():
 		cleanUp(v, d)
+		fileAttempts(v, d, stored.Attempts)
 	case errors.Is(err, errLaterLedger):
 		standBack(v, d, err)
 	case !v.valid() && !v.started():
@@ -194,6 +199,7 @@ func run(v *view, d *draft, stored ledger) {
 
 	s := advance(v, &d.status, stored)
 	d.store(s.ledger)
+	fileAttempts(v, d, s.ledger.Attempts)
 	d.Missing, d.GivesWay = s.missing, s.gaveWay
 	if s.verdict == nil || s.verdict.outcome == v1.Failed {
 		reportExits(v, d, s.exits) // A success says as much.

@@ -20,7 +20,10 @@ import (
 
 // TestMain fixes the seed. To search further: go test -rapid.seed=0 -rapid.checks=100000
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "1000", "rapid.steps": "80", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{
+		"rapid.seed": "1", "rapid.checks": "1000", "rapid.steps": "80", "rapid.nofailfile": "true",
+		"rapid.shrinktime": "5s",
+	} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
@@ -125,7 +128,7 @@ func (c *chaos) reconcile(t *rapid.T) {
 	}
 	in := c.input(c.unseenJobs[0], visible)
 	result := plan.Plan(in)
-	if (result.Status != nil || result.ChangesChildren()) && in.Job != c.job {
+	if (result.Status != nil || result.ChangesChildren() || result.Filing != nil) && in.Job != c.job {
 		return
 	}
 	if result.Status != nil {
@@ -194,7 +197,7 @@ func (c *chaos) check(t *rapid.T) {
 	}
 	if n := len(status.Conditions); n > 0 {
 		last := status.Conditions[n-1].Type
-		if status.Conditions[0].Type != v1.Created || slices.Contains([]v1.ConditionType{v1.Ledger, v1.Blocked, v1.Invalid, v1.Stalled}, last) {
+		if status.Conditions[0].Type != v1.Created || slices.Contains([]v1.ConditionType{v1.Ledger, v1.Blocked, v1.Invalid, v1.Stalled, v1.Attempts}, last) {
 			t.Fatalf("out of order:\n%s", c.conditions())
 		}
 		if status.Finished() && c.verdict == "" {
@@ -202,7 +205,18 @@ func (c *chaos) check(t *rapid.T) {
 			c.checkVerdict(t)
 		}
 	}
-	restarts := plan.Restarts(status)
+	cost := plan.CostOf(status)
+	own, all := cost.Totals[v1.LossFailed].Count+cost.Totals[v1.LossPeerStopped].Count, 0
+	for _, total := range cost.Totals {
+		all += total.Count
+	}
+	if own > len(c.failures) || all > len(c.failures)+c.stops && !c.edited {
+		t.Fatalf("%v are on record for %d failures and %d stops", cost.Totals, len(c.failures), c.stops)
+	}
+	restarts := cost.Restarts
+	if own < restarts {
+		t.Fatalf("%d restarts are booked, but only %v are on record", restarts, cost.Totals)
+	}
 	if restarts > len(c.failures) {
 		t.Fatalf("%d restarts are booked for %d failures", restarts, len(c.failures))
 	}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"sort"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -15,17 +16,34 @@ type replica struct {
 	// pod is nil if there is none, and uid then names the one whose exit the ledger recalls.
 	pod *corev1.Pod
 	uid string
-	// remedy is set for a failed replica.
+	// crash is how the tensorflow container of a running pod has just ended, to be restarted by its kubelet.
+	crash *corev1.ContainerStateTerminated
+
+	// The rest is set for a failed replica. action is empty unless a failure rule has chosen the remedy.
+	loss   v1.Loss
 	remedy remedy
+	action v1.RuleAction
+	// limited marks a rule with a limit.
+	limited bool
+	// free marks a restart that does not count towards backoffLimit.
+	free bool
 }
 
 type replicas []replica
 
+// where copies nothing if the matches stand together, as those of a role do, so its result must not be changed.
 func (rs replicas) where(match func(replica) bool) replicas {
 	var found replicas
-	for _, r := range rs {
-		if match(r) {
-			found = append(found, r)
+	first := 0
+	for i := range rs {
+		switch {
+		case !match(rs[i]):
+		case found == nil:
+			first, found = i, rs[i:i+1:i+1]
+		case i == first+len(found):
+			found = rs[first : i+1 : i+1]
+		default:
+			found = append(found, rs[i])
 		}
 	}
 	return found
@@ -45,19 +63,24 @@ func (rs replicas) slots() []slot {
 	return slots
 }
 
+// in relies on the order that observe gives.
 func (rs replicas) in(role v1.Role) replicas {
-	return rs.where(func(r replica) bool { return r.role == role })
+	from := func(rank int) int {
+		return sort.Search(len(rs), func(i int) bool { return slices.Index(v1.Roles, rs[i].role) >= rank })
+	}
+	rank := slices.Index(v1.Roles, role)
+	return slices.Clip(rs[from(rank):from(rank+1)])
 }
 
 func (rs replicas) workers() replicas { return rs.in(v1.Worker) }
 
 func (rs replicas) leaders() replicas {
-	return rs.where(func(r replica) bool { return r.role.Leads() })
+	return append(rs.in(v1.Chief), rs.in(v1.Master)...)
 }
 
 // members are the replicas that train, which an evaluator does not.
 func (rs replicas) members() replicas {
-	return rs.where(func(r replica) bool { return r.role != v1.Evaluator })
+	return slices.Clip(rs[:len(rs)-len(rs.in(v1.Evaluator))])
 }
 
 // first returns the failed replica that is most likely to have brought down the others.
@@ -90,6 +113,9 @@ func observeSlot(v *view, l ledger, at slot) replica {
 	if r.pod != nil {
 		if r.uid = shortUID(r.pod); r.state == absent {
 			r.podState = readPod(v, l, r.pod)
+		}
+		if computing(r) && mainExit(r.pod) == nil {
+			r.crash = l.crashes[r.uid]
 		}
 	} else if len(l.Exits) > 0 && r.state == absent {
 		if exit, noted := l.Exits[v.nameOf(at)]; noted && !slices.Contains(l.Counted, exit.Pod) {

@@ -16,8 +16,6 @@ const (
 	replaceReplica
 	replaceGroup
 	awaitPeers
-	// runAgain is replaceReplica at no cost.
-	runAgain
 )
 
 // Codes from here up mean death by a signal.
@@ -25,13 +23,16 @@ const firstRetryableCode = 128
 
 // withRemedies gives each failed replica its remedy.
 func withRemedies(v *view, l ledger, all replicas) replicas {
-	if !all.some(inState(failed)) {
+	if !all.some(inState(failed)) && len(l.rulings) == 0 {
 		return all
 	}
 	all = slices.Clone(all)
 	for i, r := range all {
 		if r.state == failed {
-			all[i].remedy = remedyFor(v, l, r)
+			r.loss = l.lossOfFailure(v, r)
+		}
+		if r = l.ruled(r); r.state == failed {
+			all[i] = withRemedy(v, l, r)
 		}
 	}
 	if scope, members := groupOf(v, l, all); members.some(inState(failed)) {
@@ -45,35 +46,56 @@ func withRemedies(v *view, l ledger, all replicas) replicas {
 	return all
 }
 
-func remedyFor(v *view, l ledger, r replica) remedy {
+func withRemedy(v *view, l ledger, r replica) replica {
 	policy := v.spec.Role(r.role).RestartPolicy
 	retry := policy != v1.RestartNever
 	if policy == v1.RestartExitCode {
 		retry = r.exitCode == nil || *r.exitCode >= firstRetryableCode
 	}
+	_, grows := l.nextSize(v, r)
+	if !grows && !r.givenUp {
+		rule := l.ruleFor(v, r)
+		r.action, r.limited = rule.Action, rule.Limit > 0
+	}
+	switch r.action {
+	case "":
+		r.free = grows || l.diedOfDisruption(v, r)
+	case v1.RestartAll:
+		r.free = !r.loss.Own()
+	default:
+		r.free = r.action == v1.Ignore
+	}
+	retry = retry || r.free || r.action != ""
+
 	switch {
 	case r.givenUp:
-		return tolerate
-	case r.role == v1.Worker && len(l.Elastic.Since) > 0, retry && v.spec.RestartScope == v1.ScopeGroup && r.role != v1.Evaluator:
-		return replaceGroup
-	case l.diedOfDisruption(v, r):
-		return runAgain
+		r.remedy = tolerate
+	case r.action == v1.FailJob:
+		r.remedy = failJob
+	case restartsAllPods(r), r.role == v1.Worker && len(l.Elastic.Since) > 0:
+		r.remedy = replaceGroup
+	case retry && v.spec.RestartScope == v1.ScopeGroup && r.role != v1.Evaluator:
+		r.remedy = replaceGroup
 	case retry:
-		return replaceReplica
+		r.remedy = replaceReplica
 	case r.role == v1.Worker && v.spec.Dynamic:
-		return tolerate
+		r.remedy = tolerate
+	default:
+		r.remedy = failJob
 	}
-	return failJob
+	return r
 }
+
+func restartsAllPods(r replica) bool { return r.action == v1.RestartAll }
 
 // permanent reports a failure that is not retried. Only those are counted in a live job's status,
 // since clients take any count of failures for a failed job.
 func permanent(r replica) bool { return r.remedy == failJob || r.remedy == tolerate }
 
-func needsReplacing(r replica) bool { return r.remedy == replaceReplica }
+func needsReplacing(r replica) bool { return r.remedy == replaceReplica && !r.free }
 
-// excused reports a replica that runs again because of what the cluster did.
-func excused(r replica) bool { return r.state == stopped || r.remedy == runAgain }
+// excused reports a replica that runs again at no cost.
+func excused(r replica) bool { return r.state == stopped || r.remedy == replaceReplica && r.free }
 
 func breaksGroup(r replica) bool { return r.remedy == replaceGroup }
 
@@ -88,8 +110,8 @@ func mayRestart(v *view, l ledger, times int) bool {
 // backoffExceeded applies backoffLimit to container restarts and to replacements. It returns "" while the limit holds.
 func backoffExceeded(v *view, l ledger, all replicas, restartedInPlace bool) (because string) {
 	due := all.where(needsReplacing)
-	if _, members := groupOf(v, l, all); members.some(breaksGroup) && len(interruptions(v, l, members)) == 0 {
-		due = replicas{members.where(breaksGroup).first()}
+	if scope, members := groupOf(v, l, all); charged(v, l, members) {
+		due = append(due.where(func(r replica) bool { return !scope.covers(r.role) }), members.where(breaksGroup).first())
 	}
 	switch {
 	case len(due) > 0 && !mayRestart(v, l, len(due)):

@@ -86,6 +86,16 @@ func judgeStall(v *view, l ledger, all replicas, s stall) *verdict {
 	return nil
 }
 
+// victim returns the replica that stands on record for a stall which restarts or fails the job.
+func (s stall) victim(v *view, all replicas, end *verdict) *replica {
+	if end == nil && (!v.valid() || !s.callsForRestart(v, all)) || end != nil && (end.outcome != v1.Failed || !s.holds()) {
+		return nil
+	}
+	r := slices.Concat(all.leaders(), all.workers(), all.members()).where(computing)[0]
+	r.loss, r.endedAt = v1.LossStalled, v.Now.Add(-s.Calm-time.Second)
+	return &r
+}
+
 // revive runs the pods of a stalled job again, at no cost to its backoffLimit.
 func (s *step) revive(v *view) {
 	if !s.stall.callsForRestart(v, s.replicas) {

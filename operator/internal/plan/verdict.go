@@ -34,7 +34,8 @@ func replicaFailure(v *view, l ledger, culprits replicas) verdict {
 	if mayHaveLostPeer(first) && first.role != v1.Evaluator && l.Upset.Pod != first.uid && v.Now.Before(l.Upset.At.plus(echoTime)) {
 		how = l.Upset.How + ", and then " + how + ". If no member can go on without the others, set " + v1.AnnotationPrefix + "restart-scope to Group"
 	}
-	return failure(v, fmt.Sprintf("%d %s replica(s) failed: %s", len(culprits.in(first.role)), first.role, how))
+	sameRole := func(r replica) bool { return r.role == first.role }
+	return failure(v, fmt.Sprintf("%d %s replica(s) failed: %s", len(culprits.where(sameRole)), first.role, how))
 }
 
 // judge decides whether the job has ended, or is trained and waits only for a sidecar. When success and failure are seen
@@ -170,7 +171,7 @@ func finish(v *view, d *draft, all replicas, end verdict) {
 		d.status.ReplicaStatuses = count(v, all, permanent)
 		d.inform(end.Cause)
 	} else {
-		d.status.ReplicaStatuses = count(v, all, inState(failed))
+		d.status.ReplicaStatuses = count(v, all, func(r replica) bool { return r.state == failed && r.crash == nil })
 		reportExits(v, d, all.where(inState(failed)))
 		d.warn(end.Cause)
 	}

@@ -16,7 +16,7 @@ type view struct {
 	Input
 	clock
 	spec v1.Resolved
-	// pods and services are those that this job controls, in order of name.
+	// pods and services are those that this job controls, the pods in order of name.
 	pods     []*corev1.Pod
 	services []*corev1.Service
 	podAt    map[slot]*corev1.Pod
@@ -39,6 +39,7 @@ func newView(in Input) *view {
 		pods:     controlled(in.Job, in.Pods),
 		services: controlled(in.Job, in.Services),
 	}
+	slices.SortFunc(v.pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	v.podAt = make(map[slot]*corev1.Pod, len(v.pods))
 	for _, pod := range v.pods {
 		if at, ok := v.slotOf(pod); ok {
@@ -49,9 +50,7 @@ func newView(in Input) *view {
 }
 
 func controlled[T Object](job *v1.TFJob, objects []T) []T {
-	own := slices.DeleteFunc(slices.Clone(objects), func(o T) bool { return !metav1.IsControlledBy(o, job) })
-	slices.SortFunc(own, func(a, b T) int { return cmp.Compare(a.GetName(), b.GetName()) })
-	return own
+	return slices.DeleteFunc(slices.Clone(objects), func(o T) bool { return !metav1.IsControlledBy(o, job) })
 }
 
 func (v *view) slotOf(child Object) (slot, bool) {

@@ -49,6 +49,10 @@ type world struct {
 	atWork       map[string]string
 	unchangeable sets.Set[types.UID]
 	behindHolder bool
+	// refusesAttempts keeps their ConfigMap from being written.
+	refusesAttempts bool
+	// gone is what the watch has shown of the pods that went.
+	gone map[string]*corev1.Pod
 }
 
 type option func(*world)
@@ -111,7 +115,7 @@ func (w *world) pod(short string) *corev1.Pod {
 }
 
 func (w *world) input(job *v1.TFJob, objects map[string]plan.Object) plan.Input {
-	in := plan.Input{Config: w.config, Now: w.now, Job: job, Nodes: w.nodes}
+	in := plan.Input{Config: w.config, Now: w.now, Job: job, Nodes: w.nodes, Gone: w.gone}
 	in.Findings, in.Unchangeable, in.BehindHolder = w.findings(), w.unchangeable, w.behindHolder
 	for _, key := range slices.Sorted(maps.Keys(objects)) {
 		switch o := objects[key].(type) {
@@ -120,7 +124,11 @@ func (w *world) input(job *v1.TFJob, objects map[string]plan.Object) plan.Input 
 		case *corev1.Service:
 			in.Services = append(in.Services, o)
 		case *corev1.ConfigMap:
-			in.Membership = o
+			if o.Name == plan.AttemptsName("j") {
+				in.Attempts = o
+			} else {
+				in.Membership = o
+			}
 		case *podgroup.PodGroup:
 			in.PodGroup = o
 		}
@@ -196,6 +204,9 @@ type write struct {
 }
 
 func (w *world) writes(result plan.Result) (writes []write) {
+	if f := result.Filing; f != nil && !w.refusesAttempts {
+		writes = append(writes, write{"file", f.New, func() { w.file(f) }})
+	}
 	for _, o := range result.Create {
 		writes = append(writes, write{"create", o, func() { w.create(o) }})
 	}
@@ -212,6 +223,18 @@ func (w *world) writes(result plan.Result) (writes []write) {
 	return writes
 }
 
+// file gives each log a text that says where it is from.
+func (w *world) file(f *plan.Filing) {
+	for key, tail := range f.Logs {
+		f.New.Data[key] = fmt.Sprintf("%+v", tail)
+	}
+	if f.Old == nil {
+		w.create(f.New)
+	} else if w.objects[keyOf(f.Old)] == plan.Object(f.Old) {
+		w.put(f.New)
+	}
+}
+
 func idle(r plan.Result) bool {
 	return r.Status == nil && !r.ChangesChildren() && !r.DeleteJob && len(r.Events) == 0
 }
@@ -219,14 +242,15 @@ func idle(r plan.Result) bool {
 // settle runs the planner and the kubelet until neither has anything to do, and returns the next wake-up.
 func (w *world) settle() time.Time {
 	w.t.Helper()
-	for range 50 {
+	for range 100 {
 		busy := !w.manual && w.kubelet()
 		w.look(w.now)
 		result := plan.Plan(w.current())
-		if w.hear(w.now, result.Questions); idle(result) && !busy {
+		if w.hear(w.now, result.Questions); idle(result) && !busy && (result.Filing == nil || w.refusesAttempts) {
 			return w.nextLook(result.WakeAt)
 		}
 		maps.Copy(w.atWork, result.AtWork)
+		w.gone = nil
 		if result.Status != nil {
 			w.storeStatus(result.Status)
 		}

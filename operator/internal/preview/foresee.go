@@ -84,6 +84,7 @@ func carryOut(in *plan.Input, result plan.Result) bool {
 	in.Pods, in.Services = changedAll(in.Pods, after), changedAll(in.Services, after)
 	in.PodGroup, _ = changed(in.PodGroup, after)
 	in.Membership, _ = changed(in.Membership, after)
+	in.Attempts, _ = changed(in.Attempts, after)
 	return len(after) > 0
 }
 
@@ -106,7 +107,7 @@ func changedAll[T plan.Object](objects []T, after map[plan.Object]plan.Object) (
 
 var actions = map[string]string{
 	"TFJobFailed": "fail", "TFJobSucceeded": "succeed", "TFJobRestarting": "restart", "TFJobFailedValidation": "reject",
-	"RestoredWithoutStatus": "hold",
+	"TFJobStartDeadlineExceeded": "fail", "RestoredWithoutStatus": "hold",
 }
 
 func describe(in plan.Input, result plan.Result) (changes []change) {

@@ -94,10 +94,11 @@ const (
 
 // The conditions that only this operator sets.
 const (
-	Blocked ConditionType = "Blocked"
-	Invalid ConditionType = "Invalid"
-	Stalled ConditionType = "Stalled"
-	Ledger  ConditionType = "Ledger"
+	Blocked  ConditionType = "Blocked"
+	Invalid  ConditionType = "Invalid"
+	Stalled  ConditionType = "Stalled"
+	Ledger   ConditionType = "Ledger"
+	Attempts ConditionType = "Attempts"
 )
 
 // Labels on a job's children.
@@ -120,6 +121,9 @@ const (
 
 	ManagedByOperator   = "kubeflow.org/training-operator"
 	ManagedByMultiKueue = "kueue.x-k8s.io/multikueue"
+
+	// LabelQueue is on a job that Kueue manages.
+	LabelQueue = "kueue.x-k8s.io/queue-name"
 
 	// ResultFinalizer holds a pod until its result is stored, in jobs that ask for it.
 	ResultFinalizer = "tfjoblab.io/result"

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -57,6 +58,12 @@ type Options struct {
 	Elastic          bool
 	JoinGrace        time.Duration
 	LeaveGrace       time.Duration
+
+	FailureRules    []FailureRule
+	AttemptLogLines int
+	// These two are zero for none.
+	StartDeadline time.Duration
+	MemoryCeiling resource.Quantity
 }
 
 // DefaultLostNodeGrace is as long as the tolerations that Kubernetes gives every pod.
@@ -72,6 +79,7 @@ var defaultOptions = Options{
 	PromptRestarts:   6,
 	JoinGrace:        5 * time.Minute,
 	LeaveGrace:       5 * time.Minute,
+	AttemptLogLines:  20,
 }
 
 // setters maps each annotation, without its prefix, to the function that stores its value.
@@ -94,6 +102,10 @@ func (o *Options) setters() map[string]func(string) error {
 		"elastic":           boolean(&o.Elastic),
 		"join-grace":        duration(&o.JoinGrace),
 		"leave-grace":       duration(&o.LeaveGrace),
+		"failure-rules":     failureRules(&o.FailureRules),
+		"attempt-log-lines": count(&o.AttemptLogLines),
+		"start-deadline":    duration(&o.StartDeadline),
+		"memory-ceiling":    memory(&o.MemoryCeiling),
 	}
 }
 
@@ -113,12 +125,16 @@ func CheckOptions(annotations map[string]string) field.ErrorList {
 
 // read keeps the earlier value for a bad one. It ignores unknown keys, which a later release may define.
 func (o *Options) read(annotations map[string]string) (problems field.ErrorList) {
+	var setters map[string]func(string) error
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		name, ours := strings.CutPrefix(key, AnnotationPrefix)
 		if !ours {
 			continue
 		}
-		if set := o.setters()[name]; set != nil {
+		if setters == nil {
+			setters = o.setters()
+		}
+		if set := setters[name]; set != nil {
 			if err := set(annotations[key]); err != nil {
 				problems = append(problems, field.Invalid(annotationPath(name), annotations[key], err.Error()))
 			}
@@ -164,6 +180,19 @@ func containerNames(to *[]string) func(string) error {
 			return errors.New("must be names of containers, with commas between them")
 		}
 		*to = strings.Fields(strings.ReplaceAll(text, ",", " "))
+		return nil
+	}
+}
+
+// memorySize demands a unit, and has no "m", which would be a thousandth of a byte.
+var memorySize = regexp.MustCompile(`^(0|[0-9]{1,6}([.][0-9]{1,3})?[MGT]i?)$`)
+
+func memory(to *resource.Quantity) func(string) error {
+	return func(text string) error {
+		if !memorySize.MatchString(text) {
+			return errors.New("must be an amount of memory such as 512Mi or 32Gi")
+		}
+		*to = resource.MustParse(text)
 		return nil
 	}
 }

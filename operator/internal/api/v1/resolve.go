@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 )
@@ -121,6 +122,28 @@ func MainContainer(pod *corev1.PodSpec) *corev1.Container {
 		}
 	}
 	return nil
+}
+
+// MemoryOf returns the figure that decides when the tensorflow container is killed, or zero.
+func MemoryOf(pod *corev1.PodSpec) resource.Quantity {
+	for _, list := range MemoryLists(pod) {
+		if size, set := list[corev1.ResourceMemory]; set {
+			return size
+		}
+	}
+	return resource.Quantity{}
+}
+
+// MemoryLists returns the lists that bear on the tensorflow container, the limits before the requests.
+func MemoryLists(pod *corev1.PodSpec) []corev1.ResourceList {
+	var own, whole corev1.ResourceRequirements
+	if main := MainContainer(pod); main != nil {
+		own = main.Resources
+	}
+	if pod.Resources != nil {
+		whole = *pod.Resources
+	}
+	return []corev1.ResourceList{own.Limits, whole.Limits, own.Requests, whole.Requests}
 }
 
 // Role returns the spec of a role; one that the job lacks has no replicas.
