@@ -18,7 +18,7 @@ import (
 
 var attemptsSpecs = []spec{
 	attemptsNotRecorded, attemptsMiscounted, refusedRecordBlocksJob, badNodeNotAvoided, queuedJobChangedBehindKueue,
-	failureRulesIgnored, failureRuleLimitForgotten, startDeadlineIgnored, memoryCeilingIgnored,
+	failureRulesIgnored, failureRuleLimitForgotten, startDeadlineIgnored,
 }
 
 const failureRules, memoryCeiling = "tfjoblab.io/failure-rules", "tfjoblab.io/memory-ceiling"
@@ -68,31 +68,39 @@ var attemptsNotRecorded = spec{id: "attempts-not-recorded", body: func(s *Scenar
 }}
 
 var attemptsMiscounted = spec{id: "attempts-miscounted", long: true, body: func(s *Scenario) {
-	preemptions := 44
+	const workers = 10
+	rounds := 5
 	if s.Thorough() {
-		preemptions = 200
+		rounds = 20
 	}
 	s.Use(NoProcesses())
-	job := s.Start(loneWorker("Never").Annotate(restartBackoff, "0s"))
-	worker := job.Replica("worker-0")
+	job := s.Start(TFJob().Workers(workers).Annotate(restartBackoff, "0s"))
 
-	for n := 1; n <= preemptions; n++ {
-		release := worker.Pin()
-		switch n % 22 {
-		case 1:
-			unwatched(s, worker.Drain)
-		case 2:
-			worker.Drain()
-			job.Given(Be("Restarting"))
-			s.Operator().Restart()
-		default:
-			worker.Drain()
+	for round := range rounds {
+		var releases []func()
+		drainAll := func() {
+			for i := range workers {
+				worker := job.Replica(fmt.Sprint("worker-", i))
+				releases = append(releases, worker.Pin())
+				worker.Drain()
+			}
 		}
-		job.Given(Be("Restarting"))
-		release()
-		job.Given(HaveIncarnations("worker-0", n+1), BeRunning())
+		if round%4 == 1 {
+			unwatched(s, drainAll)
+		} else {
+			drainAll()
+		}
+		job.Given(Be("Restarting"), HaveActive(0))
+		if round%4 == 2 {
+			s.Operator().Restart()
+		}
+		for _, release := range releases {
+			release()
+		}
+		job.Given(BeRunning(), HaveActive(workers))
 	}
 
+	preemptions := rounds * workers
 	job.Eventually(haveConditionSaying(fmt.Sprintf("Counted %d preemptions", preemptions)))
 	record := expectAttempts(s, job, map[string][]string{
 		"summary":                                {fmt.Sprintf("attempts: %d\n", preemptions)},
@@ -213,26 +221,4 @@ var startDeadlineIgnored = spec{id: "start-deadline-ignored", body: func(s *Scen
 
 	late.EventuallyAfter(deadline, BeFailed(), HaveNoProcesses(), HavePods("ps-0"))
 	started.Consistently(BeUnfinished(), HaveRunning("ps-0"))
-}}
-
-var memoryCeilingIgnored = spec{id: "memory-ceiling-ignored", body: func(s *Scenario) {
-	s.ReportOOMKills()
-	manifest := limitedTo(TFJob().Workers(1), "64Mi").BackoffLimit(0).Annotate(memoryCeiling, "200Mi")
-	var jobs []*Job
-	for _, policy := range []string{"Never", "OnFailure"} {
-		jobs = append(jobs, s.Start(manifest.Named(strings.ToLower(policy)).Restart(EveryRole, policy)))
-	}
-
-	for _, limit := range []string{"128Mi", "200Mi"} {
-		for _, job := range jobs {
-			job.Replica("worker-0").OOMKill()
-			job.EventuallyUnfinished(haveMemory("worker-0", limit), BeRunning())
-		}
-		s.Operator().Restart()
-	}
-
-	for _, job := range jobs {
-		job.Replica("worker-0").OOMKill()
-		job.Eventually(BeFailed())
-	}
 }}

@@ -9,11 +9,11 @@ import (
 // AddNode returns the name of a node that gets every new pod, unless the pod prefers another.
 func (s *Scenario) AddNode() string {
 	s.need(site.NodeFaults)
+	s.Step("a node is added")
 	ctx, cancel := s.bounded()
 	defer cancel()
 	name, err := s.stage.Node().AddNode(ctx, nil)
 	s.must(err, "add a node")
-	s.Step("node %s gets the new pods", name)
 	return name
 }
 

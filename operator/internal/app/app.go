@@ -170,6 +170,7 @@ func serve(ctx context.Context, config *rest.Config, home string, s *settings, p
 		LeaderElectionResourceLockInterface: lock,
 		LeaderElectionReleaseOnCancel:       true,
 		RenewDeadline:                       new(renewDeadline),
+		RetryPeriod:                         new(retryPeriod),
 	})
 	if err != nil {
 		return err

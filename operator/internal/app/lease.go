@@ -19,7 +19,11 @@ import (
 	"github.com/tfjoblab/tfjoblab/operator/internal/controller"
 )
 
-const renewDeadline = 10 * time.Second
+const (
+	renewDeadline = 10 * time.Second
+	// retryPeriod is how often a standby asks, and so most of what a handover takes.
+	retryPeriod = time.Second
+)
 
 var foreignLease = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
 	Name: "tfjoblab_lease_held_by_other_operator",

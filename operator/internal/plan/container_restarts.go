@@ -47,10 +47,14 @@ func (l ledger) excusingRestarts(v *view, pod *corev1.Pod, n int, known bool) le
 			n, l.Carried = n-1, l.Carried-1
 		}
 	}
-	if main := mainStatus(pod); main == nil || restartsOf(main) == 0 {
+	main, crashedAt := mainStatus(pod), v.Now
+	if main == nil || restartsOf(main) == 0 {
 		return l
 	}
-	for at, _ := v.slotOf(pod); n > 0 && l.Disruption.excuses(v, at); n-- {
+	if crash := lastExit(main); crash != nil {
+		crashedAt = finishedAt(v, crash)
+	}
+	for at, _ := v.slotOf(pod); n > 0 && l.Disruption.excuses(v, at, crashedAt); n-- {
 		if l.Carried--; known {
 			l.Disruption = l.Disruption.excusing(at)
 		}

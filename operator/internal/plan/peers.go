@@ -25,9 +25,14 @@ func (d disruption) open(v *view) bool {
 	return len(d.Pods) > 0 && (d.EndedAt == 0 || !v.reached(d.EndedAt.plus(v.spec.PeerGrace+time.Millisecond)))
 }
 
-// excuses reports whether a member that dies now is taken to die of a peer's disruption.
-func (d disruption) excuses(v *view, at slot) bool {
-	if at.role == v1.Evaluator || !d.open(v) || d.Twice.has(at) {
+// covers lets an operator that looks late go by the date of an exit. That is by a node's clock and rounded down, so it must fit on both sides.
+func (d disruption) covers(v *view, exitedAt time.Time) bool {
+	return d.open(v) || len(d.Pods) > 0 && exitedAt.Add(time.Second).Sub(d.EndedAt.plus(0)).Abs() <= v.spec.PeerGrace
+}
+
+// excuses reports whether a member that has just been found dead is taken to have died of a peer's disruption.
+func (d disruption) excuses(v *view, at slot, exitedAt time.Time) bool {
+	if at.role == v1.Evaluator || !d.covers(v, exitedAt) || d.Twice.has(at) {
 		return false
 	}
 	_, itself := d.Pods[v.nameOf(at)]
@@ -111,7 +116,7 @@ func vanishedMembers(v *view, members replicas) (gone replicas) {
 
 // diedOfDisruption reports a failure that the latest disruption excuses.
 func (l ledger) diedOfDisruption(v *view, r replica) bool {
-	return r.exitCode != nil && *r.exitCode != 0 && l.Disruption.excuses(v, r.slot)
+	return r.exitCode != nil && *r.exitCode != 0 && l.Disruption.excuses(v, r.slot, r.endedAt)
 }
 
 // mainBegun reports whether the tensorflow container has ever run.

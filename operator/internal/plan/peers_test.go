@@ -41,6 +41,12 @@ func TestPeersOfAStoppedPod(t *testing.T) {
 			wait(time.Second), exit("chief-0", 1), says("Failed ("))},
 		{"a restart counts by the time of its crash", given(role("Chief", 1, "OnFailure"), ps, free), steps(
 			remove("ps-0"), backsOff("chief-0"), wait(5*time.Minute), crashed("chief-0", 1, time.Hour), remove("chief-0"), omits("Failed"))},
+		{"and holds for an exit that is seen late", given(chief, ps), steps(
+			remove("ps-0"), together(skip(58*time.Second), exit("chief-0", 1), skip(time.Hour)), says("Running ("))},
+		{"or for a crash", given(role("Chief", 1, "OnFailure"), ps, free), steps(
+			remove("ps-0"), together(crashed("chief-0", 1, time.Hour), skip(time.Hour)), omits("Failed ("))},
+		{"but not by a clock that is far behind", given(chief, ps, func(w *world) { w.skew = -time.Hour }), steps(
+			remove("ps-0"), wait(2*time.Minute), exit("chief-0", 1), says("Failed ("))},
 		{"each disruption has its own excuses", given(chief, ps), steps(
 			remove("ps-0"), exit("chief-0", 1), exit("chief-0", 1), remove("ps-0"), exit("chief-0", 1), says("Running ("))},
 		{"an eviction under pressure costs only itself", given(chief, role("PS", 1, "ExitCode"), runPolicy(`"backoffLimit":1`)), steps(
