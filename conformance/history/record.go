@@ -20,6 +20,12 @@ type Record struct {
 	Operator *Operator `json:"operator,omitempty"`
 	// Step is something that the spec did.
 	Step string `json:"step,omitempty"`
+	// Action is what the model must know of a step.
+	Action *Action `json:"action,omitempty"`
+	// Waited is a point at which the suite had waited long enough for the operator.
+	Waited *Waited `json:"waited,omitempty"`
+	// Exemption takes the history out from under some rules.
+	Exemption *Exemption `json:"exemption,omitempty"`
 	// Fault is something that the proxy injected.
 	Fault string `json:"fault,omitempty"`
 	// Lag opens or closes a stretch in which the operator's watches were held back.
@@ -55,10 +61,17 @@ type Begin struct {
 	Shared bool `json:"shared,omitempty"`
 	// NoRequests says that the cluster gave no log of the operator's requests.
 	NoRequests bool `json:"noRequests,omitempty"`
+	// AllActions says that nobody but the suite and the operator acted on the jobs, and that each Action is recorded.
+	// Early histories lack it, and so do those of a cluster that others use.
+	AllActions bool `json:"allActions,omitempty"`
+	// Gang is the gang scheduler that the operator ran with: "volcano", "coscheduling" or none.
+	Gang string `json:"gang,omitempty"`
 }
 
 // End closes a history. One without it was cut short.
 type End struct {
+	// Failed says that the spec had failed or was blocked.
+	Failed bool `json:"failed,omitempty"`
 	// Gaps names the streams that lost events. Nothing that needs one of them can pass.
 	Gaps []string `json:"gaps,omitempty"`
 	// Starved says that the machine was too slow for elapsed time to prove anything.

@@ -51,8 +51,7 @@ type Report struct {
 	Strict bool `json:"strict,omitempty"`
 	// Invariants lists the requirements that the run held against every history. Early reports lack it.
 	Invariants []string `json:"invariants"`
-	// ModelRules lists the rules of the contract that it held against every history as far as that can tell. A history
-	// shows no overdue action and no cause of a deletion, so those are judged only in tables and scenario files.
+	// ModelRules lists the rules of the contract that it held against every history that gives no reason for an exemption.
 	ModelRules []string `json:"modelRules,omitempty"`
 	Results    []Result `json:"results"`
 }

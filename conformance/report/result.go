@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
@@ -73,6 +74,11 @@ type Failure struct {
 	History string `json:"history,omitempty"`
 	// Job is the TFJob that was submitted, as YAML.
 	Job string `json:"job,omitempty"`
+}
+
+// FailureOf words a breach in the history at path for a report.
+func FailureOf(b history.Breach, path string) *Failure {
+	return &Failure{Time: b.At, Object: b.Object, Expected: b.Expected, Seen: b.Seen, History: path}
 }
 
 // IsCrash holds for a crash of the operator, which fails a spec whatever its rule.

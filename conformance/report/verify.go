@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/invariant"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
@@ -28,7 +28,7 @@ type Verification struct {
 	Unasked []string
 	// Files, Histories and Invariants count what was checked.
 	Files, Histories, Invariants int
-	// ModelRules counts the rules of the contract that were checked as far as the histories can tell.
+	// ModelRules counts the rules of the contract that were checked.
 	ModelRules int
 }
 
@@ -62,6 +62,7 @@ func verify(where string, catalogue []requirement.Requirement) (Verification, er
 	f.checkAttestation(dir, files)
 	if f.checkHistories(dir, files) {
 		f.checkInvariants(dir, f.Report.invariants(catalogue))
+		f.checkAccusations(dir, files, catalogue)
 	}
 	return f, nil
 }
@@ -190,13 +191,15 @@ func (f *Verification) checkHistories(dir string, files rundir.Digests) bool {
 			}
 			f.Histories++
 			// A spec that the harness lost may have left a broken history.
-			if !slices.Contains([]Outcome{Passed, Failed, Blocked}, result.Outcome) {
+			if result.Outcome == Error || result.Outcome == Skipped {
 				continue
 			}
 			if h, err := history.Read(filepath.Join(dir, file)); err != nil {
 				f.problem("%v", err)
 			} else if owner := h[0].Begin.Requirement; owner != result.ID {
 				f.problem("%s cites %s, which is a history of %s", result.ID, file, owner)
+			} else if end := h[len(h)-1].End; end != nil && end.Failed && result.Outcome != Failed && result.Outcome != Blocked {
+				f.problem("%s is listed as %s, but %s shows that its spec failed", result.ID, result.Outcome, file)
 			}
 		}
 	}
@@ -218,7 +221,7 @@ func (r *Report) invariants(today []requirement.Requirement) []string {
 	isToday := r.Catalogue == rundir.Fingerprint(today)
 	var ids []string
 	for _, result := range r.Results {
-		if result.Outcome == Passed && invariant.Is(result.ID) && (isToday || slices.Contains(slices.Concat(had, r.ModelRules), result.ID)) {
+		if result.Outcome == Passed && judge.Is(result.ID) && (isToday || slices.Contains(slices.Concat(had, r.ModelRules), result.ID)) {
 			ids = append(ids, result.ID)
 		}
 	}
@@ -226,7 +229,7 @@ func (r *Report) invariants(today []requirement.Requirement) []string {
 }
 
 func (f *Verification) checkInvariants(dir string, ids []string) {
-	f.Invariants = len(slices.DeleteFunc(slices.Clone(ids), invariant.IsModelled))
+	f.Invariants = len(slices.DeleteFunc(slices.Clone(ids), judge.IsModelled))
 	f.ModelRules = len(ids) - f.Invariants
 	for _, source := range f.Report.Results {
 		for _, file := range source.Histories {
@@ -239,7 +242,7 @@ func (f *Verification) checkInvariants(dir string, ids []string) {
 				f.problem("%s is listed as passed, but cannot be checked: %v", ids[0], err)
 				continue
 			}
-			evidence := invariant.Weigh(h)
+			evidence := judge.Weigh(h)
 			ids = slices.DeleteFunc(ids, func(id string) bool {
 				violation, err := evidence.Check(id)
 				if violation != nil {
@@ -249,6 +252,30 @@ func (f *Verification) checkInvariants(dir string, ids []string) {
 				}
 				return violation != nil || err != nil
 			})
+		}
+	}
+}
+
+// checkAccusations derives each failure that the judge found in another requirement's history. An earlier judge may have differed.
+func (f *Verification) checkAccusations(dir string, files rundir.Digests, today []requirement.Requirement) {
+	if f.Report.Catalogue != rundir.Fingerprint(today) {
+		return
+	}
+	for _, result := range f.Report.Results {
+		if !judge.Is(result.ID) || result.Failure == nil || result.Failure.History == "" || slices.Contains(result.Histories, result.Failure.History) {
+			continue
+		}
+		file := result.Failure.History
+		var breach *history.Breach
+		if files[file] == "" {
+			f.problem("%s cites %s, which is not among the run's evidence", result.ID, file)
+			continue
+		}
+		if h, err := history.Read(filepath.Join(dir, file)); err == nil {
+			breach, _ = judge.Weigh(h).Check(result.ID)
+		}
+		if breach == nil {
+			f.problem("%s is listed as failed, but %s does not break it", result.ID, file)
 		}
 	}
 }

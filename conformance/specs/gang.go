@@ -42,7 +42,7 @@ func requesting(job Manifest) Manifest {
 var podsCreatedBeforeGangAdmitted = spec{id: "pods-created-before-gang-admitted", body: func(s *Scenario) {
 	s.Use(HeldGangs())
 	job := s.Submit(TFJob().PS(1).Workers(1))
-	job.Given(HavePodGroups(1))
+	job.PodGroup()
 
 	job.Touch()
 	job.Consistently(neverHaveHad(history.Pod))
@@ -55,7 +55,7 @@ var podsCreatedBeforeGangAdmitted = spec{id: "pods-created-before-gang-admitted"
 var podgroupAdmissionNotNoticed = spec{id: "podgroup-admission-not-noticed", body: func(s *Scenario) {
 	s.Use(HeldGangs())
 	job := s.Submit(TFJob().PS(1).Workers(1))
-	job.Given(HavePodGroups(1))
+	job.PodGroup()
 	// Not Settle, since polling is a fair way to notice.
 	job.Consistently(BeUnfinished())
 
@@ -68,7 +68,7 @@ var statusRejectedWhileGangPending = spec{id: "status-rejected-while-gang-pendin
 	s.Use(HeldGangs())
 	job := s.Submit(TFJob().Workers(2))
 
-	job.Given(HavePodGroups(1))
+	job.PodGroup()
 
 	job.Eventually(Be(history.Created))
 }}
@@ -125,7 +125,7 @@ var podgroupEmptyQueue = spec{id: "podgroup-empty-queue", body: func(s *Scenario
 	s.Use(HeldGangs())
 	job := s.Submit(TFJob().Workers(2))
 
-	job.Given(HavePodGroups(1))
+	job.PodGroup()
 
 	// Volcano's CRD fills in a queue that is left out, but not one that is blank.
 	if queue, set, _ := unstructured.NestedString(job.PodGroup().Object, "spec", "queue"); set {
@@ -147,7 +147,7 @@ var podgroupQueueOverwritten = spec{id: "podgroup-queue-overwritten", body: func
 var jobQueueMutable = spec{id: "job-queue-mutable", body: func(s *Scenario) {
 	s.Use(Admission(), HeldGangs())
 	job := s.Submit(TFJob().Workers(2).RunPolicy("research", "schedulingPolicy", "queue"))
-	job.Given(HavePodGroups(1))
+	job.PodGroup()
 
 	expectRefused(s, "changing the queue", job.TrySet("production", "spec", "runPolicy", "schedulingPolicy", "queue"))
 }}
@@ -195,7 +195,7 @@ var recreatedGangLosesPodgroup = spec{id: "recreated-gang-loses-podgroup", body:
 // or the garbage collector would remove the PodGroup for it. It need not have tried by the time that the PodGroup goes.
 func expectPodGroupToGoFirst(s *Scenario, e ending) {
 	job := s.Start(e.prepare(s, TFJob().Workers(1).TTL(0)))
-	job.Given(HavePodGroups(1))
+	job.PodGroup()
 	s.Refuse(Calls{Verb: "delete", Resource: "tfjobs"}, apierrors.NewServiceUnavailable("a webhook is down"), UntilLifted).Optional()
 
 	e.trigger(s, job)
@@ -242,7 +242,7 @@ var minresourcesOmitsGPUs = spec{id: "minresources-omits-gpus", body: func(s *Sc
 		resources.Requests[gpu], resources.Limits = resource.MustParse("2"), corev1.ResourceList{gpu: resource.MustParse("2")}
 	}))
 
-	job.Given(HavePodGroups(1))
+	job.PodGroup()
 
 	job.Expect(HaveGang(Gang{MinResources: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("30m"), gpu: resource.MustParse("4")}}))
 }}
@@ -254,7 +254,7 @@ var minresourcesUndercounts = spec{id: "minresources-undercounts", body: func(s 
 		t.Spec.InitContainers = []corev1.Container{{Name: "fetch", Image: Image, Resources: corev1.ResourceRequirements{Requests: cpu("50m")}}}
 	}))
 
-	job.Given(HavePodGroups(1))
+	job.PodGroup()
 
 	job.Expect(HaveGang(Gang{MinResources: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), gpu: resource.MustParse("2")}}))
 }}
@@ -262,7 +262,7 @@ var minresourcesUndercounts = spec{id: "minresources-undercounts", body: func(s 
 var gangWaitingTouchWrites = spec{id: "gang-waiting-touch-writes", body: func(s *Scenario) {
 	s.Use(HeldGangs())
 	job := s.Submit(TFJob().Workers(1))
-	job.Given(HavePodGroups(1))
+	job.PodGroup()
 
 	expectTouchToWriteNothing(s, job)
 }}
@@ -300,7 +300,7 @@ var coschedulingPolicyIgnored = spec{id: "coscheduling-policy-ignored", body: fu
 
 var coschedulingGroupOutlivesJob = spec{id: "coscheduling-group-outlives-job", body: func(s *Scenario) {
 	job := s.Start(TFJob().Workers(1))
-	job.Given(HavePodGroups(1))
+	job.PodGroup()
 
 	if s.Claims(requirement.Suspend) {
 		job.Suspend()

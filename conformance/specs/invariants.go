@@ -103,8 +103,8 @@ var nothingCreatedAfterVerdict = spec{id: "nothing-created-after-verdict", body:
 }}
 
 func removeService(s *Scenario, name string) {
-	s.Do("delete the Service "+name, func(ctx context.Context, api client.Client) error {
-		return client.IgnoreNotFound(api.Delete(ctx, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: name}}))
+	s.Do("delete the Service "+name, func(ctx context.Context, _ client.Client) error {
+		return client.IgnoreNotFound(s.Actions().DeleteService(ctx, name))
 	})
 }
 

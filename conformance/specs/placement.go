@@ -47,7 +47,7 @@ var minresourcesMissPodLimits = spec{id: "minresources-miss-pod-limits", body: f
 		t.Spec.Resources = &corev1.ResourceRequirements{Limits: cpu("100m")}
 	}))
 
-	job.Given(HavePodGroups(1))
+	job.PodGroup()
 	job.Eventually(HaveGang(Gang{MinResources: cpu("200m")}))
 }}
 

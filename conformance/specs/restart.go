@@ -119,7 +119,8 @@ var permanentExitStuckRestarting = spec{id: "permanent-exit-stuck-restarting", b
 	release := s.HoldPods()
 	s.Settle()
 	job.Replica("worker-0").Exit(137)
-	job.Given(HaveIncarnations("worker-0", 2), Be(history.Restarting))
+	job.Given(HaveIncarnations("worker-0", 2))
+	job.GivenPer("retry-shows-as-restarting", Be(history.Restarting))
 
 	// The operator must not see the replacement run, which would clear Restarting.
 	unwatched(s, func() {
@@ -217,7 +218,8 @@ var restartingMasksPermanentFailure = spec{id: "restarting-masks-permanent-failu
 	s.HoldPods("worker-0")
 	s.Settle()
 	job.Replica("worker-0").Exit(137)
-	job.Given(HaveIncarnations("worker-0", 2), Be(history.Restarting))
+	job.Given(HaveIncarnations("worker-0", 2))
+	job.GivenPer("retry-shows-as-restarting", Be(history.Restarting))
 
 	job.Replica("ps-0").Exit(1)
 

@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/player"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/player"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
@@ -43,11 +44,17 @@ func (j judging) tolerates(id string) bool {
 	return err == nil && rule.ID != j.own && !j.blocks(rule)
 }
 
-// play leaves out the rows that need a feature which the target does not claim, and keeps each that goes wrong as a file.
+// play leaves out the rows that need a feature which the target does not claim or that the site cannot play.
+// It keeps each that goes wrong as a file.
 func play(s *Scenario, rows []script.Scenario, j judging) {
 	rows = slices.DeleteFunc(slices.Clone(rows), func(row script.Scenario) bool {
 		return slices.ContainsFunc(player.Needs(row), func(feature requirement.Profile) bool { return !s.Claims(feature) })
 	})
+	claimed := len(rows)
+	rows = slices.DeleteFunc(rows, func(row script.Scenario) bool { return !player.CanPlay(s, row) })
+	if len(rows) < claimed && j.own != "" {
+		s.Need(site.NodeFaults)
+	}
 	outcomes := make([]player.Outcome, len(rows))
 	player.Play(s, rows, outcomes, j.tolerates)
 
@@ -65,6 +72,9 @@ func play(s *Scenario, rows []script.Scenario, j judging) {
 	case report.Unsupported:
 		s.RequireStored(v.dropped)
 		s.Unsupported(v.message)
+	}
+	if len(rows) < claimed {
+		v.message = strings.TrimSuffix(fmt.Sprintf("%d of the %d rows need the local cluster; %s", claimed-len(rows), claimed, v.message), "; ")
 	}
 	s.Remark(v.message)
 }

@@ -6,7 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/player"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/player"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )

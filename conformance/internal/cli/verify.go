@@ -21,7 +21,7 @@ func verifyCommand(program Program) *cobra.Command {
 		Use:   "verify DIR",
 		Short: "Check a saved run against its evidence, with no cluster",
 		Long: `Check that a run's files are as it left them, that its verdicts and its attestation follow from its results,
-that no result is missing, and that its histories keep the invariants that it lists as passed.
+that no result is missing, and that the model and the invariants give its histories the verdicts that it lists.
 With --binary, --image, --manifests or --target, also check that the run tested that build.
 The exit code is 1 if not. It says whether the report is sound, not whether the operator is.
 
@@ -63,7 +63,7 @@ func showFindings(out io.Writer, f report.Verification, same []string) {
 		r := f.Report
 		fmt.Fprintf(out, "The report holds. Checked: files %d, histories %d, invariants %d.\n", f.Files, f.Histories, f.Invariants)
 		if f.ModelRules > 0 {
-			fmt.Fprintf(out, "The histories also keep %s of the contract, as far as they can tell.\n", printable.Count(f.ModelRules, "rule"))
+			fmt.Fprintf(out, "The histories also keep %s of the contract.\n", printable.Count(f.ModelRules, "rule"))
 		}
 		fmt.Fprintf(out, "It says of %s: %s; %s.\n", printable.Line(cmp.Or(r.Target.Name, "an unknown target")+" "+r.Target.Digest), r.Headline(), publish.Tally(r))
 		if len(same) > 0 {

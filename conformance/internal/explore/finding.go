@@ -169,7 +169,7 @@ func (e *explorer) try(ctx context.Context, f *finding, candidates []script.Scen
 
 func (e *explorer) resultOf(f *finding) report.Result {
 	result := publish.Result(f.rule, report.Failed, "")
-	result.Failure, result.Command = failureOf(f.breach, f.evidence), e.run.Command
+	result.Failure, result.Command = report.FailureOf(f.breach, f.evidence), e.run.Command
 	result.Message = fmt.Sprintf("in %s, %s", printable.Count(f.hits, "scenario"), result.Failure)
 	if f.script != nil {
 		result.Command = e.Repeat(e.fileOf(f))

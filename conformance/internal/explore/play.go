@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/player"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/invariant"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/player"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
@@ -68,7 +68,7 @@ func (b *batch) holdAgainstInvariants(dir string) {
 	h, err := history.Read(filepath.Join(dir, b.history()))
 	var breaches []history.Breach
 	if err == nil {
-		breaches, err = invariant.Violations(h)
+		breaches, err = judge.BrokenInvariants(h)
 	}
 	if err != nil && b.result.Outcome == report.Passed {
 		b.result.Outcome, b.result.Message = report.Error, "the invariants cannot be checked against "+b.history()+": "+err.Error()
@@ -98,8 +98,4 @@ func (b batch) trouble(i int) string {
 		return b.result.Message
 	}
 	return cmp.Or(b.outcomes[i].Problem, b.outcomes[i].Stuck)
-}
-
-func failureOf(breach history.Breach, path string) *report.Failure {
-	return &report.Failure{Time: breach.At, Object: breach.Object, Expected: breach.Expected, Seen: breach.Seen, History: path}
 }

@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/player"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/publish"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/runner"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/player"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
@@ -129,7 +129,7 @@ func settle(result *report.Result, played batch, baseline []string) (known bool)
 		// A fault that is news comes first.
 		first := slices.IndexFunc(outcome.Breaches, func(b history.Breach) bool { return !slices.Contains(baseline, b.Requirement) })
 		breach := outcome.Breaches[max(first, 0)]
-		result.Outcome, result.Failure = report.Failed, failureOf(breach, played.history())
+		result.Outcome, result.Failure = report.Failed, report.FailureOf(breach, played.history())
 		result.Message, known = result.Failure.String(), first < 0
 		if r, err := requirement.Find(breach.Requirement); err == nil {
 			result.Level, result.Rule, result.Harm, result.Workaround, result.Sources = r.Level, r.Rule, r.Harm, r.Workaround, r.Sources

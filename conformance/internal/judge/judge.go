@@ -1,73 +1,86 @@
-// Package judge holds every history of a run against every rule that any history can break.
+// Package judge holds a history against the model and the invariants. It needs nothing but the history.
 package judge
 
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
+	"slices"
+	"sync"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/invariant"
-	"github.com/tfjoblab/tfjoblab/conformance/report"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
-// Is reports whether a requirement's result is final only after Apply.
-func Is(id string) bool { return invariant.Is(id) }
+// modelled holds the IDs of the requirements that the model states.
+var modelled = sync.OnceValue(func() map[string]bool {
+	ids := map[string]bool{}
+	for _, rule := range model.Rules {
+		ids[string(rule)] = true
+	}
+	return ids
+})
 
-// Apply holds every history below dir against each such requirement whose own spec passed, and amends that result.
-func Apply(results []report.Result, dir string) {
-	var open []*report.Result
-	for i, result := range results {
-		if Is(result.ID) && result.Outcome == report.Passed {
-			open = append(open, &results[i])
-		}
-	}
-	// A rule's own spec aims at it, so that is the clearest violation to show.
-	for _, result := range open {
-		for _, path := range result.Histories {
-			hold(dir, path, result)
-		}
-	}
-	for _, source := range results {
-		if source.Outcome == report.Skipped || len(open) == 0 {
-			continue
-		}
-		for _, path := range source.Histories {
-			hold(dir, path, open...)
-		}
-	}
+// IsInvariant and IsModelled report whether any history can break a requirement, and not only that of its own spec.
+func IsInvariant(id string) bool { return slices.Contains(invariant.IDs(), id) }
+func IsModelled(id string) bool  { return modelled()[id] }
+
+// Is reports whether either holds.
+func Is(id string) bool { return IsModelled(id) || IsInvariant(id) }
+
+// IsAboutChildren holds for a rule of the model that needs no record of actions.
+func IsAboutChildren(id string) bool { return slices.Contains(model.ChildRules, model.Rule(id)) }
+
+// ErrNoRequests is why the invariants cannot be checked on a cluster that gave no log of requests.
+var ErrNoRequests = errors.New("cannot be checked without the log of the operator's requests")
+
+// Evidence is a history that is ready to be held against rules.
+type Evidence struct {
+	h history.History
+	// breaches are the model's. A doubtful one may be no more than a starved machine, or a cluster whose clock is off.
+	breaches, doubtful []history.Breach
 }
 
-// hold checks one history. A violation outranks a history that cannot be checked, whichever comes first.
-func hold(dir, path string, results ...*report.Result) {
-	h, unreadable := history.Read(filepath.Join(dir, path))
-	var evidence invariant.Evidence
-	if unreadable == nil {
-		evidence = invariant.Weigh(h)
-	}
-	for _, result := range results {
-		if result.Outcome == report.Failed {
-			continue
-		}
-		var violation *invariant.Violation
-		err := unreadable
-		if err == nil {
-			violation, err = evidence.Check(result.ID)
-		}
-		switch {
-		case violation != nil:
-			result.Outcome, result.Failure = report.Failed, FailureOf(*violation, path)
-			result.Message = "in the spec of " + h[0].Begin.Requirement + ", " + result.Failure.String()
-		case err == nil || result.Outcome != report.Passed:
-		case errors.Is(err, invariant.ErrNoRequests):
-			result.Outcome, result.Message = report.Skipped, err.Error()
-		default:
-			result.Outcome, result.Message = report.Error, fmt.Sprintf("cannot be checked against %s: %v", path, err)
-		}
-	}
+// Weigh prepares a history, which must begin with its opening record.
+func Weigh(h history.History) Evidence {
+	e := Evidence{h: h}
+	e.breaches, e.doubtful = breachesOf(h)
+	return e
 }
 
-// FailureOf words a violation in a history for a report.
-func FailureOf(v invariant.Violation, path string) *report.Failure {
-	return &report.Failure{Time: v.Time, Object: v.Object, Expected: v.Expected, Seen: v.Seen, History: path}
+// Check returns the first breach of a requirement, or why the history cannot tell.
+func (e Evidence) Check(id string) (*history.Breach, error) {
+	breaks := func(b history.Breach) bool { return requirement.Current(b.Requirement) == id }
+	if i := slices.IndexFunc(e.breaches, breaks); i >= 0 {
+		return &e.breaches[i], nil
+	}
+	switch end := e.h[len(e.h)-1].End; {
+	// The breach might have been in what is missing.
+	case end == nil:
+		return nil, errors.New("it was cut short")
+	case len(end.Gaps) > 0:
+		return nil, fmt.Errorf("it has gaps in %v", end.Gaps)
+	case slices.ContainsFunc(e.doubtful, breaks):
+		return nil, errors.New("its times break the rule, but the machine was starved or the cluster's clock is off")
+	case IsModelled(id):
+		return nil, nil
+	case e.h[0].Begin.NoRequests:
+		return nil, ErrNoRequests
+	}
+	return invariant.Check(id, e.h), nil
+}
+
+// BrokenInvariants returns the first breach of each.
+func BrokenInvariants(h history.History) (found []history.Breach, err error) {
+	for _, id := range invariant.IDs() {
+		breach, err := Evidence{h: h}.Check(id)
+		if err != nil {
+			return nil, err
+		}
+		if breach != nil {
+			found = append(found, *breach)
+		}
+	}
+	return found, nil
 }

@@ -1,76 +1,48 @@
 package judge
 
 import (
-	"bytes"
-	"encoding/json"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
+	. "github.com/onsi/gomega"
+
 	"github.com/tfjoblab/tfjoblab/conformance/history"
-	"github.com/tfjoblab/tfjoblab/conformance/report"
 )
 
-func save(t *testing.T, path string, h history.History) {
-	var lines bytes.Buffer
-	for _, record := range h {
-		if err := json.NewEncoder(&lines).Encode(record); err != nil {
-			t.Fatal(err)
-		}
+func TestAModelRuleIsJudgedOnlyOnSoundEvidence(t *testing.T) {
+	const rule = "status-follows-pods"
+	born := time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)
+	job := func(revision int64, start *time.Time) history.Record {
+		spec := &history.JobSpec{Roles: map[string]history.RoleSpec{"worker": {Replicas: 1, RestartPolicy: "Never"}}}
+		state := &history.JobState{Spec: spec, Status: history.JobStatus{StartTime: start}}
+		return history.Record{Time: born, Object: &history.Object{Kind: history.TFJob, Name: "train", UID: "job", Revision: revision, Job: state}}
 	}
-	if err := os.WriteFile(path, lines.Bytes(), 0o600); err != nil {
-		t.Fatal(err)
-	}
-}
-
-func TestApply(t *testing.T) {
-	dir := t.TempDir()
-	begin, end := history.Record{Begin: &history.Begin{Version: history.Version, Namespace: "ns"}}, history.Record{End: &history.End{}}
-	job := func(conditions ...history.Condition) history.Record {
-		state := &history.JobState{Status: history.JobStatus{Conditions: conditions}}
-		return history.Record{Time: time.Unix(2, 0), Object: &history.Object{Kind: history.TFJob, Name: "train", Job: state}}
-	}
-	write := history.Record{Time: time.Unix(1, 0), Request: &history.Request{Verb: "update", Resource: "tfjobs", Namespace: "ns", Name: "train", Code: 200}}
-	bad := history.History{begin, job(), write, job(history.Condition{Type: history.Succeeded, Status: "True"}, history.Condition{Type: history.Failed, Status: "True"}), end}
-	for name, h := range map[string]history.History{
-		"clean": {begin, job(), end}, "bad": bad, "own-bad": bad, "cut": {begin, job()},
-		"gaps":  {begin, {End: &history.End{Gaps: []string{"TFJob"}}}},
-		"blind": {{Begin: &history.Begin{Version: history.Version, NoRequests: true}}, end},
-	} {
-		save(t, filepath.Join(dir, name), h)
-	}
-
-	for title, c := range map[string]struct {
-		own, other         []string
-		ownWas, otherWas   report.Outcome
-		want               report.Outcome
-		wantFailureHistory string
+	for name, c := range map[string]struct {
+		startsAt time.Duration
+		scale    float64
+		end      *history.End
+		want     string
 	}{
-		"all clean":               {[]string{"clean"}, []string{"clean"}, report.Passed, report.Passed, report.Passed, ""},
-		"in another spec":         {[]string{"clean"}, []string{"clean", "bad"}, report.Passed, report.Failed, report.Failed, "bad"},
-		"its own comes first":     {[]string{"own-bad"}, []string{"bad"}, report.Passed, report.Passed, report.Failed, "own-bad"},
-		"a gap":                   {[]string{"clean"}, []string{"gaps"}, report.Passed, report.Passed, report.Error, ""},
-		"no log of requests":      {[]string{"clean"}, []string{"blind"}, report.Passed, report.Passed, report.Skipped, ""},
-		"cut short":               {[]string{"clean"}, []string{"cut"}, report.Passed, report.Error, report.Error, ""},
-		"missing":                 {[]string{"clean"}, []string{"absent"}, report.Passed, report.Passed, report.Error, ""},
-		"a gap, then a violation": {[]string{"clean"}, []string{"gaps", "bad"}, report.Passed, report.Passed, report.Failed, "bad"},
-		"an interrupted spec":     {[]string{"clean"}, []string{"cut"}, report.Passed, report.Skipped, report.Passed, ""},
-		"not claimed":             {nil, []string{"bad"}, report.Unsupported, report.Passed, report.Unsupported, ""},
+		"on time":                          {0, 1, &history.End{}, "kept"},
+		"a wrong startTime":                {-40 * time.Second, 1, &history.End{}, "broken"},
+		"within the run's time scale":      {-40 * time.Second, 3, &history.End{}, "kept"},
+		"on a starved machine":             {-40 * time.Second, 1, &history.End{Starved: true}, "error"},
+		"more than starving explains":      {-time.Hour, 1, &history.End{Starved: true}, "broken"},
+		"by a cluster's clock that is off": {time.Hour, 1, &history.End{SkewSeconds: 3600}, "error"},
+		"wrong by that clock too":          {-time.Hour, 1, &history.End{SkewSeconds: 3600}, "broken"},
+		"with a gap":                       {0, 1, &history.End{Gaps: []string{"Pod"}}, "error"},
+		"cut short":                        {0, 1, nil, "error"},
 	} {
-		t.Run(title, func(t *testing.T) {
-			results := []report.Result{
-				{ID: "other", Outcome: c.otherWas, Histories: c.other},
-				{ID: "single-verdict", Outcome: c.ownWas, Histories: c.own},
-			}
-			Apply(results, dir)
-			got, where := results[1], ""
-			if got.Failure != nil {
-				where = got.Failure.History
-			}
-			if got.Outcome != c.want || where != c.wantFailureHistory || results[0].Outcome != c.otherWas {
-				t.Errorf("got %s in %q and left the other %s; want %s in %q", got.Outcome, where, results[0].Outcome, c.want, c.wantFailureHistory)
-			}
-		})
+		h := history.History{
+			{Time: born, Begin: &history.Begin{TimeScale: c.scale, NoRequests: true}},
+			job(1, nil), job(2, new(born.Add(c.startsAt))), {Time: born.Add(time.Minute), End: c.end},
+		}
+		got := "kept"
+		if violation, err := Weigh(h).Check(rule); err != nil {
+			got = "error"
+		} else if violation != nil {
+			got = "broken"
+		}
+		NewWithT(t).Expect(got).To(Equal(c.want), name)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/dialect"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/invariant"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/trackrecord"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
@@ -50,17 +50,17 @@ func Finish(r *report.Report, dir string) error {
 		}
 		switch {
 		case result.Outcome != report.Passed && result.Outcome != report.Failed:
-		case invariant.IsModelled(result.ID):
+		case judge.IsAboutChildren(result.ID), judge.IsModelled(result.ID) && r.Cluster != report.ExistingCluster:
 			r.ModelRules = append(r.ModelRules, result.ID)
-		case invariant.Is(result.ID):
+		case judge.IsInvariant(result.ID):
 			r.Invariants = append(r.Invariants, result.ID)
 		}
 	}
-	judge(r)
+	deriveVerdicts(r)
 	return write(r, dir)
 }
 
-func judge(r *report.Report) {
+func deriveVerdicts(r *report.Report) {
 	r.Profiles = nil
 	for _, name := range requirement.Profiles {
 		r.Profiles = append(r.Profiles, report.Profile{Name: name, Verdict: r.VerdictOn(name)})

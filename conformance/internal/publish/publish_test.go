@@ -37,7 +37,7 @@ func judged(results ...report.Result) *report.Report {
 		Started: start, Finished: start.Add(time.Minute), TimeScale: 1, Results: results,
 		Command: []string{"tfjoblab", "certify", "--binary=my operator", "--focus=a,b", "--out=there"},
 	}
-	judge(r)
+	deriveVerdicts(r)
 	return r
 }
 
@@ -69,7 +69,7 @@ func TestABaselineChangesOnlyTheExitCode(t *testing.T) {
 		if c.other == report.Error {
 			r.Baseline = append(r.Baseline, "other")
 		}
-		judge(r)
+		deriveVerdicts(r)
 		if got := r.ExitCode(); got != c.want || r.Certified || r.Profiles[0].Verdict != report.Denied {
 			t.Errorf("%s: exit code %d and %v, want %d and core denied", name, got, r.Profiles[0], c.want)
 		}

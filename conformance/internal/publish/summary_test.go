@@ -30,7 +30,7 @@ func TestOnlyAWholeCleanRunShowsAsCertified(t *testing.T) {
 		r := judged(result("a", requirement.Core, c.outcome), result("b", requirement.Recommended, report.Failed))
 		r.Results[1].Impact = c.impact
 		r.Partial, r.Baseline = c.partial, []string{"a"}
-		judge(r)
+		deriveVerdicts(r)
 		score := map[bool]string{false: ", 0/1 recommended"}[c.partial]
 		var badge struct {
 			Title string `xml:"title"`
@@ -141,7 +141,7 @@ func TestNoFeatureIsCalledCertifiedWithoutCore(t *testing.T) {
 	feature.Profile = requirement.Suspend
 	r := judged(result("a", requirement.Core, report.Failed), feature)
 	r.Target.Features = []requirement.Profile{requirement.Suspend}
-	judge(r)
+	deriveVerdicts(r)
 	summary := written(t, r, rundir.Summary)
 	if top := strings.Split(summary, "\n\n")[1]; !strings.Contains(top, "| suspend | passed, but core is denied |") || strings.Contains(summary, "certified") {
 		t.Error(summary)

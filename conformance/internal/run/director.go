@@ -10,10 +10,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/run/launch"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
 	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
@@ -197,7 +198,8 @@ func (d *director) attend(ctx context.Context, p *player, s *start) {
 		switch {
 		case f.disruption != "":
 			d.stage.note(d.stage.label(s.namespace, s.pod), "fault: "+f.disruption)
-			err = disruptions[f.disruption](ctx, p, s)
+			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: s.pod, UID: s.uid}}
+			err = p.actions(s.namespace).StopPod(ctx, pod, action.InFaults[f.disruption])
 		case d.exec:
 			err = launch.Order(s.root, f.script)
 		default:
@@ -234,22 +236,8 @@ func (d *director) unplayed() (faults []Fault) {
 	return faults
 }
 
-func byNode(how emulator.Disruption) func(context.Context, *player, *start) error {
-	return func(ctx context.Context, p *player, s *start) error {
-		return p.lab.Node.Disrupt(ctx, s.namespace, s.pod, how)
-	}
-}
-
 const loseNode = "lose-node"
 
-// disruptions are the ways in which the cluster stops a pod, by their names in a fault.
-var disruptions = map[string]func(context.Context, *player, *start) error{
-	"drain": byNode(emulator.Drain), "preempt": byNode(emulator.Preemption), "taint": byNode(emulator.TaintEviction),
-	"node-pressure": byNode(emulator.NodePressure), "shutdown": byNode(emulator.NodeShutdown), "delete-node": byNode(emulator.NodeDeletion),
-	loseNode: func(ctx context.Context, p *player, s *start) error { return p.lab.Node.Lose(ctx, s.namespace, s.pod) },
-	"delete": func(ctx context.Context, p *player, s *start) error {
-		pod := &corev1.Pod{}
-		pod.Namespace, pod.Name = s.namespace, s.pod
-		return p.lab.API.Delete(ctx, pod, client.Preconditions{UID: &s.uid})
-	},
+func (p *player) actions(namespace string) *action.Cluster {
+	return &action.Cluster{Namespace: namespace, API: p.lab.API, Node: p.lab.Node, Dialect: p.Linter.Spelling(), Record: p.stage.recorder.Add}
 }

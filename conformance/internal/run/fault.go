@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -98,14 +99,14 @@ var plainActions = map[string]faketf.Action{
 }
 
 func (f *Fault) setAction(name, value string) error {
-	switch action, plain := plainActions[name]; {
-	case (plain || disruptions[name] != nil) && value != "":
+	switch scripted, plain := plainActions[name]; {
+	case (plain || action.InFaults[name] != "") && value != "":
 		return fmt.Errorf("%s takes no value", name)
-	case disruptions[name] != nil:
+	case action.InFaults[name] != "":
 		// faketf waits at a gate for the cluster, or a step would be over before the pod is stopped.
 		f.disruption, f.script.Action, f.script.Gate = name, faketf.Gate, f.gate()
 	case plain:
-		f.script.Action = action
+		f.script.Action = scripted
 	case name == "exit":
 		code, err := strconv.ParseUint(value, 10, 8)
 		if err != nil {

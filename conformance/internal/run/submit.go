@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
@@ -12,10 +11,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/lint"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
 )
 
 // appliedKinds are all that is taken from a file beside its jobs. They bear on pods and are mere data, whereas a webhook,
@@ -124,10 +123,7 @@ func missing(path []string, sent, stored any) [][]string {
 // resume lets a job go that was submitted suspended, as Kueue or its owner would.
 func (p *player) resume(ctx context.Context, j job) error {
 	p.stage.standIn(fmt.Sprintf("run itself for whoever would resume the suspended %s", j))
-	spelling, stored := p.Linter.Spelling(), j.DeepCopy()
-	stored.SetGroupVersionKind(spelling.Kind())
-	patch, _ := json.Marshal(spelling.Spell(map[string]any{"spec": map[string]any{"runPolicy": map[string]any{"suspend": false}}})) // It is plain data.
-	if err := p.lab.API.Patch(ctx, stored, client.RawPatch(types.MergePatchType, patch)); client.IgnoreNotFound(err) != nil {
+	if _, _, err := p.actions(j.GetNamespace()).PatchJob(ctx, j.GetName(), action.Suspension(false)); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("resuming %s: %w", j, err)
 	}
 	return nil

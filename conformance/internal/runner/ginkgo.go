@@ -9,7 +9,6 @@ import (
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/publish"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
@@ -24,7 +23,7 @@ const evidenceEntry = "tfjoblab evidence"
 func play(ctx context.Context, config scenario.Config, spec specs.Spec) report.Result {
 	results := []report.Result{scenario.Run(ctx, config, spec.Requirement, func(s *scenario.Scenario) { spec.Body((*public.Scenario)(s)) })}
 	// The spec of an invariant may assert nothing itself, and must not show as a pass if its own history breaks it.
-	judge.Apply(results, config.Out)
+	judgeHistories(results, config.Out)
 	return results[0]
 }
 

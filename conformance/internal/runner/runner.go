@@ -247,5 +247,5 @@ func (r *Run) applyInvariants() {
 	if first := slices.IndexFunc(own, func(result report.Result) bool { return result.External }); first >= 0 {
 		own = own[:first]
 	}
-	judge.Apply(own, r.Config.Out)
+	judgeHistories(own, r.Config.Out)
 }

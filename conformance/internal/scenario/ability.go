@@ -6,11 +6,12 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 )
 
-func (s *Scenario) has(a site.Ability) bool { return s.site.Has(a) }
+// Has reports whether the site can do something.
+func (s *Scenario) Has(a site.Ability) bool { return s.site.Has(a) }
 
-// need ends the spec as skipped on a site that lacks an ability.
-func (s *Scenario) need(a site.Ability) {
-	if !s.has(a) {
+// Need ends the spec as skipped on a site that lacks an ability.
+func (s *Scenario) Need(a site.Ability) {
+	if !s.Has(a) {
 		panic(s.spec.lacking(a))
 	}
 }

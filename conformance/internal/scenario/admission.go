@@ -15,7 +15,7 @@ import (
 // BeforeAdmission stores what an installation with no admission would have let through, in a scenario that uses Admission.
 // Admission alone must be what refuses the canary, by which this tells when it is off and on again.
 func (s *Scenario) BeforeAdmission(canary Manifest, store func()) {
-	s.need(site.NoAdmission)
+	s.Need(site.NoAdmission)
 	s.awaitAdmission(canary, true)
 	s.labelNamespace("take admission away", "null")
 	s.awaitAdmission(canary, false)

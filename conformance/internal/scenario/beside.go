@@ -4,7 +4,7 @@ import "github.com/tfjoblab/tfjoblab/conformance/internal/site"
 
 // Beside plays body with a second scenario, whose namespace and node are its own and whose operator is this one's.
 func (s *Scenario) Beside(body func(other *Scenario)) {
-	s.need(site.ProxyFaults)
+	s.Need(site.ProxyFaults)
 	s.Sub("in the second namespace", func(other *Scenario) {
 		other.setup.node.NoProcesses = s.setup.node.NoProcesses
 		other.Operator().Kill()

@@ -6,12 +6,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1beta1 "k8s.io/api/policy/v1beta1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
@@ -23,20 +22,27 @@ func (r Replica) ExitsOnSIGTERM(code int) {
 }
 
 // Drain evicts the pod through the Eviction API, as kubectl drain does, and does not wait.
-func (r Replica) Drain() {
-	pod := r.Pod()
-	r.job.s.Do("drain "+pod.Name, func(ctx context.Context, api client.Client) error {
-		// Later servers still take v1beta1, and 1.21 has no v1.
-		eviction := &policyv1beta1.Eviction{DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID))}
-		return client.IgnoreNotFound(api.SubResource("eviction").Create(ctx, pod.DeepCopy(), eviction))
-	})
-}
+func (r Replica) Drain() { r.stop("drain", emulator.Drain) }
 
 // Disrupt has the cluster stop the pod in one of its ways, and does not wait.
-func (r Replica) Disrupt(how emulator.Disruption) {
-	r.onNode(string(how)+" stops", func(node *emulator.Node, ctx context.Context, namespace, pod string) error {
-		return node.Disrupt(ctx, namespace, pod, how)
+func (r Replica) Disrupt(how emulator.Disruption) { r.stop(string(how)+" stops", how) }
+
+func (r Replica) stop(step string, how emulator.Disruption) (pod *corev1.Pod) {
+	s := r.job.s
+	if action.NeedsNode(how) {
+		s.Need(site.NodeFaults)
+		pod = r.running()
+	} else {
+		pod = r.Pod()
+	}
+	s.Do(step+" "+pod.Name, func(ctx context.Context, _ client.Client) error {
+		err := s.actions.StopPod(ctx, pod, how)
+		if action.NeedsNode(how) {
+			return err
+		}
+		return client.IgnoreNotFound(err)
 	})
+	return pod
 }
 
 // AwaitConfirmation returns once the node has confirmed the deletion of a pod that Pin holds.
@@ -58,39 +64,46 @@ func (r Replica) AwaitLastPhase(pod *corev1.Pod) {
 }
 
 // LeaveUnready makes the pod look as it can after a short outage: not ready, though it runs and its node is well.
-func (r Replica) LeaveUnready() { r.onNode("leave unready", (*emulator.Node).MarkNotReady) }
+func (r Replica) LeaveUnready() {
+	s := r.job.s
+	s.Need(site.NodeFaults)
+	pod := r.running()
+	s.Do("leave unready "+pod.Name, func(ctx context.Context, _ client.Client) error {
+		return s.stage.Node().MarkNotReady(ctx, pod.Namespace, pod.Name)
+	})
+}
 
 // ConfirmLate has the node confirm each deletion over a second after the pod's end, as a real kubelet may do unasked.
 func (s *Scenario) ConfirmLate() {
-	if s.Step("deletions are confirmed late"); s.has(site.NodeFaults) {
+	if s.Step("deletions are confirmed late"); s.Has(site.NodeFaults) {
 		s.stage.Node().DelayConfirmation(func(*corev1.Pod) time.Duration { return 1100 * time.Millisecond })
 	}
 }
 
 // FailEarly has the node report the pods that it evicts from now on as Failed before it tells how their containers ended.
 func (s *Scenario) FailEarly() {
-	s.need(site.NodeFaults)
+	s.Need(site.NodeFaults)
 	s.Step("evicted pods are Failed before their containers show an exit")
 	s.stage.Node().FailEarly(func(*corev1.Pod) bool { return true })
 }
 
 // ForgetLastStates has restarted containers show no last state, as a real kubelet may do unasked.
 func (s *Scenario) ForgetLastStates() {
-	if s.Step("restarted containers may show no last state"); s.has(site.NodeFaults) {
+	if s.Step("restarted containers may show no last state"); s.Has(site.NodeFaults) {
 		s.stage.Node().ForgetLastState(func(*corev1.Pod) bool { return true })
 	}
 }
 
 // SkewNodeClock puts the node's clock ahead, or behind for a negative offset.
 func (s *Scenario) SkewNodeClock(offset time.Duration) {
-	s.need(site.NodeFaults)
+	s.Need(site.NodeFaults)
 	s.Step("the node's clock is off by %s", offset)
 	s.stage.Node().SetClockOffset(offset)
 }
 
 // HastenTaints gives each new pod a node of its own, and makes the default toleration of 300 s last as long as given.
 func (s *Scenario) HastenTaints(usual time.Duration) {
-	s.need(site.NodeFaults)
+	s.Need(site.NodeFaults)
 	s.Step("tolerations of 300s run out after %s", usual)
 	s.stage.Node().Spread()
 	s.stage.Node().SetTolerationSecond(usual / 300)
@@ -98,7 +111,7 @@ func (s *Scenario) HastenTaints(usual time.Duration) {
 
 // RejectPods has the node turn away the next pods that reach it, as a kubelet does that lacks a device or what they request.
 func (s *Scenario) RejectPods(n int) {
-	s.need(site.NodeFaults)
+	s.Need(site.NodeFaults)
 	s.Step("the node rejects the next %d pod(s)", n)
 	s.stage.Node().Reject(func(*corev1.Pod) bool { n--; return n >= 0 })
 }

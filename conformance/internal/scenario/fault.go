@@ -47,7 +47,8 @@ func (c Calls) String() string {
 // Fault is an armed fault. If it never fires, the spec ends as an error.
 type Fault struct {
 	*proxy.Fault
-	s *Scenario
+	s      *Scenario
+	lifted bool
 }
 
 // UntilLifted, as the number of times, keeps a fault armed until Lift.
@@ -67,6 +68,7 @@ func (f *Fault) Await() {
 func (f *Fault) Lift() {
 	f.s.Step("no longer %s", f.Name)
 	f.Fault.Lift()
+	f.lifted = true
 }
 
 // Optional lets the scenario end well without the fault firing. The spec must then account for that itself.
@@ -75,33 +77,35 @@ func (f *Fault) Optional() *Fault {
 	return f
 }
 
-func (s *Scenario) inject(name string, match func(history.Request) bool, times int, effect proxy.Effect) *Fault {
-	s.need(site.ProxyFaults)
+// Inject arms a fault for the requests that match. Job names the job that they are about, or is "".
+func (s *Scenario) Inject(job, name string, match func(history.Request) bool, times int, effect proxy.Effect) *Fault {
+	s.Need(site.ProxyFaults)
 	s.begin()
 	f := &Fault{s: s, Fault: &proxy.Fault{Name: name, Times: times, Effect: effect, Match: func(r history.Request) bool {
 		return r.Namespace == s.Namespace && match(r)
 	}}}
-	s.faults = append(s.faults, f)
+	s.faults, s.armed = append(s.faults, f), append(s.armed, f)
+	s.recorder.Add(history.Record{Action: &history.Action{Kind: history.ArmFault, Job: job}})
 	s.Operator().process().Proxy().Inject(f.Fault)
 	return f
 }
 
 // Refuse answers the calls with an error, such as apierrors.NewTooManyRequests, and keeps them from the server.
 func (s *Scenario) Refuse(calls Calls, refusal *apierrors.StatusError, times int) *Fault {
-	return s.inject(fmt.Sprintf("refuse %s with %d", calls, refusal.ErrStatus.Code), calls.Match, times, proxy.Effect{Refuse: &refusal.ErrStatus})
+	return s.Inject("", fmt.Sprintf("refuse %s with %d", calls, refusal.ErrStatus.Code), calls.Match, times, proxy.Effect{Refuse: &refusal.ErrStatus})
 }
 
 // LoseReplies lets the server carry out the calls, and breaks the connection before the operator hears so.
 func (s *Scenario) LoseReplies(calls Calls, times int) *Fault {
-	return s.inject("lose the reply to "+calls.String(), calls.Match, times, proxy.Effect{LoseReply: true})
+	return s.Inject("", "lose the reply to "+calls.String(), calls.Match, times, proxy.Effect{LoseReply: true})
 }
 
 // Conflict changes a job just before each of the operator's next writes to one, so that the server finds a real conflict.
 func (s *Scenario) Conflict(times int) *Fault {
-	return s.inject("get in ahead of "+StatusWrites.String(), StatusWrites.Match, times, proxy.Effect{Before: func(r history.Request) {
-		ctx, cancel := s.bounded()
+	return s.Inject("", "get in ahead of "+StatusWrites.String(), StatusWrites.Match, times, proxy.Effect{Before: func(r history.Request) {
+		ctx, cancel := s.Context()
 		defer cancel()
-		if err := s.api.Patch(ctx, s.jobNamed(r.Name), touch()); err != nil && !apierrors.IsNotFound(err) {
+		if err := s.api.Patch(ctx, s.actions.Job(r.Name), touch()); err != nil && !apierrors.IsNotFound(err) {
 			s.noteTrouble(err)
 		}
 	}})
@@ -109,19 +113,23 @@ func (s *Scenario) Conflict(times int) *Fault {
 
 // CrashAfter kills the operator once the server has answered the first request that match accepts,
 // before the operator hears the answer, and starts it again. Match is called for one request at a time.
-func (s *Scenario) CrashAfter(name string, match func(history.Request) bool) *Fault {
-	s.need(site.ProxyFaults)
+func (s *Scenario) CrashAfter(job, name string, match func(history.Request) bool) *Fault {
+	s.Need(site.ProxyFaults)
 	operator := s.Operator().of
-	return s.inject("crash after "+name, match, 1, proxy.Effect{After: func(history.Request) {
+	return s.Inject(job, "crash after "+name, match, 1, proxy.Effect{After: func(history.Request) {
 		s.noteTrouble(errors.Join(operator.Kill(s.spec.ctx), operator.Start(s.spec.ctx)))
 	}})
 }
 
 // HoldWatches lets the operator's view of a resource, such as "pods", fall behind until release.
 func (s *Scenario) HoldWatches(resource string) (release func()) {
-	release = s.watching(resource).HoldWatches(resource)
-	s.stops = append(s.stops, release)
-	return release
+	resume := s.watching(resource).HoldWatches(resource)
+	s.stops = append(s.stops, resume)
+	s.obstacles[resource] = "the operator's watch on " + resource + " is held back"
+	return func() {
+		resume()
+		delete(s.obstacles, resource)
+	}
 }
 
 // CutWatches ends the operator's watches on a resource. It can resume them.
@@ -131,7 +139,7 @@ func (s *Scenario) CutWatches(resource string) { s.watching(resource).CutWatches
 func (s *Scenario) ExpireWatches(resource string) { s.watching(resource).ExpireWatches(resource) }
 
 func (s *Scenario) watching(resource string) *proxy.Proxy {
-	s.need(site.ProxyFaults)
+	s.Need(site.ProxyFaults)
 	p := s.Operator().process().Proxy()
 	s.Given("the operator to watch "+resource, func() error {
 		if p.Watches(resource) == 0 {
@@ -146,7 +154,7 @@ func (s *Scenario) watching(resource string) *proxy.Proxy {
 // and the operator has knocked, and no watch can be resumed. Other specs share the server, so it stays up for them.
 func (s *Scenario) RestartAPIServer(meanwhile func()) {
 	p := s.watching("pods")
-	outage := s.inject("find the API server down", func(history.Request) bool { return true }, UntilLifted, proxy.Effect{Drop: true})
+	outage := s.Inject("", "find the API server down", func(history.Request) bool { return true }, UntilLifted, proxy.Effect{Drop: true})
 	p.ExpireWatches("")
 	meanwhile()
 	outage.Await()

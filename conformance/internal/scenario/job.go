@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -61,11 +62,11 @@ func (s *Scenario) Submit(manifest Manifest) *Job {
 // TrySubmit creates a job, or returns why the CRD or the target's admission refused it.
 func (s *Scenario) TrySubmit(manifest Manifest, options ...client.CreateOption) (job *Job, refusal error) {
 	// Such a job may be invalid, so an operator that others use must never see it.
-	if !s.has(site.Disturbance) && len((&client.CreateOptions{}).ApplyOptions(options).DryRun) == 0 {
+	if !s.Has(site.Disturbance) && len((&client.CreateOptions{}).ApplyOptions(options).DryRun) == 0 {
 		if _, refusal := s.submit(manifest, append(options, client.DryRunAll)...); refusal != nil {
 			return nil, refusal
 		}
-		s.need(site.Disturbance)
+		s.Need(site.Disturbance)
 	}
 	return s.submit(manifest, options...)
 }
@@ -81,7 +82,7 @@ func (s *Scenario) submit(manifest Manifest, options ...client.CreateOption) (jo
 // try makes a write, and tells its refusal by the target from a fault of the harness.
 func (s *Scenario) try(step string, write func(context.Context) error) (refusal error) {
 	s.Step("%s", step)
-	ctx, cancel := s.bounded()
+	ctx, cancel := s.Context()
 	defer cancel()
 	err := write(ctx)
 	switch {
@@ -89,22 +90,22 @@ func (s *Scenario) try(step string, write func(context.Context) error) (refusal 
 	case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err), strings.Contains(err.Error(), "denied the request"):
 		s.Step("refused: %v", err)
 		if !s.setup.admission && strings.Contains(err.Error(), "denied") {
-			s.need(site.NoAdmission)
+			s.Need(site.NoAdmission)
 		}
 	case apierrors.IsNotFound(err), strings.Contains(err.Error(), "failed calling webhook"):
 		// A crash drops the webhook's connection before the process is seen to end, and the crash is the failure to report.
 		time.Sleep(time.Second / 2)
 		s.checkHealth()
-		s.fail(report.Failure{Expected: "to be able to " + step, Seen: err.Error(), Precondition: true})
+		s.FailWith(report.Failure{Expected: "to be able to " + step, Seen: err.Error(), Precondition: true})
 	default:
-		s.must(err, step)
+		s.Must(err, step)
 	}
 	return err
 }
 
 func (s *Scenario) accepted(what string, refusal error) {
 	if refusal != nil {
-		s.fail(report.Failure{Object: what, Expected: "to be accepted", Seen: refusal.Error(), Precondition: true})
+		s.FailWith(report.Failure{Object: what, Expected: "to be accepted", Seen: refusal.Error(), Precondition: true})
 	}
 }
 
@@ -115,7 +116,7 @@ func (j *Job) TrySet(value any, path ...string) (refusal error) {
 		value = map[string]any{key: value}
 	}
 	patch, err := json.Marshal(value)
-	j.s.must(err, step)
+	j.s.Must(err, step)
 	return j.patch(step, patch)
 }
 
@@ -143,18 +144,43 @@ func touch() client.Patch {
 
 // Delete asks for the job's deletion, and does not wait for it.
 func (j *Job) Delete(propagation metav1.DeletionPropagation) {
+	if propagation == metav1.DeletePropagationOrphan {
+		j.s.obstacles["orphans"] = "an orphan may have the name of a child"
+	}
 	j.s.accepted("the deletion", j.s.try("delete "+j.Name, func(ctx context.Context) error {
-		return j.s.api.Delete(ctx, j.reference(), client.PropagationPolicy(propagation))
+		return j.s.actions.DeleteJob(ctx, j.Name, string(j.UID), propagation)
 	}))
 }
 
 // AdmitGang plays the gang scheduler for a job held by HeldGangs.
 func (j *Job) AdmitGang() {
-	j.Given(HavePodGroups(1))
+	j.PodGroup()
 	name := j.Snapshot().PodGroups[0].GetName()
 	j.s.Do("admit the gang "+name, func(ctx context.Context, _ client.Client) error {
 		return j.s.stage.Scheduler().AdmitGang(ctx, j.s.Namespace, name)
 	})
+}
+
+// Given is Eventually for a state that the spec only starts from. If the job does not get there,
+// the spec is blocked by the rule that the model finds broken, or else fails before its own.
+func (j *Job) Given(matchers ...Matcher) { j.GivenPer("", matchers...) }
+
+// GivenPer is Given for a state that the requirement with that ID is about.
+func (j *Job) GivenPer(id string, matchers ...Matcher) {
+	s := j.s
+	failure := s.await(s.Timeouts.Act, j.probe(matchers))
+	if failure == nil {
+		return
+	}
+	if id = cmp.Or(id, j.suspect()); id != "" {
+		cause, err := requirement.Find(id)
+		s.Must(err, "naming a cause")
+		if cause.ID != s.spec.requirement.ID {
+			s.Block(cause.ID, *failure)
+		}
+	}
+	failure.Precondition = true
+	s.FailWith(*failure)
 }
 
 // Expect fails unless the job is so now.
@@ -186,7 +212,7 @@ func (j *Job) Check(matchers ...Matcher) error {
 
 func (j *Job) probe(matchers []Matcher) probe {
 	return func() *report.Failure {
-		if expected, seen, found := j.peek().unmet(matchers, j.face); found {
+		if expected, seen, found := j.Peek().unmet(matchers, j.face); found {
 			return &report.Failure{Object: "TFJob " + j.Name, Expected: expected, Seen: seen}
 		}
 		return nil

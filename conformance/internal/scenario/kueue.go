@@ -45,12 +45,12 @@ type Directives struct {
 
 // Enqueue submits a job as Kueue's webhook leaves it, and waits until it says Suspended.
 func (s *Scenario) Enqueue(manifest Manifest) Queued {
-	s.need(site.NoOtherKueue)
+	s.Need(site.NoOtherKueue)
 	// The Workload is made from the server's answer, which no operator has had the chance to change.
 	object, refusal := s.create("enqueue", manifest.Suspended().Set("team", "metadata", "labels", "kueue.x-k8s.io/queue-name"))
 	s.accepted("the job", refusal)
 	workload, err := WorkloadOf(object)
-	s.must(err, "reading the job as Kueue does")
+	s.Must(err, "reading the job as Kueue does")
 	job := &Job{Name: object.GetName(), UID: object.GetUID(), s: s}
 	job.Given(BeSuspended())
 	return Queued{job, workload}
@@ -92,14 +92,14 @@ func (q Queued) turn(verb string, suspend bool, d Directives) {
 	}
 	step := "Kueue " + verb + " " + q.Name
 	changed := stored.DeepCopy()
-	q.s.must(unstructured.SetNestedField(changed.Object, suspend, "spec", "runPolicy", "suspend"), step)
+	q.s.Must(unstructured.SetNestedField(changed.Object, suspend, "spec", "runPolicy", "suspend"), step)
 	for key, set := range q.Workload.PodSets {
 		template, err := runtime.DefaultUnstructuredConverter.ToUnstructured(d.addedTo(set.Template))
-		q.s.must(err, step)
-		q.s.must(unstructured.SetNestedField(changed.Object, template, "spec", "tfReplicaSpecs", key, "template"), step)
+		q.s.Must(err, step)
+		q.s.Must(unstructured.SetNestedField(changed.Object, template, "spec", "tfReplicaSpecs", key, "template"), step)
 	}
 	patch, err := client.MergeFrom(stored).Data(changed)
-	q.s.must(err, step)
+	q.s.Must(err, step)
 	if refusal := q.patch(step, patch); refusal != nil {
 		q.s.Fail(fmt.Sprintf("the update with which %s to be accepted", step), refusal.Error())
 	}
@@ -129,7 +129,7 @@ func (j *Job) CopyStatus(remote *Job) {
 	step := "MultiKueue copies the status of " + remote.Name + " to " + j.Name
 	remote.Given(Exist())
 	patch, err := json.Marshal([]map[string]any{{"op": "add", "path": "/status", "value": remote.Snapshot().Object.Object["status"]}})
-	j.s.must(err, step)
+	j.s.Must(err, step)
 	refusal := j.s.try(step, func(ctx context.Context) error {
 		return j.s.api.Status().Patch(ctx, j.reference(), client.RawPatch(types.JSONPatchType, patch))
 	})

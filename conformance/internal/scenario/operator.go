@@ -25,17 +25,17 @@ type Operator struct {
 
 // Operator returns the scenario's first copy, which is running unless the spec has killed it.
 func (s *Scenario) Operator() *Operator {
-	s.need(site.Restarts)
+	s.Need(site.Restarts)
 	s.begin()
 	return s.operators[0]
 }
 
 // AddOperator starts another copy with the same arguments, and does not wait for it.
 func (s *Scenario) AddOperator() *Operator {
-	s.need(site.OwnOperator)
+	s.Need(site.OwnOperator)
 	s.begin()
 	added, err := s.stage.AddOperator()
-	s.must(err, "starting another copy of the operator")
+	s.Must(err, "starting another copy of the operator")
 	return s.adopt(added)
 }
 
@@ -46,7 +46,7 @@ func (s *Scenario) adopt(operator site.Operator) *Operator {
 }
 
 func (o *Operator) process() site.Process {
-	o.s.need(site.OwnOperator)
+	o.s.Need(site.OwnOperator)
 	return o.of.(site.Process)
 }
 
@@ -73,7 +73,7 @@ func (o *Operator) Restart() {
 func (o *Operator) turn(step string, change func(context.Context) error) {
 	o.s.Step("%s", step)
 	defer o.s.spec.queued(time.Now())
-	o.s.must(change(o.s.spec.ctx), step)
+	o.s.Must(change(o.s.spec.ctx), step)
 	o.s.catchUpOnRequests()
 }
 

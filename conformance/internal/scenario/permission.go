@@ -16,7 +16,7 @@ import (
 // KeepToShippedRBAC takes away the right to update a job's finalizers, which the local site lends every operator.
 // It returns once the API server goes by the operator's own manifests.
 func (s *Scenario) KeepToShippedRBAC() {
-	s.need(site.OwnOperator)
+	s.Need(site.OwnOperator)
 	s.Do("take back the lent right to update finalizers", func(ctx context.Context, api client.Client) error {
 		var lent rbacv1.RoleBinding
 		if err := api.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: site.FinalizersRole}, &lent); err != nil {

@@ -14,7 +14,7 @@ import (
 
 // PodGroup waits for the job to have a PodGroup, and returns it.
 func (j *Job) PodGroup() (group *unstructured.Unstructured) {
-	j.Given(To("have a PodGroup", func(s Snapshot) bool {
+	j.GivenPer("single-replica-gets-no-group", To("have a PodGroup", func(s Snapshot) bool {
 		if len(s.PodGroups) == 1 {
 			group = s.PodGroups[0]
 		}

@@ -24,11 +24,11 @@ import (
 func Preflight(ctx context.Context, config Config) (warnings []string, err error) {
 	result := Run(ctx, config, requirement.Requirement{ID: "preflight", Profile: requirement.Base}, func(s *Scenario) {
 		s.Use(Pruning())
-		if !s.has(site.NoAdmission) {
+		if !s.Has(site.NoAdmission) {
 			s.Use(Admission()) // So that a refusal by the site's own policy is shown.
 		}
 		patience := s.Timeouts.Act
-		if !s.has(site.Restarts) {
+		if !s.Has(site.Restarts) {
 			patience = s.Timeouts.Start // Nobody has waited for it yet, and a new pod may be waiting out its predecessor's lease.
 		}
 		job := s.Submit(TFJob().Chief().Workers(1))
@@ -36,7 +36,7 @@ func Preflight(ctx context.Context, config Config) (warnings []string, err error
 			s.errorf("the operator never acted: it made no pod for a plain job in %s%s", patience.Round(time.Second), s.evidenceAgainstCluster())
 		}
 		s.awaitFaketf(job)
-		if !s.has(site.PromptNode) {
+		if !s.Has(site.PromptNode) {
 			if err := s.reachFaketf(job); err != nil {
 				warnings = append(warnings, fmt.Sprintf("Specs that steer a process will give errors, since the API server's pod proxy does not reach faketf: %v\n"+
 					"The user needs pods/proxy, and firewalls, security groups and NetworkPolicies must let the control plane "+
@@ -63,7 +63,7 @@ func withoutEvents(h history.History) history.History {
 }
 
 func (j *Job) comesTo(state Matcher, patience time.Duration) bool {
-	for clock := j.s.operatorClock(inTransit, j.s.Timeouts.Start); !j.peek().Satisfies(state); j.s.pause(clock.stopwatch) {
+	for clock := j.s.operatorClock(inTransit, j.s.Timeouts.Start); !j.Peek().Satisfies(state); j.s.pause(clock.stopwatch) {
 		if clock.elapsed() > patience {
 			return false
 		}
@@ -89,8 +89,8 @@ func (s *Scenario) evidenceAgainstCluster() (text string) {
 
 // awaitFaketf shows that the cluster can run the image, and gives it time to pull that.
 func (s *Scenario) awaitFaketf(job *Job) {
-	for watch := s.spec.pace.stopwatch(); !slices.ContainsFunc(job.peek().Pods, isRunning); s.pause(watch) {
-		for _, pod := range job.peek().Pods {
+	for watch := s.spec.pace.stopwatch(); !slices.ContainsFunc(job.Peek().Pods, isRunning); s.pause(watch) {
+		for _, pod := range job.Peek().Pods {
 			hopeless := pod.Status.Phase == corev1.PodFailed || strings.HasPrefix(holdUp(pod), "ImagePullBackOff")
 			if hopeless || watch.elapsed() > 4*s.Timeouts.Start {
 				s.errorf("the cluster did not run a pod of the image %s: %s", s.Image(), holdUp(pod))
@@ -107,7 +107,7 @@ func (s *Scenario) reachFaketf(job *Job) error {
 	const patience = 5 * time.Second // No verdict rests on it, so it is not stretched.
 	for watch := s.spec.pace.stopwatch(); ; s.pause(watch) {
 		s.awaitFaketf(job)
-		pods := job.peek().Pods
+		pods := job.Peek().Pods
 		at := slices.IndexFunc(pods, isRunning)
 		if at < 0 {
 			continue

@@ -18,7 +18,7 @@ import (
 // queuesBehindOthers reports whether the operator is up, and may have work from outside the scenario.
 func (s *Scenario) queuesBehindOthers() bool {
 	state := s.stage.Operator().State()
-	return !s.has(site.Undivided) && state.Crash == "" && !state.Down
+	return !s.Has(site.Undivided) && state.Crash == "" && !state.Down
 }
 
 // awaitQueue returns once the operator has got to all that has happened so far, and calls meanwhile as it waits.
@@ -58,15 +58,15 @@ func (s *Scenario) awaitMarker(patience time.Duration, meanwhile func()) {
 			meanwhile()
 		}
 	}
-	s.must(s.stage.Operator().ReportStall(s.spec.ctx), "reporting a stalled operator")
+	s.Must(s.stage.Operator().ReportStall(s.spec.ctx), "reporting a stalled operator")
 	s.errorf("the operator did not take up a plain job, and it serves others, so the cause may lie outside this spec")
 }
 
 func (s *Scenario) newNamespace(prefix string) string {
 	name := prefix + utilrand.String(10)
-	ctx, cancel := s.bounded()
+	ctx, cancel := s.Context()
 	defer cancel()
-	s.must(s.stage.MakeNamespace(ctx, name), "creating a further namespace")
+	s.Must(s.stage.MakeNamespace(ctx, name), "creating a further namespace")
 	return name
 }
 

@@ -19,7 +19,7 @@ func Mode(feature requirement.Profile) Option {
 func (s *Scenario) Stall(calls Calls) (fault *Fault, release func()) {
 	released := make(chan struct{})
 	release = sync.OnceFunc(func() { close(released) })
-	fault = s.inject("stall "+calls.String(), calls.Match, 1, proxy.Effect{Before: func(history.Request) { <-released }})
+	fault = s.Inject("", "stall "+calls.String(), calls.Match, 1, proxy.Effect{Before: func(history.Request) { <-released }})
 	s.stops = append(s.stops, release)
 	return fault, release
 }
@@ -49,8 +49,9 @@ func (o *Operator) RestartElsewhere() {
 	s, process := o.s, o.process()
 	o.Kill()
 	elsewhere := s.newNamespace(s.spec.requirement.ID + "-")
-	s.must(process.Move(elsewhere), "preparing the operator")
+	s.Must(process.Move(elsewhere), "preparing the operator")
 	s.Step("give the operator the namespace %s", elsewhere)
+	s.obstacles["namespace"] = "the operator serves another namespace"
 	o.Start()
 	s.AwaitRecovery()
 }

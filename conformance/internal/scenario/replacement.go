@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
-	"github.com/tfjoblab/tfjoblab/emulator"
 )
 
 // HoldFinalizer is a third party's finalizer, which nothing but the spec removes.
@@ -47,11 +47,13 @@ func (r Replica) service() (service *corev1.Service) {
 // DeleteService deletes the replica's Service, once it has one.
 func (r Replica) DeleteService() {
 	service := r.service()
-	r.job.s.Do("delete the Service "+service.Name, func(ctx context.Context, api client.Client) error { return api.Delete(ctx, service) })
+	r.job.s.Do("delete the Service "+service.Name, func(ctx context.Context, _ client.Client) error {
+		return r.job.s.actions.DeleteService(ctx, service.Name)
+	})
 }
 
 // MarkUnknown is LoseNode as older clusters showed it, with the phase Unknown.
-func (r Replica) MarkUnknown() { r.onNode("mark as unknown", (*emulator.Node).MarkUnknown) }
+func (r Replica) MarkUnknown() { r.stop("mark as unknown", action.UnknownNode) }
 
 // EventuallyUnfinished is Eventually for a job that must not end on the way. A verdict cuts the wait short.
 func (j *Job) EventuallyUnfinished(matchers ...Matcher) { j.EventuallyUnfinishedAfter(0, matchers...) }
@@ -60,7 +62,7 @@ func (j *Job) EventuallyUnfinished(matchers ...Matcher) { j.EventuallyUnfinished
 func (j *Job) EventuallyUnfinishedAfter(timer time.Duration, matchers ...Matcher) {
 	look := j.probe(matchers)
 	j.s.eventually(timer+j.s.Timeouts.Act, false, func() *report.Failure {
-		if j.peek().Status.Finished() {
+		if j.Peek().Status.Finished() {
 			return nil
 		}
 		return look()

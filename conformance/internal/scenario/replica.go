@@ -10,9 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/record"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
-	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -66,7 +66,7 @@ func (r Replica) control(call func(context.Context, faketf.Control) error) (proc
 			return process, pod
 		}
 		if watch.elapsed() > s.Timeouts.Act {
-			s.must(err, "reaching the process of "+r.name)
+			s.Must(err, "reaching the process of "+r.name)
 		}
 	}
 }
@@ -77,7 +77,7 @@ func (r Replica) call(pod *corev1.Pod, call func(context.Context, faketf.Control
 	if err != nil {
 		return err
 	}
-	ctx, cancel := s.bounded()
+	ctx, cancel := s.Context()
 	defer cancel()
 	return call(ctx, control)
 }
@@ -85,10 +85,10 @@ func (r Replica) call(pod *corev1.Pod, call func(context.Context, faketf.Control
 // Exit ends the process with a code, and returns once the API shows that.
 func (r Replica) Exit(code int) {
 	s := r.job.s
-	if s.setup.node.NoProcesses && s.has(site.NodeFaults) {
+	if s.actions.Control == nil {
 		pod := r.running()
 		s.Do(fmt.Sprintf("%s exits %d", pod.Name, code), func(ctx context.Context, _ client.Client) error {
-			return s.stage.Node().Finish(ctx, s.Namespace, pod.Name, code)
+			return s.actions.Exit(ctx, pod, code)
 		})
 		return
 	}
@@ -108,12 +108,12 @@ func (r Replica) end(step string, fault faketf.Fault) {
 		return state.Running && pod.DeletionTimestamp == nil
 	})
 	if hasModel(&pod.Spec) {
-		s.need(site.SharedVolume) // Its successor needs the checkpoint.
+		s.Need(site.SharedVolume) // Its successor needs the checkpoint.
 	}
 	s.Step("%s/%s %s", pod.Name, r.container, step)
 	r.control(func(ctx context.Context, c faketf.Control) error { return c.Inject(ctx, fault) })
 	r.awaitNode(pod, "the exit", func(o history.Object) bool {
-		if !s.has(site.PromptNode) && isFinishing(pod.Spec.RestartPolicy, o.Pod) {
+		if !s.Has(site.PromptNode) && isFinishing(pod.Spec.RestartPolicy, o.Pod) {
 			return false
 		}
 		state := r.stateIn(o.Pod)
@@ -162,7 +162,7 @@ func (r Replica) Linger() (release func()) {
 		return c.Inject(ctx, faketf.Fault{Action: faketf.GateSIGTERM, Gate: gate})
 	})
 	s.world.linger(pod.UID, true)
-	if !s.has(site.PromptNode) {
+	if !s.Has(site.PromptNode) {
 		// A kubelet does not cut short a grace period that has begun, so a pod left at the gate would outlast the run.
 		s.stops = append(s.stops, func() {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(s.spec.ctx), s.Timeouts.Quiet)
@@ -215,17 +215,10 @@ func (r Replica) AtGate(gate string) Matcher {
 }
 
 // Delete deletes the pod gracefully, as kubectl or a drain does, and does not wait.
-func (r Replica) Delete() { r.delete("delete") }
+func (r Replica) Delete() { r.stop("delete", action.Delete) }
 
 // ForceDelete removes the pod from the API at once, as the pod garbage collector does.
-func (r Replica) ForceDelete() { r.delete("force the deletion of", client.GracePeriodSeconds(0)) }
-
-func (r Replica) delete(step string, options ...client.DeleteOption) {
-	pod := r.Pod()
-	r.job.s.Do(step+" "+pod.Name, func(ctx context.Context, api client.Client) error {
-		return client.IgnoreNotFound(api.Delete(ctx, pod.DeepCopy(), append(options, client.Preconditions{UID: &pod.UID})...))
-	})
-}
+func (r Replica) ForceDelete() { r.stop("force the deletion of", action.ForceDelete) }
 
 // Touch changes an annotation of the pod.
 func (r Replica) Touch() {
@@ -237,18 +230,9 @@ func (r Replica) Touch() {
 
 // Evict fails the pod as a kubelet under pressure does, and returns once the API shows that.
 func (r Replica) Evict() {
-	pod := r.onNode("evict", (*emulator.Node).Evict)
+	pod := r.stop("evict", action.NodePressureUnread)
 	r.awaitNode(pod, "the eviction", func(o history.Object) bool { return o.Pod.Phase == string(corev1.PodFailed) })
 }
 
 // LoseNode makes the pod not ready, and from then on nobody reports on it or confirms its deletion.
-func (r Replica) LoseNode() { r.onNode("lose the node of", (*emulator.Node).Lose) }
-
-func (r Replica) onNode(step string, action func(node *emulator.Node, ctx context.Context, namespace, pod string) error) *corev1.Pod {
-	r.job.s.need(site.NodeFaults)
-	pod := r.running()
-	r.job.s.Do(step+" "+pod.Name, func(ctx context.Context, _ client.Client) error {
-		return action(r.job.s.stage.Node(), ctx, pod.Namespace, pod.Name)
-	})
-	return pod
-}
+func (r Replica) LoseNode() { r.stop("lose the node of", action.SilentNode) }

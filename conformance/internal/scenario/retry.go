@@ -14,7 +14,7 @@ const longestRetryDelay = 2 * time.Minute
 // RetryDelay is how long a controller with client-go's default back-off may sleep after those of the calls that
 // have failed. Each event that wakes it for another failure doubles that, so a short obstacle can earn a long sleep.
 func (s *Scenario) RetryDelay(calls ...Calls) (delay time.Duration) {
-	if !s.has(site.RequestLog) {
+	if !s.Has(site.RequestLog) {
 		return longestRetryDelay
 	}
 	limiter := workqueue.NewTypedItemExponentialFailureRateLimiter[string](5*time.Millisecond, longestRetryDelay)

@@ -41,9 +41,9 @@ func (j *Job) ScaleSubresource() (scale autoscalingv1.Scale) {
 
 func (s *Scenario) requireScale() {
 	server, err := discovery.NewDiscoveryClientForConfig(s.server)
-	s.must(err, "connecting to the cluster")
+	s.Must(err, "connecting to the cluster")
 	served, err := server.ServerResourcesForGroupVersion(s.JobKind().GroupVersion().String())
-	s.must(err, "listing the subresources of TFJob")
+	s.Must(err, "listing the subresources of TFJob")
 	if !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == "tfjobs/scale" }) {
 		s.Unsupported("the installed CRD has no scale subresource")
 	}

@@ -19,11 +19,13 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/record"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 	"github.com/tfjoblab/tfjoblab/emulator"
+	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
 // Scenario is one story told to one copy of the operator. It comes to life at its first action.
@@ -42,11 +44,19 @@ type Scenario struct {
 	recorder *record.Recorder
 	world    *world
 	stage    site.Stage
+	actions  *action.Cluster
+	// tracker is nil until something asks the model.
+	tracker *Tracker
+	// obstacles says what the spec has left in the operator's way, by the thing that is.
+	obstacles map[string]string
+	// failed says that the spec has ended with the operator to blame.
+	failed bool
 	// operators begins with the stage's own.
 	operators []*Operator
-	faults    []*Fault
-	stopwatch stopwatch
-	stops     []func()
+	// faults must fire, and armed holds the optional ones too.
+	faults, armed []*Fault
+	stopwatch     stopwatch
+	stops         []func()
 
 	// markers is the namespace of the jobs that mark a place in a shared operator's queue.
 	markers string
@@ -81,6 +91,9 @@ func OperatorEnv(name, value string) Option { return func(s *setup) { s.env[name
 // NoProcesses makes pods report Running with nothing behind them, for load. Under a kubelet they have processes even so.
 func NoProcesses() Option { return func(s *setup) { s.node.NoProcesses = true } }
 
+// StandIns lets the emulated node run manifests that were written for another cluster.
+func StandIns() Option { return func(s *setup) { s.node.OnStandIn = func(emulator.StandIn) {} } }
+
 // HeldGangs keeps every PodGroup Pending until Job.AdmitGang.
 func HeldGangs() Option {
 	return func(s *setup) { s.node.HoldGangs, s.needs = true, append(s.needs, site.Scheduling) }
@@ -96,6 +109,7 @@ func newScenario(sp *spec, title string) *Scenario {
 		Namespace: r.ID + "-" + utilrand.String(5),
 		spec:      sp,
 		title:     title,
+		obstacles: map[string]string{},
 		site:      sp.config.Site.About(),
 		stopwatch: sp.pace.stopwatch(),
 		setup: setup{
@@ -132,6 +146,15 @@ func (s *Scenario) History() history.History {
 	return s.recorder.History()
 }
 
+// Actions returns the actions that the words of the vocabulary are made of. Unlike those, they wait for nothing.
+func (s *Scenario) Actions() *action.Cluster {
+	s.begin()
+	return s.actions
+}
+
+// Breaches holds every child so far against its job.
+func (s *Scenario) Breaches() []history.Breach { return s.recorder.Breaches() }
+
 // Step notes in the history what the spec is about to do.
 func (s *Scenario) Step(format string, args ...any) {
 	s.begin()
@@ -140,16 +163,17 @@ func (s *Scenario) Step(format string, args ...any) {
 }
 
 // Do runs a step that the vocabulary has no word for, as the cluster's administrator. Its error is the harness's.
-func (s *Scenario) Do(step string, action func(context.Context, client.Client) error) {
+func (s *Scenario) Do(step string, act func(context.Context, client.Client) error) {
 	s.Step("%s", step)
-	ctx, cancel := s.bounded()
+	ctx, cancel := s.Context()
 	defer cancel()
-	s.must(action(ctx, s.api), step)
+	s.Must(act(ctx, s.api), step)
 }
 
 // Create makes an object that the operator does not own, in the scenario's namespace.
 func (s *Scenario) Create(object client.Object) {
 	object.SetNamespace(s.Namespace)
+	s.obstacles["foreign"] = "somebody else's object may have the name of a child"
 	metadata := metav1.ObjectMeta{Annotations: object.GetAnnotations()}
 	metav1.SetMetaDataAnnotation(&metadata, record.ForeignAnnotation, "true")
 	object.SetAnnotations(metadata.Annotations)
@@ -163,18 +187,19 @@ func (s *Scenario) Create(object client.Object) {
 
 // HoldPods keeps the replicas named, or with no names every pod, unschedulable until release.
 func (s *Scenario) HoldPods(replicas ...string) (release func()) {
-	s.need(site.Scheduling)
+	s.Need(site.Scheduling)
 	s.Step("leave no room for pods %v", replicas)
-	s.stage.Scheduler().Hold(func(pod *corev1.Pod) bool {
+	s.actions.Hold("", func(pod *corev1.Pod) bool {
 		return len(replicas) == 0 || slices.Contains(replicas, replicaOf(pod.Name))
 	})
 	return func() {
 		s.Step("make room for pods %v", replicas)
-		s.stage.Scheduler().Hold(nil)
+		s.actions.Hold("", nil)
 	}
 }
 
-func (s *Scenario) bounded() (context.Context, context.CancelFunc) {
+// Context bounds one request.
+func (s *Scenario) Context() (context.Context, context.CancelFunc) {
 	return context.WithTimeout(s.spec.ctx, s.Timeouts.Start)
 }
 
@@ -186,7 +211,7 @@ func (s *Scenario) begin() {
 	}
 	config := s.spec.config
 	for _, a := range s.setup.needs {
-		s.need(a)
+		s.Need(a)
 	}
 	s.dir = path.Join(rundir.Specs, s.spec.requirement.ID, config.Round+strconv.Itoa(len(s.spec.histories)+1))
 	asked := time.Now()
@@ -195,32 +220,38 @@ func (s *Scenario) begin() {
 		Node: s.setup.node, Evidence: s.evidence(""), Record: s.record, Meter: s.spec.pace.drag.wrap,
 	})
 	s.spec.queued(asked)
-	s.must(err, "waiting for the operator")
+	s.Must(err, "waiting for the operator")
 	s.stage, s.stopwatch = stage, s.spec.pace.stopwatch()
 	s.stops = append(s.stops, func() { _ = stage.Stop() }) // conclude has asked for its errors, and the run removes what is left.
 
-	s.must(os.MkdirAll(s.evidence(""), 0o755), "making the evidence folder")
+	s.Must(os.MkdirAll(s.evidence(""), 0o755), "making the evidence folder")
 	s.recorder, err = record.Create(s.evidence(history.FileName), history.Begin{
 		Requirement: s.spec.requirement.ID, Namespace: s.Namespace, Title: s.title, TimeScale: config.TimeScale,
-		Shared: !s.has(site.Undivided), NoRequests: !s.has(site.RequestLog),
+		Shared: !s.Has(site.Undivided), NoRequests: !s.Has(site.RequestLog), AllActions: s.Has(site.Disturbance), Gang: s.gang(),
 	})
-	s.must(err, "starting the history")
+	s.Must(err, "starting the history")
 	s.spec.histories = append(s.spec.histories, path.Join(s.dir, history.FileName))
 
-	ctx, cancel := s.bounded()
+	ctx, cancel := s.Context()
 	defer cancel()
 	s.server, s.api, err = config.Site.Connect(s.recorder.Wrap)
-	s.must(err, "connecting to the cluster")
-	s.must(stage.Open(ctx, s.server, s.api), "creating the namespace")
+	s.Must(err, "connecting to the cluster")
+	s.Must(stage.Open(ctx, s.server, s.api), "creating the namespace")
 	s.world, err = s.watchWorld()
-	s.must(err, "watching the namespace")
+	s.Must(err, "watching the namespace")
 	s.stops = append(s.stops, s.world.stop)
-	s.must(stage.Start(ctx), "setting the stage")
+	s.Must(stage.Start(ctx), "setting the stage")
+	s.actions = &action.Cluster{
+		Namespace: s.Namespace, API: s.api, Dialect: s.site.Dialect, Node: stage.Node(), Scheduler: stage.Scheduler(), Record: s.recorder.Add,
+	}
+	if !s.setup.node.NoProcesses || !s.Has(site.NodeFaults) {
+		s.actions.Control = func(pod *corev1.Pod) (faketf.Control, error) { return stage.Control(pod, MainContainer) }
+	}
 	s.adopt(stage.Operator()).awaitReady(false)
 	if s.setup.admission {
 		ctx, cancel := context.WithTimeout(s.spec.ctx, 2*s.Timeouts.Start)
 		defer cancel()
-		s.must(stage.AwaitAdmission(ctx, s.build(TFJob().GenerateName("canary-").Workers(1))), "waiting for the operator's admission")
+		s.Must(stage.AwaitAdmission(ctx, s.build(TFJob().GenerateName("canary-").Workers(1))), "waiting for the operator's admission")
 	}
 }
 
@@ -234,9 +265,9 @@ func (s *Scenario) record(r history.Record) {
 }
 
 func (s *Scenario) catchUpOnRequests() {
-	ctx, cancel := s.bounded()
+	ctx, cancel := s.Context()
 	defer cancel()
-	s.must(s.stage.Flush(ctx), "reading the operator's requests")
+	s.Must(s.stage.Flush(ctx), "reading the operator's requests")
 }
 
 // conclude decides whether a scenario whose assertions held is really a pass.
@@ -247,9 +278,10 @@ func (s *Scenario) conclude() {
 		}
 		return
 	}
-	if s.has(site.Undivided) && !s.has(site.PromptNode) {
+	if s.Has(site.Undivided) && !s.Has(site.PromptNode) {
 		s.consistently(s.Timeouts.Quiet, func() *report.Failure { return nil }) // A kubelet reports a crash late.
 	}
+	s.awaitDebts()
 	s.sync()
 	s.checkHealth()
 	for _, f := range s.faults {
@@ -268,9 +300,9 @@ func (s *Scenario) close() {
 	if s.recorder == nil {
 		return
 	}
-	end := history.End{Starved: s.stopwatch.lost() > s.Timeouts.Quiet}
+	end := history.End{Failed: s.failed, Starved: s.stopwatch.lost() > s.Timeouts.Quiet}
 	if s.world != nil {
-		ctx, cancel := s.bounded()
+		ctx, cancel := s.Context()
 		_ = s.world.sync(ctx) // A stream that cannot catch up is listed as a gap.
 		end.Gaps = s.world.gaps()
 		if s.stage.Flush(ctx) != nil {
@@ -281,5 +313,15 @@ func (s *Scenario) close() {
 	if node := s.stage.Node(); node != nil && node.Err() != nil {
 		end.Gaps = append(end.Gaps, "processes")
 	}
-	s.must(s.recorder.Close(end), "writing the history")
+	s.Must(s.recorder.Close(end), "writing the history")
+}
+
+// gang returns the gang scheduler that the operator runs with, or "".
+func (s *Scenario) gang() string {
+	for _, scheduler := range []requirement.Profile{requirement.Coscheduling, requirement.Volcano} {
+		if slices.Contains(s.setup.modes, scheduler) {
+			return string(scheduler)
+		}
+	}
+	return ""
 }

@@ -36,10 +36,11 @@ type Snapshot struct {
 // Snapshot returns the job as it is now.
 func (j *Job) Snapshot() Snapshot {
 	j.s.sync()
-	return j.peek()
+	return j.Peek()
 }
 
-func (j *Job) peek() Snapshot {
+// Peek returns the job as the history last showed it.
+func (j *Job) Peek() Snapshot {
 	w := j.s.world
 	w.mu.Lock()
 	defer w.mu.Unlock()

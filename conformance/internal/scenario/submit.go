@@ -9,8 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kjson "sigs.k8s.io/json"
@@ -37,24 +37,24 @@ func Pruning() Option { return func(s *setup) { s.pruning = true } }
 // build makes a job that suits the site, in the target's dialect.
 func (s *Scenario) build(m Manifest) *unstructured.Unstructured {
 	if m.script.Strategy == faketf.Elastic {
-		s.need(site.PromptRefresh)
+		s.Need(site.PromptRefresh)
 	}
 	// An evaluator reads what the chief saves, and attempts are counted across pods.
 	countsAttempts := slices.ContainsFunc(m.script.Faults, func(f faketf.Fault) bool { return f.Attempt != nil })
 	if m.script.ModelDir != "" && (m.replicas["Evaluator"] > 0 || countsAttempts) {
-		s.need(site.SharedVolume)
+		s.Need(site.SharedVolume)
 	}
 	return s.spell(m.furnished().Template(EveryRole, s.fit))
 }
 
 func (s *Scenario) spell(m Manifest) *unstructured.Unstructured {
 	job, err := m.build(s.Namespace, path.Join(site.SharedFolder, s.Namespace, utilrand.String(5)))
-	s.must(err, "building the job")
+	s.Must(err, "building the job")
 	return &unstructured.Unstructured{Object: s.site.Dialect.Spell(job.Object)}
 }
 
 func (s *Scenario) fit(t *corev1.PodTemplateSpec) {
-	s.must(s.spec.config.Site.Fit(t, s.setup.modes), "fitting a pod to the cluster")
+	s.Must(s.spec.config.Site.Fit(t, s.setup.modes), "fitting a pod to the cluster")
 }
 
 func hasModel(pod *corev1.PodSpec) bool {
@@ -78,7 +78,7 @@ func (s *Scenario) create(verb string, m Manifest, options ...client.CreateOptio
 	sent := s.build(m)
 	object := sent.DeepCopy()
 	s.begin()
-	s.must(rundir.AddJob(s.evidence(""), object.Object), "keeping the job as evidence")
+	s.Must(rundir.AddJob(s.evidence(""), object.Object), "keeping the job as evidence")
 	refusal = s.try(verb+" "+object.GetName()+object.GetGenerateName(), func(ctx context.Context) error {
 		return s.api.Create(ctx, object, options...)
 	})
@@ -87,40 +87,60 @@ func (s *Scenario) create(verb string, m Manifest, options ...client.CreateOptio
 	}
 	// Only the spec's own fields count: what the site has added may go, and what it has replaced was never sent.
 	own := dialect.Dropped(s.spell(m).Object, object.Object)
-	s.requireStored(slices.DeleteFunc(dialect.Dropped(sent.Object, object.Object), func(path string) bool { return !slices.Contains(own, path) }))
+	s.RequireStored(slices.DeleteFunc(dialect.Dropped(sent.Object, object.Object), func(path string) bool { return !slices.Contains(own, path) }))
 	return &unstructured.Unstructured{Object: s.site.Dialect.Standardize(object.Object)}, nil
 }
 
 // patch applies a JSON merge patch that is written in the standard dialect.
 func (j *Job) patch(step string, standard []byte) (refusal error) {
-	s, object := j.s, j.reference()
+	s := j.s
 	var fields map[string]any
-	s.must(kjson.UnmarshalCaseSensitivePreserveInts(standard, &fields), step)
-	fields = s.site.Dialect.Spell(fields)
-	spelt, err := json.Marshal(fields)
-	s.must(err, step)
-	refusal = s.try(step, func(ctx context.Context) error {
-		return s.api.Patch(ctx, object, client.RawPatch(types.MergePatchType, spelt))
+	s.Must(kjson.UnmarshalCaseSensitivePreserveInts(standard, &fields), step)
+	var dropped []string
+	refusal = s.try(step, func(ctx context.Context) (err error) {
+		_, dropped, err = s.actions.PatchJob(ctx, j.Name, fields)
+		return err
 	})
 	if refusal == nil {
-		s.requireStored(dialect.Dropped(fields, object.Object))
+		s.RequireStored(dropped)
 	}
 	return refusal
 }
 
-// requireStored keeps an operator from being judged on a setting that it never got.
-func (s *Scenario) requireStored(dropped []string) {
+// RequireStored keeps an operator from being judged on a setting that it never got.
+func (s *Scenario) RequireStored(dropped []string) {
 	if len(dropped) > 0 && !s.setup.pruning {
 		panic(ending{outcome: report.Unsupported, message: "the API server did not store " + abridge(dropped), dropped: dropped})
 	}
 }
 
-func (j *Job) reference() *unstructured.Unstructured { return j.s.jobNamed(j.Name) }
+func (j *Job) reference() *unstructured.Unstructured { return j.s.actions.Job(j.Name) }
 
-func (s *Scenario) jobNamed(name string) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(s.JobKind())
+// CreateJob submits plain data in Kubeflow's spelling, and returns the job with the fields that the server did not store.
+// A user's own job may hold secrets, so only one that is ours is kept as evidence.
+func (s *Scenario) CreateJob(ctx context.Context, job map[string]any, ours bool) (_ *Job, dropped []string, err error) {
+	if !s.Has(site.NodeFaults) {
+		s.fitRoles(job)
+	}
+	sent := &unstructured.Unstructured{Object: s.site.Dialect.Spell(job)}
+	object := sent.DeepCopy()
 	object.SetNamespace(s.Namespace)
-	object.SetName(name)
-	return object
+	if ours {
+		s.Must(rundir.AddJob(s.evidence(""), object.Object), "keeping the job as evidence")
+	}
+	err = s.api.Create(ctx, object)
+	return &Job{Name: object.GetName(), UID: object.GetUID(), s: s}, dialect.Dropped(sent.Object, object.Object), err
+}
+
+func (s *Scenario) fitRoles(job map[string]any) {
+	roles, _, _ := unstructured.NestedFieldNoCopy(job, "spec", "tfReplicaSpecs")
+	for _, role := range roles.(map[string]any) {
+		fields := role.(map[string]any)
+		var template corev1.PodTemplateSpec
+		s.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(fields["template"].(map[string]any), &template), "reading a template")
+		s.fit(&template)
+		fitted, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&template)
+		s.Must(err, "writing a template")
+		fields["template"] = fitted
+	}
 }

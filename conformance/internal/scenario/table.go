@@ -25,16 +25,16 @@ func (r Row) String() string {
 // TableRow returns what `kubectl get -o wide` shows of the job.
 func (j *Job) TableRow() Row {
 	s := j.s
-	ctx, cancel := s.bounded()
+	ctx, cancel := s.Context()
 	defer cancel()
 	server, err := discovery.NewDiscoveryClientForConfig(s.server)
-	s.must(err, "connecting to the cluster")
+	s.Must(err, "connecting to the cluster")
 	body, err := server.RESTClient().Get().
 		AbsPath("apis", s.JobKind().GroupVersion().String(), "namespaces", s.Namespace, "tfjobs", j.Name).
 		SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io").DoRaw(ctx)
-	s.must(err, "getting "+j.Name+" as a table")
+	s.Must(err, "getting "+j.Name+" as a table")
 	var table metav1.Table
-	s.must(json.Unmarshal(body, &table), "reading the table")
+	s.Must(json.Unmarshal(body, &table), "reading the table")
 
 	row := Row{}
 	for i, column := range table.ColumnDefinitions {

@@ -38,7 +38,7 @@ func (s *Scenario) Switch(leg site.Leg, meanwhile func()) {
 	operator.Kill()
 	s.title = "after " + leg.Name
 	s.Step("begin %s", leg.Name)
-	s.whileJobsRest(func(ctx context.Context) { s.must(stage.Switch(ctx, leg), leg.Name) })
+	s.whileJobsRest(func(ctx context.Context) { s.Must(stage.Switch(ctx, leg), leg.Name) })
 	if meanwhile != nil {
 		meanwhile()
 	}
@@ -52,16 +52,16 @@ func (s *Scenario) whileJobsRest(change func(context.Context)) {
 	s.checkHarness()
 	jobs := s.world.streams[history.TFJob]
 	jobs.end()
-	ctx, cancel := s.bounded()
+	ctx, cancel := s.Context()
 	defer cancel()
 	change(ctx)
 	time.Sleep(s.Timeouts.Quiet) // The server gives no sign of having taken up the CRD and the RBAC.
 	_, version, err := s.world.list(ctx, listOf(s.JobKind()))
-	s.must(err, "listing the jobs")
+	s.Must(err, "listing the jobs")
 	s.world.mu.Lock()
 	jobs.broken = false
 	s.world.mu.Unlock()
-	s.must(s.world.watch(s.spec.ctx, history.TFJob, version), "watching the jobs")
+	s.Must(s.world.watch(s.spec.ctx, history.TFJob, version), "watching the jobs")
 	s.stops = append(s.stops, jobs.end)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/onsi/gomega/format"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 )
@@ -23,21 +24,22 @@ func (s *Scenario) Unsupported(reason string) {
 
 // Fail ends the spec with the operator to blame. Expected reads on from "expected", as in "no write".
 func (s *Scenario) Fail(expected, seen string) {
-	s.fail(report.Failure{Expected: expected, Seen: seen})
+	s.FailWith(report.Failure{Expected: expected, Seen: seen})
 }
 
-func (s *Scenario) fail(failure report.Failure) { panic(s.failing(failure)) }
+// FailWith is Fail for a failure that has an object.
+func (s *Scenario) FailWith(failure report.Failure) { panic(s.failing(failure)) }
 
 // failing returns only once everything but the operator has been ruled out.
 func (s *Scenario) failing(failure report.Failure) ending {
 	s.checkHarness()
 	failure.Time = time.Now()
 	if len(s.operators) > 0 {
-		ctx, cancel := s.bounded()
+		ctx, cancel := s.Context()
 		defer cancel()
 		s.stage.SaveLogs(ctx)
-		if !s.has(site.PromptNode) {
-			s.must(s.unreached, "reaching a running process through the API server's pod proxy")
+		if !s.Has(site.PromptNode) {
+			s.Must(s.unreached, "reaching a running process through the API server's pod proxy")
 		}
 		s.checkKubelets()
 		s.checkServing()
@@ -51,6 +53,7 @@ func (s *Scenario) failing(failure report.Failure) ending {
 	if s.title != "" {
 		failure.Expected += " (" + s.title + ")"
 	}
+	s.failed = true
 	return ending{outcome: report.Failed, message: failure.String(), failure: &failure}
 }
 
@@ -86,7 +89,8 @@ func (s *Scenario) errorf(format string, args ...any) {
 	panic(ending{outcome: report.Error, message: fmt.Sprintf(format, args...)})
 }
 
-func (s *Scenario) must(err error, doing string) {
+// Must ends the spec as an error, unless err is nil.
+func (s *Scenario) Must(err error, doing string) {
 	if lacking, ok := errors.AsType[site.Ability](err); ok {
 		panic(s.spec.lacking(lacking))
 	}
@@ -105,13 +109,13 @@ func (s *Scenario) noteTrouble(err error) {
 
 // checkHarness ends the spec as an error if anything that a verdict would rest on has broken.
 func (s *Scenario) checkHarness() {
-	s.must(s.spec.ctx.Err(), "the run")
+	s.Must(s.spec.ctx.Err(), "the run")
 	s.troubleMu.Lock()
 	trouble := s.trouble
 	s.troubleMu.Unlock()
-	s.must(trouble, "the harness")
+	s.Must(trouble, "the harness")
 	if s.stage != nil {
-		s.must(s.stage.Err(), "the site")
+		s.Must(s.stage.Err(), "the site")
 	}
 	if s.world != nil {
 		if gaps := s.world.gaps(); len(gaps) > 0 {
@@ -125,7 +129,28 @@ func (s *Scenario) checkHealth() {
 	s.checkHarness()
 	for _, operator := range s.operators {
 		if crash := operator.of.State().Crash; crash != "" {
-			s.fail(report.Failure{Object: "the operator", Expected: "to keep running", Seen: "it ended: " + crash})
+			s.FailWith(report.Failure{Object: "the operator", Expected: "to keep running", Seen: "it ended: " + crash})
 		}
 	}
+}
+
+// Keep writes a scenario file into the evidence, and returns its path from the run's folder.
+func (s *Scenario) Keep(name string, content []byte) string {
+	file, err := rundir.CreateRow(s.evidence(""), name, content)
+	s.Must(err, "keeping "+name)
+	return path.Join(s.dir, file)
+}
+
+// Abandon ends the spec as an error.
+func (s *Scenario) Abandon(why string) { s.errorf("%s", why) }
+
+// Remark gives a spec that passes a message.
+func (s *Scenario) Remark(text string) { s.spec.remark = text }
+
+// Block ends a spec that never came to its rule, because the operator first broke the requirement with that ID.
+func (s *Scenario) Block(id string, failure report.Failure) {
+	failure.Precondition = true
+	end := s.failing(failure)
+	end.outcome, end.blockedBy = report.Blocked, id
+	panic(end)
 }

@@ -250,12 +250,6 @@ func TestASharedOperatorMustTakeUpTheMarker(t *testing.T) {
 	})
 }
 
-func TestEveryCoveringIsInTheCatalogue(t *testing.T) {
-	for _, c := range coverings {
-		NewWithT(t).Expect(requirement.Find(c.id)).Error().NotTo(HaveOccurred())
-	}
-}
-
 func TestPlainShowsNoGoValue(t *testing.T) {
 	for want, value := range map[string]any{
 		"none":                         map[int]string(nil),

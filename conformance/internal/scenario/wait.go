@@ -64,14 +64,14 @@ func (s *Scenario) WhileBusy(expected string, check func() error) {
 func (s *Scenario) expect(look probe) {
 	s.sync()
 	if failure := look(); failure != nil {
-		s.fail(*failure)
+		s.FailWith(*failure)
 	}
 }
 
 func (s *Scenario) eventually(timeout time.Duration, precondition bool, look probe) {
 	if failure := s.await(timeout, look); failure != nil {
 		failure.Precondition = precondition
-		s.fail(*failure)
+		s.FailWith(*failure)
 	}
 }
 
@@ -102,7 +102,7 @@ func (s *Scenario) consistently(window time.Duration, look probe) {
 	hold := func() {
 		if failure := look(); failure != nil {
 			failure.Expected += " for " + window.String()
-			s.fail(*failure)
+			s.FailWith(*failure)
 		}
 	}
 	for clock := s.operatorClock(inTransit, s.Timeouts.Act); clock.elapsed() < window; s.pause(clock.stopwatch) {
@@ -118,7 +118,7 @@ func (s *Scenario) pause(watch stopwatch) {
 		s.starved(watch.lost())
 	}
 	interval := pollInterval
-	if !s.has(site.PromptNode) {
+	if !s.Has(site.PromptNode) {
 		interval *= 3 // Some looks go through the API server.
 	}
 	select {
@@ -134,24 +134,24 @@ func (s *Scenario) starved(lost time.Duration) {
 // sync lets our view catch up with the server, so that an assertion never reads what precedes the last action.
 func (s *Scenario) sync() {
 	s.begin()
-	ctx, cancel := s.bounded()
+	ctx, cancel := s.Context()
 	defer cancel()
 	started := time.Now()
-	s.must(s.world.sync(ctx), "reading the namespace")
+	s.Must(s.world.sync(ctx), "reading the namespace")
 	s.catchUpOnRequests()
 	s.spec.pace.took(time.Since(started), time.Second)
 }
 
 // EventuallyQuiet fails unless the operator comes to make no request at all for a quiet window.
 func (s *Scenario) EventuallyQuiet() {
-	s.need(site.RequestLog)
+	s.Need(site.RequestLog)
 	s.awaitQuiet(false)
 }
 
 // Settle is EventuallyQuiet for a state that the spec only starts from.
 // With no log of requests it is a quiet window, whatever happens in it.
 func (s *Scenario) Settle() {
-	if s.has(site.RequestLog) {
+	if s.Has(site.RequestLog) {
 		s.awaitQuiet(true)
 	} else {
 		s.consistently(s.Timeouts.Quiet, func() *report.Failure { return nil })
@@ -173,7 +173,7 @@ func (s *Scenario) awaitQuiet(precondition bool) {
 			return
 		}
 	}
-	s.fail(report.Failure{
+	s.FailWith(report.Failure{
 		Object: "the operator", Expected: "to fall silent", Seen: Tally(RequestsIn(s.recorder.History())[first:]), Precondition: precondition,
 	})
 }

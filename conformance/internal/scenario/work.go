@@ -15,9 +15,9 @@ const UsageResource = "pods.metrics.k8s.io"
 // IdleGrace is for a spec about telling work from idleness. It returns a short time for which a container
 // is to be idle, and how long an operator may need from the container's last work until it knows that.
 func (s *Scenario) IdleGrace() (grace, known time.Duration) {
-	s.need(site.Usage)
+	s.Need(site.Usage)
 	grace = s.Timeouts.Quiet
-	if !s.has(site.PromptNode) {
+	if !s.Has(site.PromptNode) {
 		return grace, grace + 4*time.Minute // metrics-server samples as seldom as once a minute.
 	}
 	return grace, 2 * grace
@@ -27,10 +27,10 @@ func (s *Scenario) IdleGrace() (grace, known time.Duration) {
 func (r Replica) Log() string {
 	s, pod := r.job.s, r.Pod()
 	core, err := typedcorev1.NewForConfig(s.server)
-	s.must(err, "connecting to the cluster")
-	ctx, cancel := s.bounded()
+	s.Must(err, "connecting to the cluster")
+	ctx, cancel := s.Context()
 	defer cancel()
 	log, err := core.Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Container: r.container}).DoRaw(ctx)
-	s.must(err, "reading the log of "+pod.Name)
+	s.Must(err, "reading the log of "+pod.Name)
 	return string(log)
 }

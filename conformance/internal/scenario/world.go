@@ -84,10 +84,10 @@ func (s *Scenario) watchWorld() (*world, error) {
 		history.Pod: {empty: &corev1.PodList{}}, history.Service: {empty: &corev1.ServiceList{}},
 		history.ConfigMap: {empty: &corev1.ConfigMapList{}}, history.Event: {empty: &corev1.EventList{}},
 	}}
-	if !s.has(site.PromptNode) {
-		w.kubelets = &kubelets{schedules: !s.has(site.Scheduling), lingering: map[types.UID]bool{}, since: map[types.UID]time.Time{}}
+	if !s.Has(site.PromptNode) {
+		w.kubelets = &kubelets{schedules: !s.Has(site.Scheduling), lingering: map[types.UID]bool{}, since: map[types.UID]time.Time{}}
 	}
-	if _, err := s.api.RESTMapper().RESTMapping(podGroups.GroupKind(), podGroups.Version); meta.IsNoMatchError(err) && !s.has(site.Scheduling) {
+	if _, err := s.api.RESTMapper().RESTMapping(podGroups.GroupKind(), podGroups.Version); meta.IsNoMatchError(err) && !s.Has(site.Scheduling) {
 		delete(w.streams, history.PodGroup)
 	}
 	ctx, stop := context.WithCancel(s.spec.ctx)

@@ -11,7 +11,7 @@ import (
 )
 
 // countsMatchPods compares status and pods only at rest: at any other time the status may still be on its way.
-func countsMatchPods(h history.History) *Violation {
+func countsMatchPods(h history.History) *history.Breach {
 	jobs, writes := lives(h, history.TFJob), writesIn(h)
 	pods, groups := lives(h, history.Pod), lives(h, history.PodGroup)
 	// A gang may be sent back to its queue, and what its status says there is no matter for the core profile.
@@ -29,7 +29,7 @@ func countsMatchPods(h history.History) *Violation {
 				continue
 			}
 			if failure := compareCounts(now, boundsOf(now, pods, rest)); failure != nil {
-				failure.Time = rest
+				failure.At = rest
 				return failure
 			}
 		}
@@ -95,7 +95,7 @@ func one(counted bool) int {
 	return 0
 }
 
-func compareCounts(job version, roles map[string]bounds) *Violation {
+func compareCounts(job version, roles map[string]bounds) *history.Breach {
 	status := map[string]history.Counts{}
 	for role, counts := range job.Job.Status.Replicas {
 		status[strings.ToLower(role)] = counts

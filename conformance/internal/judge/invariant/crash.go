@@ -5,7 +5,7 @@ import (
 )
 
 // An operator may refuse to start, and a leader that cannot renew its lease must exit. Neither is a crash.
-func neverCrashes(h history.History) *Violation {
+func neverCrashes(h history.History) *history.Breach {
 	type state struct{ begun, lockInDoubt bool }
 	states := map[int]state{}
 	starved := h[len(h)-1].End.Starved
@@ -20,7 +20,7 @@ func neverCrashes(h history.History) *Violation {
 		}
 		if o := r.Operator; o != nil {
 			if s := states[o.Copy]; o.Change == history.OperatorCrashed && s.begun && !s.lockInDoubt {
-				return &Violation{Time: r.Time, Object: "the operator", Expected: "to keep running", Seen: "it ended: " + o.Detail}
+				return &history.Breach{At: r.Time, Object: "the operator", Expected: "to keep running", Seen: "it ended: " + o.Detail}
 			}
 			delete(states, o.Copy)
 		}

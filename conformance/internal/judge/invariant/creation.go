@@ -18,7 +18,7 @@ type ban struct {
 
 // check finds a child that the operator created although it must have known of the ban.
 // A stale cache or a batch under way excuses any other.
-func (b ban) check(h history.History) *Violation {
+func (b ban) check(h history.History) *history.Breach {
 	jobs, writes, rests := jobsByUID(h), writesIn(h), rests(h)
 	for _, child := range lives(h, b.kinds...) {
 		born := child[0]
@@ -42,7 +42,7 @@ func (b ban) check(h history.History) *Violation {
 			continue
 		}
 		failure := start.failure(fmt.Sprintf("to get no new %s %s", born.Kind, b.when), fmt.Sprintf("%s was created, and no stale cache explains it: %s", born.Name, proof))
-		failure.Time = born.seen
+		failure.At = born.seen
 		return failure
 	}
 	return nil

@@ -15,8 +15,8 @@ type version struct {
 	seen time.Time
 }
 
-func (v version) failure(expected, seen string) *Violation {
-	return &Violation{Time: v.seen, Object: string(v.Kind) + " " + v.Name, Expected: expected, Seen: seen}
+func (v version) failure(expected, seen string) *history.Breach {
+	return &history.Breach{At: v.seen, Object: string(v.Kind) + " " + v.Name, Expected: expected, Seen: seen}
 }
 
 func (v version) leaving() bool { return v.Deleting || v.Change == history.Deleted }
@@ -107,7 +107,7 @@ func lastStep(h history.History, t time.Time) (last time.Time) {
 
 // findStatus returns the first failure that check finds in a change that the operator made to a job.
 // A spec may write a status too, as MultiKueue does, and it notes a step first.
-func findStatus(h history.History, check func(before, after history.JobStatus) (expected string)) *Violation {
+func findStatus(h history.History, check func(before, after history.JobStatus) (expected string)) *history.Breach {
 	writes := writesIn(h)
 	for _, job := range lives(h, history.TFJob) {
 		for i := 1; i < len(job); i++ {

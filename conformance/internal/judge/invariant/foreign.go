@@ -7,7 +7,7 @@ import (
 )
 
 // foreignUntouched finds a write to something that the spec made and no job controls.
-func foreignUntouched(h history.History) *Violation {
+func foreignUntouched(h history.History) *history.Breach {
 	jobs, writes := jobsByUID(h), writesIn(h)
 	ofAJob := func(v version) bool { return jobs[v.Owner] != nil }
 	for _, object := range lives(h, history.Pod, history.Service, history.ConfigMap, history.PodGroup) {
@@ -24,7 +24,7 @@ func foreignUntouched(h history.History) *Violation {
 				break // From here on the name is a successor's.
 			}
 			failure := first.failure("to be left alone, as it belongs to no job", "the operator's request went through: "+write.String())
-			failure.Time = write.answered
+			failure.At = write.answered
 			return failure
 		}
 	}

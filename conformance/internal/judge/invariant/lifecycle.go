@@ -13,7 +13,7 @@ var stages = [][]string{
 }
 
 // kubectl's State column shows the type of the last condition, whatever its status.
-func lifecycleLast(h history.History) *Violation {
+func lifecycleLast(h history.History) *history.Breach {
 	return findStatus(h, func(_, after history.JobStatus) string {
 		if len(after.Conditions) == 0 || tellsState(after, after.Conditions[len(after.Conditions)-1].Type) {
 			return ""

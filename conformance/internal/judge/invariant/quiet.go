@@ -12,7 +12,7 @@ const mostRepeats = 20
 
 // quietOnceSettled finds a request that the operator makes over and over while nothing gives it cause.
 // It counts, so a slow operator with much to do is not taken for a restless one.
-func quietOnceSettled(h history.History) *Violation {
+func quietOnceSettled(h history.History) *history.Breach {
 	type repeat struct {
 		count int
 		since time.Time
@@ -37,8 +37,8 @@ func quietOnceSettled(h history.History) *Violation {
 		repeats[name] = seen
 		took := r.Time.Sub(seen.since)
 		if seen.count > most+pollsAllowed(r.Request, took) && took >= stillness(h) {
-			return &Violation{
-				Time: r.Time, Object: "the operator", Expected: "to fall silent while nothing changes",
+			return &history.Breach{
+				At: r.Time, Object: "the operator", Expected: "to fall silent while nothing changes",
 				Seen: fmt.Sprintf("%d × %s in %s", seen.count, name, took.Round(100*time.Millisecond)),
 			}
 		}
@@ -62,5 +62,5 @@ func givesCause(h history.History, r history.Record) bool {
 	case r.Request != nil:
 		return isWork(h, r.Request) && isSetback(r.Request)
 	}
-	return true
+	return !isNote(r)
 }

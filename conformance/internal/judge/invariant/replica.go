@@ -24,7 +24,7 @@ func isHealthy(pod version) bool {
 var slotName = regexp.MustCompile(`^-([a-z]+-\d+)(-[a-z0-9]+)?$`)
 
 // oneLivePod finds a replica that the operator gave a pod while its last one was still at work.
-func oneLivePod(h history.History) *Violation {
+func oneLivePod(h history.History) *history.Breach {
 	type slot struct{ job, replica string }
 	jobs, writes := jobsByUID(h), writesIn(h)
 	holders := map[slot]life{}
@@ -46,7 +46,7 @@ func oneLivePod(h history.History) *Violation {
 		}
 		expected := "to have one live pod for " + at.replica
 		failure := job[0].failure(expected, "")
-		failure.Time = born.seen
+		failure.At = born.seen
 		if then := old.until(born.seen).last(); isLive(then) && !then.Deleting && then.Owner == born.Owner {
 			failure.Seen = born.Name + " was created beside " + then.Name + ", which is " + then.Pod.Phase
 			return failure

@@ -33,6 +33,7 @@ func rests(h history.History) []time.Time {
 			if r.Time.Sub(stirred) >= stillness(h) && len(lag) == 0 && copies.serving() && !inFlight(h, i) {
 				found = append(found, r.Time)
 			}
+		case isNote(r):
 		case r.Request == nil || isWork(h, r.Request):
 			stirred = r.Time
 		}

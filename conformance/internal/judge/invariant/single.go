@@ -4,7 +4,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 )
 
-func singleVerdict(h history.History) *Violation {
+func singleVerdict(h history.History) *history.Breach {
 	return findStatus(h, func(_, after history.JobStatus) string {
 		if after.Is(history.Succeeded) && after.Is(history.Failed) {
 			return "to have one verdict at most"

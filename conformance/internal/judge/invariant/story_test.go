@@ -178,7 +178,7 @@ func judge(t *testing.T, id string, violating, lawful stories) {
 			if failure == nil {
 				t.Fatal("no violation was found")
 			}
-			if failure.Time.IsZero() || failure.Object == "" || failure.Expected == "" || failure.Seen == "" {
+			if failure.At.IsZero() || failure.Object == "" || failure.Expected == "" || failure.Seen == "" {
 				t.Errorf("the failure is incomplete: %+v", failure)
 			}
 		})

@@ -70,7 +70,7 @@ func (j *Job) judgeTimes(next history.JobStatus, seen time.Time) *fault {
 func (j *Job) firstSuccess() (at time.Time) {
 	decides := func(p *Pod) bool { return p.Role == cmp.Or(j.chief(), Worker) && p.exitedZero() }
 	for _, p := range j.Pods {
-		if j.deeds != nil && decides(p) && (at.IsZero() || p.endedAt.Before(at)) {
+		if j.actions.Known && decides(p) && (at.IsZero() || p.endedAt.Before(at)) {
 			at = p.endedAt
 		}
 	}
@@ -91,14 +91,6 @@ func (j *Job) mayHaveExpired(now time.Time) bool {
 	return j.mayHaveEnded(now) && slices.ContainsFunc(j.timed, func(s history.JobSpec) bool {
 		return s.TTLSecondsAfterFinished != nil && !now.Before(after(end, *s.TTLSecondsAfterFinished))
 	})
-}
-
-// Expire judges the operator's deletion of the job.
-func (j *Job) Expire(at time.Time) *history.Breach {
-	if broken := j.judgeExpiry(at); broken != nil && !j.Unjudged {
-		return j.breach(*broken, at)
-	}
-	return nil
 }
 
 func (j *Job) judgeExpiry(now time.Time) *fault {
@@ -125,7 +117,7 @@ func (j *Job) judgeDeletion(p *Pod, now time.Time) *fault {
 	switch {
 	case j.Leaving, p.excuse != noExcuse, p.End == Stopped, p.End == Failed && (p.fate() != permanent || p.Phase == "Succeeded"):
 		return nil
-	case !j.Status.Finished() && j.mayHang(p, now):
+	case !j.Status.Finished() && (j.mayHang(p, now) || j.actions.Refused):
 		return nil
 	case j.mayHaveEnded(now) && (policy == "" || policy == "All" || policy == "Running" && !p.counted), j.mayHaveExpired(now):
 		return nil
@@ -150,11 +142,11 @@ func (j *Job) judgeDeletion(p *Pod, now time.Time) *fault {
 }
 
 func (j *Job) judgeDisbanding(now time.Time) *fault {
-	if j.scheduler() == "" || j.Leaving || j.wasSuspended || j.mayHaveEnded(now) || j.first(func(p *Pod) bool { return p.End == Stopped }) != nil {
+	if !j.actions.Known || j.actions.Gang == "" || j.Leaving || j.wasSuspended || j.mayHaveEnded(now) || j.first(func(p *Pod) bool { return p.End == Stopped }) != nil {
 		return nil
 	}
 	rule := coscheduledGang
-	if j.scheduler() == "volcano" {
+	if j.actions.Gang == "volcano" {
 		rule = gangRemoved
 	}
 	return j.fault(rule, "to keep its PodGroup while it goes on", "the operator deleted it")
@@ -170,7 +162,7 @@ func (j *Job) judgeCreation(r Replica) *fault {
 	switch {
 	case !slices.ContainsFunc(j.specs, func(s history.JobSpec) bool { return r.Index < s.Roles[r.Role].Replicas }):
 		return j.fault(stableNames, "to get no pod for "+r.String()+", which it does not have", "one was created")
-	case j.deeds == nil || last == nil || !last.isEvident():
+	case !j.actions.Known || last == nil || !last.isEvident():
 		return nil
 	case last.End == Succeeded:
 		return j.fault(finishedStaysFinished, expected+", which has succeeded", "one was created")

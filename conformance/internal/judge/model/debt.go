@@ -54,7 +54,7 @@ func (j *Job) firstOf(debts ...fault) fault {
 // backoff is that of batch/v1, which doubles from ten seconds to six minutes.
 func (j *Job) backoff() time.Duration {
 	ended := j.count(func(p *Pod) bool { return p.End == Failed || p.End == Stopped })
-	if j.deeds != nil && j.deeds.Successor {
+	if j.actions.Successor {
 		ended += 2 // Its pods were refused while their names were taken.
 	}
 	if ended == 0 {
@@ -100,34 +100,25 @@ func (j *Job) owedSuspension() fault {
 	return fault{}
 }
 
-func (j *Job) wasFaulted() bool { return j.deeds != nil && j.deeds.Faulted }
-
 func (j *Job) ruleOfLeftService(usual Rule) Rule {
-	if j.wasFaulted() {
+	if j.actions.Faulted {
 		return serviceDeletionRetried
 	}
 	return usual
 }
 
-func (j *Job) scheduler() string {
-	if j.deeds == nil {
-		return ""
-	}
-	return j.deeds.Gang
-}
-
 func (j *Job) owedPods(reading Reading) fault {
 	// An operator may start the roles in turn, and the first may never fit.
-	waits := j.deeds != nil && j.deeds.NoRoom && j.first(func(p *Pod) bool { return p.Phase == "Pending" && !p.Leaving }) != nil
+	waits := j.actions.NoRoom && j.first(func(p *Pod) bool { return p.Phase == "Pending" && !p.Leaving }) != nil
 	for _, r := range j.Replicas() {
 		p := j.latest[r]
 		switch {
 		case waits:
 		case len(j.Pods) == 0 && j.Spec.Roles[Evaluator].Replicas > 1:
 			return owe(severalEvaluators, "to get its pods, though it has several evaluators")
-		case p == nil && j.deeds != nil && j.deeds.Successor:
+		case p == nil && j.actions.Successor:
 			return owe(successorStarts, "to get a pod for %s, once its predecessor's is gone", r)
-		case (p == nil || p.excuse == suspension && p.Gone) && j.scheduler() == "volcano" && j.Gang != nil && j.first(func(p *Pod) bool { return !p.Gone }) == nil:
+		case (p == nil || p.excuse == suspension && p.Gone) && j.actions.Gang == "volcano" && j.Gang != nil && j.first(func(p *Pod) bool { return !p.Gone }) == nil:
 			return owe(gangAdmissionNoticed, "to get its pods, as it has a PodGroup in the phase %q", j.Gang.Phase)
 		case p == nil && j.wasResized():
 			return owe(scalingSparesSurvivors, "to get a pod for %s", r)
@@ -160,7 +151,7 @@ func (j *Job) owedPods(reading Reading) fault {
 	}
 	if p := j.first(func(p *Pod) bool { return !j.has(p.Replica) && !p.Leaving }); p != nil {
 		rule, gap := scalingSparesSurvivors, j.first(func(q *Pod) bool {
-			return q.Role == p.Role && q.Index < p.Index && !j.has(q.Replica) && q.Gone && (q.removed || j.wasFaulted())
+			return q.Role == p.Role && q.Index < p.Index && !j.has(q.Replica) && q.Gone && (q.removed || j.actions.Faulted)
 		})
 		if gap != nil {
 			rule = scaleInPastGap
@@ -185,11 +176,11 @@ func (j *Job) owedServices() fault {
 }
 
 func (j *Job) owedGang() fault {
-	if j.scheduler() == "" {
+	if j.actions.Gang == "" {
 		return fault{}
 	}
 	kept, short := volcanoFollows, volcanoShort
-	if j.scheduler() != "volcano" {
+	if j.actions.Gang != "volcano" {
 		kept, short = coscheduledPolicy, coscheduledShort
 	}
 	if j.Gang == nil {
@@ -206,7 +197,7 @@ func (j *Job) owedGang() fault {
 	}
 	// Volcano counts the pods that have succeeded, as long as they exist.
 	members := j.count(func(p *Pod) bool {
-		return !p.Leaving && (!p.isOver() || p.Phase == "Succeeded" && j.scheduler() == "volcano")
+		return !p.Leaving && (!p.isOver() || p.Phase == "Succeeded" && j.actions.Gang == "volcano")
 	})
 	if j.Gang.MinMember > members && most <= len(j.Replicas()) && j.first(func(p *Pod) bool { return p.Phase == "Pending" && !p.Leaving }) != nil {
 		return owe(short, "to have a PodGroup that its %d pods can fill, and not one of %d", members, j.Gang.MinMember)
@@ -319,7 +310,7 @@ func (j *Job) owedCleanUp() fault {
 		return fault{}
 	case j.Status.Is(history.Succeeded) && !live && j.Status.Active() > 0:
 		return owe(nothingActiveAfterSuccess, "to count nothing active")
-	case j.Gang != nil && j.scheduler() != "volcano":
+	case j.Gang != nil && j.actions.Gang != "volcano":
 		return owe(coscheduledGangRemoved, "to lose its PodGroup")
 	case j.Gang != nil:
 		return owe(gangRemoved, "to lose its PodGroup")

@@ -3,33 +3,13 @@ package model
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 )
-
-// Deeds is what a scenario did to a job. So the model knows what no operator can, such as why a program stopped.
-// Without them it cannot tell who removed a pod, and gives the operator the benefit of each doubt.
-type Deeds struct {
-	// Gang is the gang scheduler that the operator runs with: "volcano", "coscheduling" or none.
-	Gang string
-	// Successor says that the job took the name of one that had just been deleted.
-	Successor bool
-	// Stopped holds the UIDs of the pods that the cluster stopped, and Evicted of those that a node evicted under pressure.
-	Stopped, Evicted map[string]bool
-	// Faulted says that one of the operator's writes for the job may have been spoilt, or followed by a crash.
-	Faulted bool
-	// NoRoom says that the cluster schedules no new pod of the job.
-	NoRoom bool
-	// Deleted says that the job's user deleted it.
-	Deleted bool
-	// Elapsed holds, by revision, how far the times in the status were moved back.
-	Elapsed map[int64]time.Duration
-	// Waived holds the rules that the job is known to have broken, and is no longer held to.
-	Waived map[Rule]bool
-}
 
 // Replica is one slot of a job.
 type Replica struct {
@@ -62,8 +42,8 @@ type Job struct {
 	Services map[Replica]string
 	Gang     *history.GangState
 
-	deeds *Deeds
-	lag   time.Duration
+	actions Actions
+	lag     time.Duration
 	// specs holds every spec that the job has had. An operator may act on any, as its cache lags.
 	specs []history.JobSpec
 	// timed holds those that can meet the times in the status: whoever sees the times moved back has seen the edits before that.
@@ -72,6 +52,9 @@ type Job struct {
 	byUID        map[string]*Pod
 	wasSuspended bool
 	wasDisrupted bool
+	generation   int64
+	// strict is the restart policy under which the job was failed for a worker beside its chief, if it was.
+	strict string
 	// resumed is when the job was submitted or last resumed.
 	resumed time.Time
 	// begun leaves out the suspensions that the status never showed, since the operator may have missed them.
@@ -80,13 +63,13 @@ type Job struct {
 
 // Follow replays the versions of a job and of its children, and stops at the first change that is unlawful.
 // The job is nil while there is no version of it.
-func Follow(versions []Version, deeds *Deeds) (*Job, *history.Breach) {
+func Follow(versions []Version, actions Actions) (*Job, *history.Breach) {
 	var j *Job
 	for _, v := range slices.SortedStableFunc(slices.Values(versions), func(a, b Version) int { return int(a.Revision - b.Revision) }) {
 		if j == nil && v.Kind == history.TFJob {
 			j = &Job{
 				Name: v.Name, UID: v.UID, Services: map[Replica]string{},
-				deeds: deeds, latest: map[Replica]*Pod{}, byUID: map[string]*Pod{}, resumed: v.Seen, begun: v.Seen, lag: lag + v.Slack,
+				actions: actions, latest: map[Replica]*Pod{}, byUID: map[string]*Pod{}, resumed: v.Seen, begun: v.Seen, lag: lag + v.Slack,
 			}
 		}
 		if j == nil {
@@ -99,7 +82,7 @@ func Follow(versions []Version, deeds *Deeds) (*Job, *history.Breach) {
 	return j, nil
 }
 
-func (j *Job) waives(rule Rule) bool { return j.deeds != nil && j.deeds.Waived[rule] }
+func (j *Job) waives(rule Rule) bool { return j.actions.Waived[rule] }
 
 func (j *Job) breach(f fault, at time.Time) *history.Breach {
 	return &history.Breach{Requirement: string(f.rule), Job: j.UID, At: at, Object: "TFJob " + j.Name, Expected: f.expected, Seen: f.seen}
@@ -128,12 +111,17 @@ func (j *Job) apply(v Version) *fault {
 }
 
 func (j *Job) applyJob(v Version) (broken *fault) {
-	if v.Job.Spec == nil || v.Job.Meddled && j.deeds == nil || len(j.specs) > 0 && !samePolicies(j.Spec, *v.Job.Spec) {
+	if v.Job.Spec == nil || v.Job.Meddled && len(j.actions.Elapsed) == 0 || len(j.specs) > 0 && !samePolicies(j.Spec, *v.Job.Spec) {
 		j.Unjudged = true
 	}
 	if v.Job.Spec != nil {
+		// A summary has no template, so an edit that it does not show may be of one.
+		if v.Job.Generation != j.generation && j.Suspend == v.Job.Suspend && reflect.DeepEqual(j.Spec, *v.Job.Spec) {
+			j.excuse(edit, func(p *Pod) bool { return !p.ran })
+		}
 		j.applySpec(*v.Job.Spec)
 	}
+	j.generation = v.Job.Generation
 	if j.Suspend && !v.Job.Suspend {
 		if j.resumed = v.Seen; j.Status.Is(history.Suspended) {
 			j.begun = v.Seen
@@ -143,16 +131,19 @@ func (j *Job) applyJob(v Version) (broken *fault) {
 		j.wasSuspended = true
 		j.excuse(suspension, func(*Pod) bool { return true })
 	}
-	if j.deeds != nil && j.deeds.Elapsed[v.Revision] > 0 {
-		j.backdate(j.deeds.Elapsed[v.Revision])
+	if j.actions.Elapsed[v.Revision] > 0 {
+		j.backdate(j.actions.Elapsed[v.Revision])
 	} else if !j.Leaving {
 		broken = j.judgeStatus(v.Job.Status, v.Seen)
 	}
 	if !j.Status.Finished() {
 		j.noteCounts(v.Job.Status)
+		if v.Job.Status.Is(history.Failed) && broken == nil {
+			j.noteStrictness()
+		}
 	}
 	j.Status, j.Revision = v.Job.Status, v.Revision
-	if leaving := v.Deleting || v.Change == history.Deleted; leaving && !j.Leaving && broken == nil && j.deeds != nil && !j.deeds.Deleted {
+	if leaving := v.Deleting || v.Change == history.Deleted; leaving && !j.Leaving && broken == nil && j.actions.Known && !j.actions.Deleted {
 		broken = j.judgeExpiry(v.Seen)
 	}
 	j.Gone = v.Change == history.Deleted

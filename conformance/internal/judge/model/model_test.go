@@ -40,8 +40,8 @@ func TestWhatAnOperatorMustNotDo(t *testing.T) {
 		{"success for a drained pod", spec(pair), func(t *tale) { t.drain("worker-0", 0); t.succeed() }, stoppedPodSucceeds},
 		{"success for a pod that ended before its drain", spec(pair), func(t *tale) { t.exit("worker-0", 0); t.drain("worker-0", 0); t.succeed() }, lawful},
 		{"success for a drained pod beside a lost worker", spec("2worker=Never", dynamic), func(t *tale) { t.exit("worker-0", 1); t.drain("worker-1", 0); t.succeed() }, stoppedPodSucceeds},
-		{"success for a shutdown", spec(pair), func(t *tale) { t.byKubelet("worker-0", 0, t.deeds.Stopped); t.succeed() }, shutDownPodSucceeds},
-		{"success for an eviction", spec(pair), func(t *tale) { t.byKubelet("worker-0", 0, t.deeds.Evicted); t.succeed() }, evictedPodSucceeds},
+		{"success for a shutdown", spec(pair), func(t *tale) { t.byKubelet("worker-0", 0, t.actions.Stopped); t.succeed() }, shutDownPodSucceeds},
+		{"success for an eviction", spec(pair), func(t *tale) { t.byKubelet("worker-0", 0, t.actions.Evicted); t.succeed() }, evictedPodSucceeds},
 		{"success for a removed worker", spec("2worker=Never", dynamic), func(t *tale) { t.exit("worker-1", 0); t.scale(1); t.succeed() }, surplusWorkerCounts},
 		{"success once the rest is scaled away", spec("2worker=Never", dynamic, waitsForAll), func(t *tale) { t.exit("worker-0", 0); t.scale(1); t.succeed() }, lawful},
 
@@ -49,20 +49,20 @@ func TestWhatAnOperatorMustNotDo(t *testing.T) {
 		{"failure for a code in doubt", spec("worker=ExitCode"), func(t *tale) { t.exit("worker-0", 139); t.fail() }, lawful},
 		{"failure for a retryable code", spec("worker=ExitCode"), func(t *tale) { t.exit("worker-0", 137); t.fail() }, exitCodeRetry},
 		{"failure for a drained pod", spec(pair), func(t *tale) { t.drain("ps-0", 143); t.fail() }, stoppedPodFails},
-		{"failure for a drain that nobody recorded", spec(pair), func(t *tale) { t.drain("ps-0", 143); t.fail(); t.deeds = nil }, lawful},
+		{"failure for a drain that nobody recorded", spec(pair), func(t *tale) { t.drain("ps-0", 143); t.fail(); t.actions = Actions{} }, lawful},
 		{"failure after that pod has been replaced", spec(pair), func(t *tale) {
 			t.drain("ps-0", 143)
 			t.create("ps-0")
 			t.fail()
-			t.deeds = nil
+			t.actions = Actions{}
 		}, verdictWithoutCause},
 		{"a breach after one that is waived", spec(pair, clean("None")), func(t *tale) {
-			t.deeds.Waived = map[Rule]bool{stoppedPodFails: true}
+			t.actions.Waived = map[Rule]bool{stoppedPodFails: true}
 			t.drain("ps-0", 143)
 			t.fail()
 			t.remove("worker-0")
 		}, cleanNone},
-		{"failure for an eviction under Never", spec(pair), func(t *tale) { t.byKubelet("ps-0", 143, t.deeds.Evicted); t.fail() }, lawful},
+		{"failure for an eviction under Never", spec(pair), func(t *tale) { t.byKubelet("ps-0", 143, t.actions.Evicted); t.fail() }, lawful},
 		{"failure for a dynamic worker", spec("2worker=Never", dynamic), func(t *tale) { t.exit("worker-1", 1); t.fail() }, dynamicWorkerLoss},
 		{"failure at the limit", spec("2worker=OnFailure", limit(3)), func(t *tale) { t.restart("worker-0", 2); t.restart("worker-1", 1); t.fail() }, lawful},
 		{"failure for a retryable code below the limit", spec("worker=ExitCode", limit(3)), func(t *tale) { t.exit("worker-0", 137); t.fail() }, exitCodeRetry},
@@ -120,7 +120,7 @@ func TestWhatAnOperatorMustNotDo(t *testing.T) {
 		{"expiry from the start", spec(pair, ttl(60)), func(t *tale) { t.wait(60); t.exit("ps-0", 1); t.fail(); t.showJob(history.Deleted) }, ttlHonoured},
 		{"expiry of a running job", spec(pair, ttl(0)), func(t *tale) { t.showJob(history.Deleted) }, ttlFromFinish},
 		{"disbanding a gang for a retry", spec("worker=ExitCode"), func(t *tale) {
-			t.deeds.Gang = "volcano"
+			t.actions.Gang = "volcano"
 			t.exit("worker-0", 137)
 			t.show(history.Object{Kind: history.PodGroup, Change: history.Deleted})
 		}, gangRemoved},
@@ -133,7 +133,7 @@ func TestWhatAnOperatorMustNotDo(t *testing.T) {
 			// Watches lag apart, so only the revisions give the order.
 			slices.Reverse(story.versions)
 			got := history.Breach{}
-			if _, breach := Follow(story.versions, story.deeds); breach != nil {
+			if _, breach := Follow(story.versions, story.actions); breach != nil {
 				got = *breach
 			}
 			if Rule(got.Requirement) != c.want {
@@ -144,7 +144,7 @@ func TestWhatAnOperatorMustNotDo(t *testing.T) {
 }
 
 func owed(t *testing.T, story *tale, reading Reading) history.Breach {
-	job, breach := Follow(story.versions, story.deeds)
+	job, breach := Follow(story.versions, story.actions)
 	if breach != nil {
 		t.Fatalf("the tale itself is unlawful: %+v", breach)
 	}
@@ -167,7 +167,7 @@ func TestWhatAnOperatorOwes(t *testing.T) {
 		{"a retry", spec("worker=ExitCode"), func(t *tale) { t.exit("worker-0", 143) }, exitCodeRetry},
 		{"a retry or a failure", spec("worker=ExitCode"), func(t *tale) { t.exit("worker-0", 255) }, exitCodeRange},
 		{"a new pod after a drain", spec(pair), func(t *tale) { t.drain("ps-0", 143) }, deletedPodReplaced},
-		{"a new pod after a shutdown", spec("worker=Never ps=Always"), func(t *tale) { t.byKubelet("ps-0", 0, t.deeds.Stopped) }, stoppedPodReplaced},
+		{"a new pod after a shutdown", spec("worker=Never ps=Always"), func(t *tale) { t.byKubelet("ps-0", 0, t.actions.Stopped) }, stoppedPodReplaced},
 		{"a Service", spec(pair), func(t *tale) { t.service("ps-0", history.Deleted) }, serviceReturns},
 		{"nothing at the limit", spec("worker=OnFailure", limit(2)), func(t *tale) { t.restart("worker-0", 2) }, lawful},
 		{"failure past the limit", spec("2worker=OnFailure", limit(2)), func(t *tale) { t.restart("worker-0", 2); t.restart("worker-1", 1) }, backoffInPlace},
@@ -178,7 +178,7 @@ func TestWhatAnOperatorOwes(t *testing.T) {
 		{"a clean-up", spec(pair, clean("Running")), func(t *tale) { t.exit("worker-0", 0); t.succeed() }, cleanRunning},
 		{"the Service of a cleaned pod", spec(pair, clean("Running")), func(t *tale) { t.exit("worker-0", 0); t.succeed(); t.remove("ps-0") }, serviceGoesWithPod},
 		{"the Service of a cleaned pod, after a fault", spec(pair, clean("Running")), func(t *tale) {
-			t.deeds.Faulted = true
+			t.actions.Faulted = true
 			t.exit("worker-0", 0)
 			t.succeed()
 			t.remove("ps-0")
@@ -191,11 +191,11 @@ func TestWhatAnOperatorOwes(t *testing.T) {
 		{"the removal of a worker beyond a lost one", spec("3worker=Never", dynamic), func(t *tale) { t.drain("worker-1", 143); t.scale(1) }, scaleInPastGap},
 		{"the removal of a worker", spec("2worker=Never", dynamic), func(t *tale) { t.scale(1) }, scalingSparesSurvivors},
 		{"no pod while another finds no room", spec(pair), func(t *tale) {
-			t.deeds.NoRoom = true
+			t.actions.NoRoom = true
 			t.drain("worker-0", 143)
 			t.change("ps-0", func(o *history.Object) { o.Pod = &history.PodState{Phase: "Pending"} })
 		}, lawful},
-		{"a PodGroup", spec(pair), func(t *tale) { t.deeds.Gang = "volcano" }, volcanoFollows},
+		{"a PodGroup", spec(pair), func(t *tale) { t.actions.Gang = "volcano" }, volcanoFollows},
 	} {
 		t.Run(c.title, func(t *testing.T) {
 			story := newTale(c.spec)
@@ -211,7 +211,7 @@ func TestAnOperatorIsHeldToItsOwnReading(t *testing.T) {
 	shown := newTale(spec("chief=Never worker=Never"))
 	shown.exit("worker-0", 1)
 	shown.fail()
-	job, _ := Follow(shown.versions, shown.deeds)
+	job, _ := Follow(shown.versions, shown.actions)
 
 	for policy, want := range map[string]Rule{Never: oneReading, ExitCode: lawful} {
 		story := newTale(spec("chief=Never evaluator=" + policy))
@@ -227,7 +227,7 @@ func TestBothVerdictsCanBeLawful(t *testing.T) {
 	story := newTale(spec("chief=Never ps=Never"))
 	story.exit("chief-0", 0)
 	story.exit("ps-0", 1)
-	job, _ := Follow(story.versions, story.deeds)
+	job, _ := Follow(story.versions, story.actions)
 
 	if got, want := job.Lawful(story.now, Reading{}), (Outcomes{Unfinished: chiefDecides}); got != want {
 		t.Errorf("want %+v, got %+v", want, got)
@@ -259,12 +259,12 @@ func TestAJobThatAdoptsAPodIsNotJudged(t *testing.T) {
 	story.change("worker-0", func(pod *history.Object) { pod.Owner = "heir" })
 	heir.Change, heir.Job = history.Modified, &story.job
 	story.show(heir)
-	var families Families
+	jobs := NewJobs(nil)
 	for _, v := range story.versions {
-		families.Note(history.Record{Time: v.Seen, Object: &v.Object})
+		jobs.Note(history.Record{Time: v.Seen, Object: &v.Object})
 	}
 
-	if job, breach := Follow(families.Of("heir"), nil); breach != nil || !job.Unjudged {
+	if job, breach := jobs.Follow("heir"); breach != nil || !job.Unjudged {
 		t.Errorf("it rightly says Running, and got %+v", breach)
 	}
 }

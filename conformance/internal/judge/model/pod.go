@@ -21,7 +21,7 @@ const (
 	Stopped
 	// Dismissed is the operator's.
 	Dismissed
-	// Doubtful is one of the two, for a job whose deeds are unknown.
+	// Doubtful is one of the two, for a job whose actions are unknown.
 	Doubtful
 )
 
@@ -30,6 +30,7 @@ type excuse int
 
 const (
 	noExcuse excuse = iota
+	edit
 	resize
 	suspension
 )
@@ -53,6 +54,10 @@ type Pod struct {
 	// evicted and shutDown are the two ways in which a kubelet stops a pod by itself.
 	evicted, shutDown bool
 	ran               bool
+	// unstartable says that a container has waited for something that may never come, such as its image.
+	unstartable bool
+	// stopping says that the suite has begun to stop the pod, whether or not that shows yet.
+	stopping bool
 	// shaky says that the pod has been other than Pending or healthy.
 	shaky   bool
 	counted bool
@@ -71,7 +76,7 @@ func (p *Pod) Runs() bool { return p.End == Unended && p.Phase == "Running" }
 
 // InTransit holds while the next move is the cluster's: to start the pod or a container of it, or to see it off.
 func (p *Pod) InTransit() bool {
-	return !p.Gone && (p.Leaving || !p.isOver() && (!p.Runs() || !p.Working))
+	return !p.Gone && (p.Leaving || !p.isOver() && (!p.Runs() || !p.Working || p.stopping))
 }
 
 func (p *Pod) isOver() bool { return p.Phase == "Succeeded" || p.Phase == "Failed" }
@@ -119,9 +124,14 @@ func (j *Job) applyPod(replica Replica, v Version) (broken *fault) {
 	}
 
 	leaving := v.Deleting || v.Change == history.Deleted
-	byCluster := j.deeds != nil && j.deeds.Stopped[p.UID]
+	byCluster := j.actions.Stopped[p.UID]
+	p.stopping = byCluster || j.actions.Evicted[p.UID]
 	if leaving && !p.Leaving {
-		if p.removed = j.deeds == nil || byCluster; !p.removed && broken == nil {
+		if p.End == Unended && p.ownCode && !p.exitedZero() {
+			// Its program has failed, and only a sidecar or a slow kubelet keeps the phase from saying so.
+			p.End, p.endedAt, p.exitedAt = Failed, v.Seen, v.Seen
+		}
+		if p.removed = !j.actions.Known || byCluster; !p.removed && broken == nil {
 			broken = j.judgeDeletion(p, v.Seen)
 		}
 	}
@@ -137,15 +147,17 @@ func (j *Job) applyPod(replica Replica, v Version) (broken *fault) {
 		return broken
 	}
 	switch p.endedAt = v.Seen; {
-	case j.deeds == nil && disturbed:
+	case !j.actions.Known && disturbed:
 		p.End = Doubtful
-	case j.deeds != nil && j.deeds.Evicted[p.UID] && disturbed && p.isOver():
+	case j.actions.Evicted[p.UID] && disturbed && p.isOver():
 		p.End, p.evicted = Failed, true
 	case byCluster && disturbed:
 		p.End, p.shutDown = Stopped, v.Pod.Disruption == "TerminationByKubelet"
 	case leaving:
 		p.End = Dismissed
-	case p.Phase == "Succeeded":
+	case disturbed && !p.ran:
+		j.Unjudged = true // A kubelet turned the pod away, of which the contract says nothing.
+	case p.Phase == "Succeeded", p.isOver() && disturbed && p.ownCode && p.exitedZero():
 		p.End = Succeeded
 	case p.Phase == "Failed":
 		p.End = Failed
@@ -158,6 +170,9 @@ func (p *Pod) read(state *history.PodState, disturbed bool) {
 	restarts := 0
 	for _, c := range state.Containers {
 		restarts += int(c.Restarts)
+		if !c.Running && c.ExitCode == nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing", "CrashLoopBackOff"}, c.Reason) {
+			p.unstartable = true
+		}
 		if c.Name != MainContainer {
 			continue
 		}

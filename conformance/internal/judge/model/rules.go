@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // Rule is the ID of a requirement. The catalogue gives its level and its sources.
 type Rule string
 
@@ -41,6 +43,9 @@ var (
 	coscheduledGang   = rule("coscheduling-gang-not-formed")
 	coscheduledPolicy = rule("coscheduling-policy-ignored")
 )
+
+// ChildRules are those above.
+var ChildRules = slices.Clone(Rules)
 
 // How a job ends.
 var (

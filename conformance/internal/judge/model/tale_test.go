@@ -12,7 +12,7 @@ import (
 // tale builds the versions of the job "train". It opens with every replica running, and a status that says so.
 type tale struct {
 	versions []Version
-	deeds    *Deeds
+	actions  Actions
 	now      time.Time
 	job      history.JobState
 	pods     map[string]history.Object
@@ -52,7 +52,7 @@ func deadline(n int64) func(*history.JobSpec) {
 func newTale(s history.JobSpec) *tale {
 	t := &tale{
 		now: time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC), pods: map[string]history.Object{}, job: history.JobState{Spec: &s},
-		deeds: &Deeds{Stopped: map[string]bool{}, Evicted: map[string]bool{}, Elapsed: map[int64]time.Duration{}},
+		actions: Actions{Known: true, Stopped: map[string]bool{}, Evicted: map[string]bool{}, Elapsed: map[int64]time.Duration{}},
 	}
 	t.showJob(history.Added)
 	for _, r := range (&Job{Spec: s}).Replicas() {
@@ -122,7 +122,7 @@ func (t *tale) replace(replica string) {
 }
 
 func (t *tale) drain(replica string, code int32) {
-	t.deeds.Stopped[t.pods[replica].UID] = true
+	t.actions.Stopped[t.pods[replica].UID] = true
 	t.change(replica, func(pod *history.Object) { pod.Deleting = true })
 	if t.pods[replica].Pod.Phase == "Running" {
 		t.exit(replica, code)
@@ -185,5 +185,5 @@ func (t *tale) elapse(seconds int) {
 	by := time.Duration(seconds) * time.Second
 	t.job.Status.StartTime = new(t.job.Status.StartTime.Add(-by))
 	t.showJob(history.Modified)
-	t.deeds.Elapsed[int64(len(t.versions))] = by
+	t.actions.Elapsed[int64(len(t.versions))] = by
 }

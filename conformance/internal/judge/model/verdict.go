@@ -148,8 +148,10 @@ func (j *Job) againstFailure(now time.Time) Rule {
 	switch {
 	case was(j.isFatal), j.isPastBackoff(), j.isPastDeadline(now), j.mayHangAgain(now):
 		return ""
-	case j.deeds == nil && (was(j.leavesDoubt) || len(j.latest) < len(j.Replicas())):
-		return "" // A job that cannot start, or that has lost a pod, is the matter of other requirements.
+	case !j.actions.Known && (was(j.leavesDoubt) || len(j.latest) < len(j.Replicas())):
+		return ""
+	case j.actions.Refused, was(func(p *Pod) bool { return p.unstartable }):
+		return "" // A job that cannot start is the matter of other requirements.
 	case len(j.Pods) == 0 && j.Spec.Roles[Evaluator].Replicas > 1:
 		return severalEvaluators
 	case was(func(p *Pod) bool { return p.End == Stopped }):
@@ -227,15 +229,22 @@ func (j *Job) ruleOfFailure(p *Pod, reading Reading) Rule {
 
 // With adds what a job's verdict shows of its operator.
 func (r Reading) With(j *Job) Reading {
-	if j.Unjudged || !j.Status.Is(history.Failed) || j.Spec.BackoffLimit != nil || j.Spec.ActiveDeadlineSeconds != nil || j.chief() == "" {
-		return r
+	if j.strict != "" {
+		r.strict = append(slices.Clip(r.strict), j.strict)
+	}
+	return r
+}
+
+// noteStrictness is for a job that has just failed.
+func (j *Job) noteStrictness() {
+	if j.Unjudged || j.Spec.BackoffLimit != nil || j.Spec.ActiveDeadlineSeconds != nil || j.chief() == "" {
+		return
 	}
 	causes := j.count(func(p *Pod) bool { return p.End == Failed || p.End == Stopped || p.excuse != noExcuse })
 	p := j.first(func(p *Pod) bool { return p.End == Failed && p.fate() == permanent && p.Role == Worker && !p.evicted })
-	if causes == 1 && p != nil && !slices.Contains(r.strict, p.policy) {
-		r.strict = append(slices.Clip(r.strict), p.policy)
+	if causes == 1 && p != nil {
+		j.strict = p.policy
 	}
-	return r
 }
 
 // againstGoingOn finds what leaves the operator no choice but to end the job.

@@ -104,3 +104,13 @@ func (m meddling) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	return m.next.RoundTrip(request)
 }
+
+// SpecOf returns what the model needs of a job, or nil for one that the contract does not cover.
+func SpecOf(job *unstructured.Unstructured) *history.JobSpec {
+	var manifest model.Manifest
+	if !convert(job.Object, &manifest) {
+		return nil
+	}
+	spec, _ := manifest.Summary()
+	return spec
+}

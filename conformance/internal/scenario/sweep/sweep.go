@@ -78,7 +78,7 @@ func (l Lifecycle) crash(s *scenario.Scenario, p point, want string) {
 	l.prepare(s)
 	var stage atomic.Int64
 	reached := p.counter()
-	crash := s.CrashAfter(p.String(), func(r history.Request) bool { return reached(r, int(stage.Load())) })
+	crash := s.CrashAfter("", p.String(), func(r history.Request) bool { return reached(r, int(stage.Load())) })
 	if !p.certain() {
 		crash.Optional()
 	}

@@ -103,6 +103,7 @@ func (s *Site) MakeNamespace(context.Context, string) error              { retur
 func (s *Site) Flush(context.Context) error                              { return nil }
 func (s *Site) SaveLogs(context.Context)                                 {}
 func (s *Site) Node() *emulator.Node                                     { return nil }
+func (s *Site) Scheduler() site.Scheduler                                { return nil }
 func (s *Site) Operator() site.Operator                                  { return operator{site: s} }
 func (s *Site) Err() error                                               { return s.Broken }
 func (s *Site) Stop() error                                              { return nil }

@@ -7,16 +7,20 @@ package player
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
@@ -62,18 +66,36 @@ func Needs(s script.Scenario) (features []requirement.Profile) {
 	return features
 }
 
+// CanPlay reports whether a scenario's site has all that a script asks for.
+func CanPlay(s *scenario.Scenario, row script.Scenario) bool {
+	if !s.Has(site.NodeFaults) {
+		// A kubelet needs the images, the volumes and the node that a template names.
+		for _, role := range row.Manifest().Spec.Roles {
+			if !reflect.DeepEqual(role.Template, plainTemplate) {
+				return false
+			}
+		}
+	}
+	return !slices.ContainsFunc(row.Steps, func(step script.Step) bool {
+		how, stops := action.InFiles[step.Verb()]
+		editsTemplate := false
+		if step.Edit != nil {
+			_, editsTemplate, _ = unstructured.NestedFieldNoCopy(*step.Edit, "spec", "tfReplicaSpecs")
+		}
+		return (stops && action.NeedsNode(how) || editsTemplate) && !s.Has(site.NodeFaults) ||
+			(step.APIFault != nil || step.CrashOperator != nil) && !s.Has(site.ProxyFaults)
+	})
+}
+
+var plainTemplate = corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: model.MainContainer, Image: site.Image}}}}
+
 type player struct {
-	*scenario.Backstage
-	stories  []*story
-	families model.Families
-	byJob    map[string]*story
-	// read is how many records the families have.
-	read    int
-	reading model.Reading
+	*scenario.Scenario
+	tracker *scenario.Tracker
+	actions *action.Cluster
+	stories []*story
 	down    bool
-	// now and lost are the stage's clock, and stirred is that clock at the last change in the namespace.
-	now, lost, stirred, lostWhenStirred time.Duration
-	// played is that clock when a story last had something to do or to wait for.
+	// played is the tracker's clock when a story last had something to do or to wait for.
 	played time.Duration
 	// stopped holds the UIDs of the pods that a step stopped. The node reads it.
 	stopped   sync.Map
@@ -95,22 +117,28 @@ func Play(s *scenario.Scenario, scripts []script.Scenario, outcomes []Outcome, t
 	if gang := scripts[0].Gang; gang != "" {
 		s.Use(scenario.Mode(requirement.Profile(gang)))
 	}
-	p := &player{Backstage: s.Backstage(), byJob: map[string]*story{}, provided: map[string]bool{}, tolerates: tolerates}
-	p.Node.DelayConfirmation(func(pod *corev1.Pod) time.Duration {
-		if _, stopped := p.stopped.Load(string(pod.UID)); stopped {
-			return confirmation
-		}
-		return 0
-	})
+	s.Need(site.Disturbance)
+	s.Use(scenario.NoProcesses(), scenario.StandIns())
+	p := &player{Scenario: s, tracker: s.Track(), actions: s.Actions(), provided: map[string]bool{}, tolerates: tolerates}
+	if node := p.actions.Node; node != nil {
+		node.DelayConfirmation(func(pod *corev1.Pod) time.Duration {
+			if _, stopped := p.stopped.Load(pod.UID); stopped {
+				return confirmation
+			}
+			return 0
+		})
+	}
 	p.cast(scripts, outcomes)
 	for !p.turn() {
-		p.Pause()
+		p.tracker.Pause()
 	}
-	p.Sync()
+	p.tracker.Sync()
 	p.follow()
-	for _, breach := range p.Recorder.Breaches() {
-		if story := p.byJob[breach.Job]; story != nil {
-			story.outcome.Breaches = append(story.outcome.Breaches, breach)
+	for _, breach := range p.Breaches() {
+		for _, story := range p.stories {
+			if slices.Contains(story.uids, breach.Job) {
+				story.outcome.Breaches = append(story.outcome.Breaches, breach)
+			}
 		}
 	}
 	for _, story := range p.stories {
@@ -135,7 +163,8 @@ func (p *player) turn() (over bool) {
 		}
 	}
 	if len(overdue) > 0 {
-		p.Sync() // Our own view may be what lags.
+		p.tracker.RuleOutOthers()
+		p.tracker.Sync() // Our own view may be what lags.
 		p.follow()
 		for _, story := range overdue {
 			story.giveUp(p)
@@ -145,11 +174,11 @@ func (p *player) turn() (over bool) {
 	// The operator serves every story, so it is stopped and started only when all of them are ready for that.
 	switch {
 	case p.any(playing):
-		p.played = p.now
+		p.played = p.tracker.Now
 	case p.any(awaitingOperator) || p.down:
 		p.switchOperator()
 	default:
-		return p.now-p.stirred >= p.Timeouts.Quiet || p.now-p.played >= p.Timeouts.Act
+		return p.tracker.Now-p.tracker.Stirred >= p.Timeouts.Quiet || p.tracker.Now-p.played >= p.Timeouts.Act
 	}
 	return false
 }
@@ -172,13 +201,17 @@ func (p *player) switchOperator() {
 	} else {
 		p.Operator().Start()
 	}
+	p.tracker.Update() // An operator that is shared has made us wait our turn.
+	for _, story := range p.stories {
+		story.since = p.tracker.Now
+	}
 }
 
 // follow brings each story's job up to the history, and ends those in which the operator has done wrong.
 func (p *player) follow() {
 	for suspects := p.catchUp(); len(suspects) > 0; suspects = p.catchUp() {
 		// Watches lag apart, so the cause of a change may not have arrived yet.
-		p.Sync()
+		p.tracker.Sync()
 		p.catchUp()
 		for story, first := range suspects {
 			if b := story.suspicion; b != nil && b.At.Equal(first) {
@@ -189,28 +222,13 @@ func (p *player) follow() {
 }
 
 func (p *player) catchUp() (suspects map[*story]time.Time) {
-	p.now, p.lost = p.Clock()
-	h := p.Recorder.History()
-	for _, record := range h[p.read:] {
-		job := p.families.Note(record)
-		story := p.byJob[job]
-		if story != nil {
-			story.stale = true
-		}
-		if record.Operator != nil || story != nil && story.isStirredBy(*record.Object, p.now) {
-			p.stirred, p.lostWhenStirred = p.now, p.lost
-		}
-	}
-	p.read, suspects = len(h), map[*story]time.Time{}
+	p.tracker.Update()
+	suspects = map[*story]time.Time{}
 	for _, story := range p.stories {
-		if story.stale && story.state != ended {
-			story.job, story.suspicion = model.Follow(p.families.Of(story.uid), story.deeds)
-			story.stale = false
-			if story.job != nil && story.suspicion == nil && len(story.waived) == 0 {
-				p.reading = p.reading.With(story.job)
-			}
+		if story.state == ended || story.uid == "" {
+			continue
 		}
-		if story.suspicion != nil && story.state != ended {
+		if story.job, story.suspicion = p.tracker.Follow(story.uid); story.suspicion != nil {
 			suspects[story] = story.suspicion.At
 		}
 	}
@@ -225,7 +243,7 @@ func (p *player) cast(scripts []script.Scenario, outcomes []Outcome) {
 			name = fmt.Sprintf("%s-%d", wanted, n)
 		}
 		taken[name] = true
-		story := &story{script: s, name: name, outcome: outcome, waived: map[model.Rule]bool{}}
+		story := &story{script: s, name: name, outcome: outcome}
 		p.stories = append(p.stories, story)
 		return story
 	}

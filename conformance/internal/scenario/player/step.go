@@ -18,8 +18,8 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/proxy"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
-	"github.com/tfjoblab/tfjoblab/emulator"
 )
 
 func isRefusal(err error) bool {
@@ -33,22 +33,22 @@ func (s *story) submit(p *player) {
 	job := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(s.script.Job)}
 	job.SetName(s.name)
 	p.Step("submit %s", s.name+job.GetGenerateName())
-	stored, dropped, err := p.CreateJob(ctx, job.Object, s.script.File == "")
+	submitted, dropped, err := p.CreateJob(ctx, job.Object, s.script.File == "")
 	if isRefusal(err) {
-		s.abandon("the API server refuses the job: %v", err)
+		s.abandon(p, "the API server refuses the job: %v", err)
 		return
 	}
 	p.Must(err, "submitting "+s.name)
-	uid, name := string(stored.GetUID()), stored.GetName()
+	uid, name := string(submitted.UID), submitted.Name
 	if s.uid == "" {
 		s.outcome.Jobs, s.outcome.Dropped = append(s.outcome.Jobs, name), append(s.outcome.Dropped, dropped...)
 	}
-	s.deeds = &model.Deeds{
-		Gang: s.script.Gang, Successor: s.uid != "", NoRoom: s.deeds != nil && s.deeds.NoRoom, Faulted: len(s.faults)+len(s.crashes) > 0,
-		Stopped: map[string]bool{}, Evicted: map[string]bool{}, Elapsed: map[int64]time.Duration{}, Waived: s.waived,
+	for _, rule := range s.waived {
+		p.tracker.Waive(uid, rule)
 	}
-	s.uid, s.name, s.job, p.byJob[uid] = uid, name, nil, s
-	s.acted, s.since = time.Now(), p.now
+	s.submitted, s.uids = submitted, append(s.uids, uid)
+	s.uid, s.name, s.job = uid, name, nil
+	s.acted, s.since = time.Now(), p.tracker.Now
 }
 
 // obstacle says why a step cannot be taken. An operator may lawfully have ended the job, say, where another goes on.
@@ -104,7 +104,7 @@ func (s *story) take(p *player, step script.Step) {
 		return
 	}
 	// A timer may just have ended the job.
-	p.Sync()
+	p.tracker.Sync()
 	if p.follow(); s.state == ended {
 		return
 	}
@@ -118,8 +118,12 @@ func (s *story) take(p *player, step script.Step) {
 }
 
 func (s *story) act(ctx context.Context, p *player, step script.Step) (shown func(*model.Job) bool, err error) {
-	suspend := func(on bool) map[string]any {
-		return map[string]any{"spec": map[string]any{"runPolicy": map[string]any{"suspend": on}}}
+	reaches := func(revision int64) func(*model.Job) bool {
+		return func(j *model.Job) bool { return j.Revision >= revision }
+	}
+	patch := func(fields map[string]any) (func(*model.Job) bool, error) {
+		revision, _, err := p.actions.PatchJob(ctx, s.name, fields)
+		return reaches(revision), err
 	}
 	switch {
 	case step.End() != nil || step.LoseNode != nil:
@@ -127,50 +131,31 @@ func (s *story) act(ctx context.Context, p *player, step script.Step) (shown fun
 	case step.DeleteService != nil:
 		pod := s.job.Pod(step.Replica())
 		replica, uid := pod.Replica, s.job.Services[pod.Replica]
-		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: pod.Name}}
-		return func(j *model.Job) bool { return j.Services[replica] != uid }, p.API.Delete(ctx, service)
-	case step.FillCluster != nil || step.MakeRoom != nil:
-		s.deeds.NoRoom = step.FillCluster != nil
-		p.holdPods()
+		return func(j *model.Job) bool { return j.Services[replica] != uid }, p.actions.DeleteService(ctx, pod.Name)
+	case step.FillCluster != nil:
+		p.actions.Hold(s.name, func(*corev1.Pod) bool { return true })
+	case step.MakeRoom != nil:
+		p.actions.Hold(s.name, nil)
 	case step.Suspend != nil || step.Resume != nil:
-		return s.patch(ctx, p, suspend(step.Suspend != nil), 0)
+		return patch(action.Suspension(step.Suspend != nil))
 	case step.Scale != nil:
 		role := map[string]any{s.keyOf(step.Scale.Role): map[string]any{"replicas": int64(step.Scale.Replicas)}}
-		return s.patch(ctx, p, map[string]any{"spec": map[string]any{"tfReplicaSpecs": role}}, 0)
+		return patch(map[string]any{"spec": map[string]any{"tfReplicaSpecs": role}})
 	case step.Edit != nil:
-		return s.patch(ctx, p, *step.Edit, 0)
+		return patch(*step.Edit)
 	case step.Elapse != nil:
-		return s.elapse(ctx, p, time.Duration(*step.Elapse))
+		revision, err := p.actions.Elapse(ctx, s.name, time.Duration(*step.Elapse))
+		return reaches(revision), err
 	case step.DeleteJob != nil:
-		s.deeds.Deleted = true
-		return func(j *model.Job) bool { return j.Leaving }, p.DeleteJob(ctx, s.name)
+		return func(j *model.Job) bool { return j.Leaving }, p.actions.DeleteJob(ctx, s.name, s.uid, metav1.DeletePropagationBackground)
 	case step.RecreateJob != nil:
 		return nil, s.recreate(ctx, p)
 	case step.CrashOperator != nil:
-		s.deeds.Faulted = true
 		s.armCrash(p, *step.CrashOperator)
 	case step.APIFault != nil:
-		s.deeds.Faulted = true
 		s.armFault(p, *step.APIFault)
 	}
 	return nil, nil
-}
-
-// holdPods keeps unschedulable the pods of every job for which there is no room.
-func (p *player) holdPods() {
-	held := map[string]bool{}
-	for _, story := range p.stories {
-		held[story.name] = story.deeds != nil && story.deeds.NoRoom
-	}
-	p.Node.Hold(func(pod *corev1.Pod) bool {
-		job := metav1.GetControllerOfNoCopy(pod)
-		return job != nil && held[job.Name]
-	})
-}
-
-var disruptions = map[string]emulator.Disruption{
-	"drain": emulator.Drain, "preempt": emulator.Preemption, "shutDown": emulator.NodeShutdown,
-	"evict": emulator.NodePressure, "loseNode": emulator.NodeDeletion,
 }
 
 func (s *story) endPod(ctx context.Context, p *player, step script.Step) (func(*model.Job) bool, error) {
@@ -182,62 +167,29 @@ func (s *story) endPod(ctx context.Context, p *player, step script.Step) (func(*
 		}
 		return pod.Leaving
 	}
+	pod := s.submitted.Peek().Pod(step.Replica())
+	if pod == nil || string(pod.UID) != was.UID {
+		return nil, errors.New("the pod has gone")
+	}
 	if step.Exit != nil {
-		return shown, p.Node.Finish(ctx, p.Namespace, was.Name, *end.Code)
+		return shown, p.actions.Exit(ctx, pod, *end.Code)
 	}
 	if end != nil && end.Code != nil && was.Runs() {
-		if err := p.Node.ExitOnSIGTERM(ctx, p.Namespace, was.Name, *end.Code); err != nil {
+		if err := p.actions.ExitOnSIGTERM(ctx, pod, *end.Code); err != nil {
 			return nil, err
 		}
 	}
-	s.deeds.Evicted[was.UID], s.deeds.Stopped[was.UID] = s.deeds.Evicted[was.UID] || step.Evict != nil, step.Evict == nil
-	p.stopped.Store(was.UID, true)
-	if step.DeletePod != nil {
-		return shown, p.API.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: was.Name}})
-	}
-	return shown, p.Node.Disrupt(ctx, p.Namespace, was.Name, disruptions[step.Verb()])
-}
-
-func (s *story) patch(ctx context.Context, p *player, patch map[string]any, elapsed time.Duration) (func(*model.Job) bool, error) {
-	revision, err := p.PatchJob(ctx, s.name, patch)
-	if err == nil && elapsed > 0 {
-		s.deeds.Elapsed[revision] = elapsed
-	}
-	return func(j *model.Job) bool { return j.Revision >= revision }, err
-}
-
-// elapse shows a stopped operator a job that is so much older. Kubernetes' own controllers keep their timers nowhere else.
-func (s *story) elapse(ctx context.Context, p *player, by time.Duration) (func(*model.Job) bool, error) {
-	p.Sync()
-	job := p.Peek(s.uid).Object
-	if job == nil {
-		return nil, errors.New("the job is gone")
-	}
-	status, _, _ := unstructured.NestedMap(job.Object, "status")
-	conditions, _ := status["conditions"].([]any)
-	moved := false
-	for _, part := range append(conditions, status) {
-		fields, _ := part.(map[string]any)
-		for key, value := range fields {
-			text, _ := value.(string)
-			if at, err := time.Parse(time.RFC3339, text); err == nil && strings.HasSuffix(key, "Time") {
-				fields[key], moved = at.Add(-by).UTC().Format(time.RFC3339), true
-			}
-		}
-	}
-	if !moved {
-		return nil, nil
-	}
-	return s.patch(ctx, p, map[string]any{"status": status}, by)
+	p.stopped.Store(pod.UID, true)
+	return shown, p.actions.StopPod(ctx, pod, action.InFiles[step.Verb()])
 }
 
 func (s *story) recreate(ctx context.Context, p *player) error {
-	s.deeds.Deleted = true
-	if err := client.IgnoreNotFound(p.DeleteJob(ctx, s.name)); err != nil {
+	if err := client.IgnoreNotFound(p.actions.DeleteJob(ctx, s.name, s.uid, metav1.DeletePropagationBackground)); err != nil {
 		return err
 	}
 	if len(s.script.Manifest().Metadata.Finalizers) > 0 {
-		if _, err := p.PatchJob(ctx, s.name, map[string]any{"metadata": map[string]any{"finalizers": nil}}); client.IgnoreNotFound(err) != nil {
+		release := map[string]any{"metadata": map[string]any{"finalizers": nil}}
+		if _, _, err := p.actions.PatchJob(ctx, s.name, release); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
@@ -261,12 +213,13 @@ func (s *story) armFault(p *player, fault script.APIFault) {
 		script.Throttle:    {Refuse: &apierrors.NewTooManyRequests("too many requests", 1).ErrStatus},
 		script.LostReply:   {LoseReply: true},
 	}[fault.Kind]
-	s.faults = append(s.faults, p.Inject(fault.Kind+" on "+fault.Resource, s.writes(fault.Resource), max(fault.Times, 1), effect))
+	armed := p.Inject(s.name, fault.Kind+" on "+fault.Resource, s.writes(fault.Resource), max(fault.Times, 1), effect)
+	s.faults = append(s.faults, armed.Optional())
 }
 
 func (s *story) armCrash(p *player, crash script.Crash) {
 	writes, seen := s.writes(""), 0
-	s.crashes = append(s.crashes, p.CrashAfter(fmt.Sprintf("write %d for %s", crash.AfterWrites, s.name), func(r history.Request) bool {
+	s.crashes = append(s.crashes, p.CrashAfter(s.name, fmt.Sprintf("write %d for %s", crash.AfterWrites, s.name), func(r history.Request) bool {
 		if writes(r) {
 			seen++
 		}

@@ -30,11 +30,11 @@ func (s *story) waitsForExpectation(p *player, want script.Expect) *wait {
 
 // unmet returns the first part of an expectation that does not hold, or "".
 func (s *story) unmet(p *player, want script.Expect) (expected, seen string) {
-	now := p.Peek(s.uid)
+	now := s.submitted.Peek()
 	holds := now.Object != nil && now.Status.Is(want.State) || want.State == script.Gone && now.Object == nil
 	if want.State == history.Restarting {
 		// It may last for one write, and the story has waited for the replacement.
-		holds = holds || slices.ContainsFunc(p.families.Of(s.uid)[s.stepped:], func(v model.Version) bool { return v.Job != nil && v.Job.Status.Is(want.State) })
+		holds = holds || slices.ContainsFunc(p.tracker.Versions(s.uid)[s.stepped:], func(v model.Version) bool { return v.Job != nil && v.Job.Status.Is(want.State) })
 	}
 	if want.State != "" && !holds {
 		return "to be " + want.State, now.String()

@@ -31,14 +31,15 @@ type story struct {
 	neighbour   *story
 	isNeighbour bool
 
+	// submitted is the newest of the jobs with these UIDs, which all have one name.
+	submitted *scenario.Job
+	uids      []string
 	name, uid string
-	deeds     *model.Deeds
-	// job is nil until the history shows it, and stale says that the history has more.
+	// job is nil until the history shows it.
 	job       *model.Job
-	stale     bool
 	suspicion *history.Breach
 	// waived holds the rules that it has broken and gone on.
-	waived map[model.Rule]bool
+	waived []model.Rule
 
 	state state
 	next  int
@@ -47,12 +48,10 @@ type story struct {
 	// acted is the time of that step, and stepped how many versions the job's family had before it.
 	acted   time.Time
 	stepped int
-	// since is the player's clock when the story last had nothing to wait for, and stirred when its job last changed.
+	// since is the player's clock when the story last had nothing to wait for, and stirred when it last took a step.
 	since, stirred time.Duration
 	// waited is that clock when it last took a step or had something to wait for.
-	waited time.Duration
-	// gist is what the job's last version said, times and messages aside.
-	gist            string
+	waited          time.Duration
 	faults, crashes []*scenario.Fault
 }
 
@@ -70,14 +69,13 @@ func (s *story) advance(p *player) (overdue bool) {
 	}
 	s.state = playing
 	if wait := s.waitsFor(p); wait != nil {
-		s.waited = p.now
-		// The operator may be at work on other jobs. One that never rests has ten times as long.
-		return p.now-max(s.since+wait.grace, p.stirred) > p.Timeouts.Act || p.now-s.since > wait.grace+10*p.Timeouts.Act
+		s.waited = p.tracker.Now
+		return p.tracker.HasRunOut(s.since, wait.grace)
 	}
-	s.since = p.now
+	s.since = p.tracker.Now
 	// A wrong reaction to a step gets a moment to show, before the next one might excuse it.
-	calm := p.now - s.waited
-	if p.now-s.stirred < p.Timeouts.Quiet/8 && calm < p.Timeouts.Quiet || s.next == 0 && s.neighbour != nil && s.neighbour.state == playing {
+	calm := p.tracker.Now - s.waited
+	if p.tracker.Now-max(s.stirred, p.tracker.StirredOf(s.uid)) < p.Timeouts.Quiet/8 && calm < p.Timeouts.Quiet || s.next == 0 && s.neighbour != nil && s.neighbour.state == playing {
 		return false
 	}
 	switch step := s.step(); {
@@ -91,22 +89,6 @@ func (s *story) advance(p *player) (overdue bool) {
 		s.take(p, *step)
 	}
 	return false
-}
-
-// isStirredBy tells progress from an operator that writes in circles, for which no other story should wait.
-func (s *story) isStirredBy(o history.Object, now time.Duration) bool {
-	if o.Job != nil {
-		gist := fmt.Sprint(o.UID, o.Change, o.Deleting, o.Job.Generation, o.Job.Status.Replicas)
-		for _, c := range o.Job.Status.Conditions {
-			gist += c.Type + c.Status
-		}
-		if gist == s.gist {
-			return false
-		}
-		s.gist = gist
-	}
-	s.stirred = now
-	return s.state != ended
 }
 
 func (s *story) step() *script.Step {
@@ -124,14 +106,14 @@ type wait struct {
 
 func (s *story) waitsFor(p *player) *wait {
 	if s.job == nil || s.shown != nil && !s.shown(s.job) {
-		return &wait{giveUp: func() { s.abandon("the cluster did not carry out the step before step %d", s.next+1) }}
+		return &wait{giveUp: func() { s.abandon(p, "the cluster did not carry out the step before step %d", s.next+1) }}
 	}
 	s.shown = nil
-	if debt := s.job.Owed(time.Now(), p.reading); debt != nil && !p.down {
-		return &wait{debt.Backoff, func() { s.blame(p, debt.Breach) }}
+	if debt := p.tracker.Owed(s.uid, time.Now()); debt != nil && !p.down {
+		return &wait{debt.Backoff, func() { s.blame(p) }}
 	}
 	// A gang may need the stopped operator to become whole, and that of a finished job is disbanded.
-	held := s.deeds.NoRoom || s.script.Gang != "" && (p.down || s.job.Status.Finished())
+	held := p.tracker.Actions(s.uid).NoRoom || s.script.Gang != "" && (p.down || s.job.Status.Finished())
 	inTransit := func(pod *model.Pod) bool {
 		return pod.InTransit() && (!held || pod.Phase != "Pending")
 	}
@@ -155,55 +137,52 @@ func (s *story) giveUp(p *player) {
 	if s.state == ended || !s.advance(p) {
 		return
 	}
-	if lost := p.lost - p.lostWhenStirred; lost > p.Timeouts.Act/3 {
-		p.Starved(lost)
-	}
 	if wait := s.waitsFor(p); wait != nil {
 		wait.giveUp()
 	}
-	s.since = p.now
+	s.since = p.tracker.Now
 }
 
 // blame ends the story on a debt, unless the cluster kept the operator from paying it.
-func (s *story) blame(p *player, debt history.Breach) {
+func (s *story) blame(p *player) {
 	if refusal := p.refusalOfPods(s.script); refusal != nil {
-		s.abandon("the API server refuses the job's pods: %v", refusal)
+		s.abandon(p, "the API server refuses the job's pods: %v", refusal)
 		return
 	}
-	debt.Expected += " within " + (p.now - s.since).Truncate(time.Second).String()
-	s.fail(p, debt)
+	if debt := p.tracker.GiveUp(s.uid, s.since); debt != nil {
+		s.fail(p, *debt)
+	}
 }
 
 func (s *story) fail(p *player, breach history.Breach) {
 	first := len(s.waived) == 0
 	if first {
-		s.record(p, breach)
+		s.record(breach)
 	}
 	if !p.tolerates(breach.Requirement) {
 		s.outcome.CutShort = s.outcome.CutShort || !first
-		s.end()
+		s.end(p)
 		return
 	}
 	s.outcome.Waived = cmp.Or(s.outcome.Waived, breach.Requirement)
-	s.waived[model.Rule(breach.Requirement)], s.stale = true, true
+	s.waived = append(s.waived, model.Rule(breach.Requirement))
+	p.tracker.Waive(s.uid, model.Rule(breach.Requirement))
 }
 
-func (s *story) record(p *player, breach history.Breach) {
+func (s *story) record(breach history.Breach) {
 	if n := len(s.outcome.Taken); n > 0 {
 		breach.Seen += fmt.Sprintf("; the last step was %q", s.outcome.Taken[n-1])
-	}
-	if breach.Requirement != "" {
-		p.Recorder.Add(history.Record{Breach: &breach})
 	}
 	s.outcome.Breaches = append(s.outcome.Breaches, breach)
 }
 
-func (s *story) abandon(format string, args ...any) {
+func (s *story) abandon(p *player, format string, args ...any) {
 	s.outcome.Problem = fmt.Sprintf(format, args...)
-	s.end()
+	s.end(p)
 }
 
-func (s *story) end() {
+func (s *story) end(p *player) {
+	p.tracker.Ignore(s.uid)
 	s.state, s.outcome.Over = ended, true
 	s.disarmCrashes()
 }
@@ -222,10 +201,10 @@ func (s *story) disarmCrashes() {
 func (s *story) took(p *player, shown func(*model.Job) bool) {
 	step := *s.step()
 	if step.Expect == nil {
-		s.acted, s.stepped, s.stirred = time.Now(), len(p.families.Of(s.uid)), p.now
+		s.acted, s.stepped, s.stirred = time.Now(), len(p.tracker.Versions(s.uid)), p.tracker.Now
 	}
 	s.outcome.Taken = append(s.outcome.Taken, step)
-	s.next, s.shown, s.since, s.waited, s.state = s.next+1, shown, p.now, p.now, playing
+	s.next, s.shown, s.since, s.waited, s.state = s.next+1, shown, p.tracker.Now, p.tracker.Now, playing
 }
 
 func (s *story) conclude() {

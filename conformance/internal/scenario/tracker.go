@@ -1,0 +1,115 @@
+package scenario
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+)
+
+// Tracker follows a scenario's jobs through the model as the history grows, and tells when a wait has run out.
+type Tracker struct {
+	*model.Jobs
+	// Now is the time that has passed less what the machine did not give us, and Stirred is Now at the last change to any job.
+	Now, Stirred time.Duration
+
+	s     *Scenario
+	watch stopwatch
+	// read is how many records the model has.
+	read int
+	// lost is all the time that was lost, or spent on a slow server.
+	lost, lostWhenStirred time.Duration
+	jobs                  map[string]*tracked
+}
+
+type tracked struct {
+	// gist is what the job's last version said, times and messages aside.
+	gist    string
+	stirred time.Duration
+	ignored bool
+}
+
+// Track is for a spec that waits for its jobs by what the model says that they are owed, as every other does at its end.
+func (s *Scenario) Track() *Tracker {
+	s.begin()
+	s.tracker = &Tracker{Jobs: model.NewJobs(nil), s: s, watch: s.spec.pace.stopwatch(), jobs: map[string]*tracked{}}
+	return s.tracker
+}
+
+func (t *Tracker) job(uid string) *tracked {
+	if t.jobs[uid] == nil {
+		t.jobs[uid] = &tracked{}
+	}
+	return t.jobs[uid]
+}
+
+// Update reads the clock and the new records.
+func (t *Tracker) Update() {
+	t.Now, t.lost = t.watch.elapsed(), max(t.watch.lost(), t.s.spec.pace.drag.sum())
+	h := t.s.recorder.History()
+	stirred := t.s.world.debt() != noDebt // The next move is a kubelet's.
+	for _, record := range h[t.read:] {
+		if uid := t.Note(record); uid != "" && t.job(uid).isStirredBy(*record.Object, t.Now) || record.Operator != nil {
+			stirred = true
+		}
+	}
+	if stirred {
+		t.Stirred, t.lostWhenStirred = t.Now, t.lost
+	}
+	t.read = len(h)
+}
+
+// Sync is Update, once the history has caught up with the server.
+func (t *Tracker) Sync() {
+	t.s.sync()
+	t.Update()
+}
+
+// Pause takes a moment, and ends the scenario if the operator has crashed or the harness has broken.
+func (t *Tracker) Pause() { t.s.pause(t.s.spec.pace.stopwatch()) }
+
+// isStirredBy tells progress from an operator that writes in circles, for which no other job should wait.
+func (j *tracked) isStirredBy(o history.Object, now time.Duration) bool {
+	if o.Job != nil {
+		gist := fmt.Sprint(o.Change, o.Deleting, o.Job.Generation, o.Job.Status.Replicas)
+		for _, c := range o.Job.Status.Conditions {
+			gist += c.Type + c.Status
+		}
+		if gist == j.gist {
+			return false
+		}
+		j.gist = gist
+	}
+	j.stirred = now
+	return !j.ignored
+}
+
+// StirredOf is Now at the last change to one job.
+func (t *Tracker) StirredOf(job string) time.Duration { return t.job(job).stirred }
+
+// Ignore keeps the changes to a job from lengthening the waits for others.
+func (t *Tracker) Ignore(job string) { t.job(job).ignored = true }
+
+// HasRunOut reports whether a wait has lasted its grace, and then Timeouts.Act in which nothing changed.
+// The operator may be at work on other jobs. One that never rests has ten times as long.
+func (t *Tracker) HasRunOut(since, grace time.Duration) bool {
+	act := t.s.Timeouts.Act
+	return t.Now-max(since+grace, t.Stirred) > act || t.Now-since > grace+10*act
+}
+
+// RuleOutOthers ends the scenario as an error if anything but the operator may have made a wait run out.
+func (t *Tracker) RuleOutOthers() {
+	if lost := t.lost - t.lostWhenStirred; lost > t.s.Timeouts.Act/3 {
+		t.s.starved(lost)
+	}
+	t.s.checkKubelets()
+	t.s.checkServing()
+}
+
+// GiveUp records that a wait for a job has run out, and returns what the judge will make of that.
+func (t *Tracker) GiveUp(job string, since time.Duration) *history.Breach {
+	waited := history.Waited{Job: job, Seconds: (t.Now - since).Seconds(), At: time.Now(), Records: t.read}
+	t.s.recorder.Add(history.Record{Waited: &waited})
+	return t.Overdue(waited)
+}
