@@ -22,5 +22,5 @@ func MustSucceed(spec history.JobSpec, done func(Replica) bool) bool {
 // MustFail reports whether every operator must fail a job in which a replica has exited with that code, which is not 0.
 func MustFail(spec history.JobSpec, r Replica, code int32) bool {
 	p := &Pod{Replica: r, End: Failed, policy: spec.Roles[r.Role].RestartPolicy, code: &code}
-	return p.fate() == permanent && (&Job{Spec: spec}).ruleOfFailure(p, Reading{}) != ""
+	return p.fate() == permanent && (&Job{Spec: spec}).failsTheJob(p, Reading{})
 }

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
@@ -104,7 +103,8 @@ func (c *Children) Breaches() (breaches []history.Breach) {
 		_, later := groups[group.Owner]
 		if l := c.jobs[group.Owner]; l != nil {
 			report(group.Version, group.Owner, checkOwner(group.Whole.Owners, l.name))
-			report(group.Version, group.Owner, l.judge(group.Revision, func(m *Manifest) []fault { return checkGroup(m, group.Whole, !later) })...)
+			check := func(m *Manifest) []fault { return checkGroup(m, group.Whole, !later) }
+			report(group.Version, group.Owner, l.judge(group.Revision, check)...)
 		}
 		if !later {
 			groups[group.Owner] = group
@@ -143,8 +143,10 @@ func (l *lineage) judge(revision int64, check func(*Manifest) []fault) (newest [
 		case len(faults) == 0 && i < fresh:
 			return nil
 		case len(faults) == 0:
-			return []fault{{currentTemplate, "to be made from the job as it was resumed", "it is made from an earlier spec; " + newest[0].seen}}
-		case i > 0 && faults[0].rule == scaleInPastGap: // The job was scaled out since, so this generation made no such pod.
+			seen := "it is made from an earlier spec; " + newest[0].seen
+			return []fault{{"kueue-directives-lost", "to be made from the job as it was resumed", seen}}
+		case i > 0 && faults[0].rule == "scale-in-past-a-gap-wedges-job":
+			// The job was scaled out since, so this generation made no such pod.
 		case i == 0 || i < fresh && len(faults) < len(newest):
 			newest = faults
 		}
@@ -158,7 +160,7 @@ func (c *Children) place(child Version, owners []metav1.OwnerReference) (job str
 	if l == nil {
 		for _, uid := range slices.Sorted(maps.Keys(c.jobs)) {
 			if r, named := replicaOf(c.jobs[uid].name, child.Name); named && RoleKeys[r.Role] != "" && child.Owner == "" {
-				return uid, Replica{}, fault{owned, "to be controlled by its job", "it has no controller"}
+				return uid, Replica{}, fault{"service-lacks-owner", "to be controlled by its job", "it has no controller"}
 			}
 		}
 		return "", Replica{}, fault{}
@@ -169,7 +171,8 @@ func (c *Children) place(child Version, owners []metav1.OwnerReference) (job str
 	case len(manifests) == 0:
 		return "", Replica{}, fault{}
 	case !named || !slices.ContainsFunc(manifests, has):
-		return child.Owner, Replica{}, fault{stableNames, "to be named for a replica of " + l.name, "the job has none of that name"}
+		expected := "to be named for a replica of " + l.name
+		return child.Owner, Replica{}, fault{"children-have-stable-names", expected, "the job has none of that name"}
 	}
 	return child.Owner, replica, checkOwner(owners, l.name)
 }
@@ -178,9 +181,10 @@ func checkOwner(owners []metav1.OwnerReference, job string) fault {
 	owner := metav1.GetControllerOfNoCopy(&metav1.ObjectMeta{OwnerReferences: owners})
 	switch {
 	case owner.Kind != "TFJob" || owner.Name != job:
-		return fault{owned, "to name the TFJob " + job + " as its controller", "it names the " + owner.Kind + " " + owner.Name}
+		seen := "it names the " + owner.Kind + " " + owner.Name
+		return fault{"service-lacks-owner", "to name the TFJob " + job + " as its controller", seen}
 	case !ptr.Deref(owner.BlockOwnerDeletion, false):
-		return fault{owned, "to hold up its job's deletion in the foreground", "its owner reference lacks blockOwnerDeletion"}
+		return fault{"service-lacks-owner", "to hold up its job's deletion in the foreground", "its owner reference lacks blockOwnerDeletion"}
 	}
 	return fault{}
 }
@@ -188,7 +192,7 @@ func checkOwner(owners []metav1.OwnerReference, job string) fault {
 func checkPod(m *Manifest, r Replica, pod *corev1.Pod) []fault {
 	role, has := m.role(r.Role)
 	if !has || r.Index >= role.size() {
-		return []fault{{scaleInPastGap, "to be a replica that the job has", "the job had been scaled in"}}
+		return []fault{{"scale-in-past-a-gap-wedges-job", "to be a replica that the job has", "the job had been scaled in"}}
 	}
 	faults := slices.Concat(checkTemplate(m, role, pod), checkLabels(m, r, role, pod.Labels), checkConfig(m, r, pod))
 	if Extension(m.Metadata.Annotations) != "" {
@@ -202,49 +206,12 @@ func checkRestartPolicy(role RoleManifest, got corev1.RestartPolicy) fault {
 	switch {
 	case want == "" && got != Never && got != Always && got != role.Template.Spec.RestartPolicy:
 		// The comments of Kubeflow's API give both as the default.
-		return fault{defaultRestart, "to have the restartPolicy Never or Always, as its role sets none", "it has " + string(got)}
+		return fault{"default-restart-policy", "to have the restartPolicy Never or Always, as its role sets none", "it has " + string(got)}
 	case want == ExitCode:
 		want = Never
 	}
 	if want != "" && want != string(got) {
-		return fault{podRestartPolicy, "to have the restartPolicy " + want, "it has " + string(got)}
-	}
-	return fault{}
-}
-
-func (c *Children) podsByLabel() map[[2]string][]*corev1.Pod {
-	index := map[[2]string][]*corev1.Pod{}
-	for _, pod := range c.Pods {
-		index[[2]string{"", pod.Owner + pod.Name}] = append(index[[2]string{"", pod.Owner + pod.Name}], pod.Whole)
-		for key, value := range pod.Whole.Labels {
-			index[[2]string{key, value}] = append(index[[2]string{key, value}], pod.Whole)
-		}
-	}
-	return index
-}
-
-func checkSelector(service Child[*corev1.Service], pods map[[2]string][]*corev1.Pod) fault {
-	spec := service.Whole.Spec
-	if spec.ClusterIP != corev1.ClusterIPNone {
-		return fault{serviceSelectsPod, "to be headless", "it has a cluster IP"}
-	}
-	if len(spec.Selector) == 0 {
-		return fault{serviceSelectsPod, "to select its pod", "it has no selector"}
-	}
-	selects := func(pod *corev1.Pod) bool {
-		return labels.SelectorFromValidatedSet(spec.Selector).Matches(labels.Set(pod.Labels))
-	}
-	if own := pods[[2]string{"", service.Owner + service.Name}]; len(own) > 0 && !slices.ContainsFunc(own, selects) {
-		return fault{serviceSelectsPod, "to select its pod", "that lacks a label of " + labels.FormatLabels(spec.Selector)}
-	}
-	var fewest []*corev1.Pod
-	for i, key := range slices.Sorted(maps.Keys(spec.Selector)) {
-		if some := pods[[2]string{key, spec.Selector[key]}]; i == 0 || len(some) < len(fewest) {
-			fewest = some
-		}
-	}
-	if i := slices.IndexFunc(fewest, func(pod *corev1.Pod) bool { return pod.Name != service.Name && selects(pod) }); i >= 0 {
-		return fault{serviceSelectsPod, "to select no pod but its own", "it also selects " + fewest[i].Name}
+		return fault{"restart-policy-reaches-pods", "to have the restartPolicy " + want, "it has " + string(got)}
 	}
 	return fault{}
 }
@@ -252,4 +219,11 @@ func checkSelector(service Child[*corev1.Service], pods map[[2]string][]*corev1.
 // Born returns an object as a child.
 func Born[T any](summary history.Object, at time.Time, whole T) Child[T] {
 	return Child[T]{Version{Object: summary, Seen: at}, whole}
+}
+
+func (j *Job) hasTheReplica(r Replica) fault {
+	if slices.ContainsFunc(j.specs, func(s history.JobSpec) bool { return r.Index < s.Roles[r.Role].Replicas }) {
+		return fault{}
+	}
+	return j.wrong("children-have-stable-names", "to get no pod for "+r.String()+", which it does not have", "one was created")
 }

@@ -112,30 +112,30 @@ func TestEachChildIsHeldAgainstItsJob(t *testing.T) {
 		}, lawful, ""},
 		"with short addresses":     {func(m *made) { m.rewrite(".ns.svc", "") }, lawful, ""},
 		"with a cluster domain":    {func(m *made) { m.rewrite(".svc", ".svc.corp.test") }, lawful, ""},
-		"no pull secret":           {func(m *made) { m.pod.Spec.ImagePullSecrets = nil }, templateSpec, "spec.imagePullSecrets[registry]"},
-		"a false that is lost":     {func(m *made) { m.pod.Spec.AutomountServiceAccountToken = nil }, templateSpec, "spec.automountServiceAccountToken"},
-		"an argument more":         {func(m *made) { m.main().Args = []string{"a", "b", "c"} }, templateSpec, "spec.containers[tensorflow].args"},
-		"variables in other order": {func(m *made) { slices.Reverse(m.main().Env) }, templateSpec, "env[B]"},
-		"a variable overridden":    {func(m *made) { m.main().Env = append(m.main().Env, corev1.EnvVar{Name: "A", Value: "z"}) }, templateSpec, "env[A]"},
-		"another role's selector":  {func(m *made) { m.pod.Spec.NodeSelector = map[string]string{"pool": "cpu"} }, templateSpec, "node selector pool of PS"},
-		"no label":                 {func(m *made) { delete(m.pod.Labels, "team") }, templateMetadata, "team"},
-		"no master":                {func(m *made) { delete(m.pod.Labels, labelPrefix+"job-role") }, masterLabel, ""},
-		"an old label that lies":   {func(m *made) { m.pod.Labels["tf-replica-index"] = "1" }, replicaLabels, ""},
-		"the role's policy as is":  {func(m *made) { m.pod.Spec.RestartPolicy = OnFailure }, podRestartPolicy, ""},
-		"workers as strings sort":  {func(m *made) { m.rewrite("worker-2.", "worker-10.") }, clusterListed, "worker-10"},
-		"another namespace":        {func(m *made) { m.rewrite(".ns.", ".default.") }, clusterListed, "does not lead"},
-		"another task":             {func(m *made) { m.rewrite(`"index":0`, `"index":1`) }, clusterListed, ""},
-		"one port for all":         {func(m *made) { m.rewrite("3333", "2222") }, ownPort, ""},
-		"a configured sidecar":     {func(m *made) { m.pod.Spec.Containers[0].Env = m.main().Env[2:] }, sidecarConfig, "agent"},
-		"a loose owner":            {func(m *made) { m.service.OwnerReferences[0].BlockOwnerDeletion = nil }, owned, ""},
-		"a Service with no label":  {func(m *made) { m.service.Labels = nil }, replicaLabels, ""},
-		"a wide selector":          {func(m *made) { delete(m.service.Spec.Selector, labelPrefix+"job-name") }, serviceSelectsPod, "other-worker-0"},
-		"a Service too many":       {func(m *made) { m.service.Name = "train-worker-11" }, stableNames, ""},
-		"outside its gang":         {func(m *made) { m.pod.Annotations[volcanoGroup] = "other" }, volcanoMembers, ""},
-		"a small gang":             {func(m *made) { m.group.MinMember = 11 }, volcanoPolicy, "11"},
-		"a gang's other queue":     {func(m *made) { m.group.Queue = "default" }, volcanoPolicy, "default"},
-		"one pod's resources":      {func(m *made) { m.group.MinResources["cpu"] = resource.MustParse("500m") }, volcanoPolicy, "500m"},
-		"too many resources":       {func(m *made) { m.group.MinResources["cpu"] = resource.MustParse("6") }, volcanoPolicy, "6"},
+		"no pull secret":           {func(m *made) { m.pod.Spec.ImagePullSecrets = nil }, "template-reaches-pods", "spec.imagePullSecrets[registry]"},
+		"a false that is lost":     {func(m *made) { m.pod.Spec.AutomountServiceAccountToken = nil }, "template-reaches-pods", "spec.automountServiceAccountToken"},
+		"an argument more":         {func(m *made) { m.main().Args = []string{"a", "b", "c"} }, "template-reaches-pods", "spec.containers[tensorflow].args"},
+		"variables in other order": {func(m *made) { slices.Reverse(m.main().Env) }, "template-reaches-pods", "env[B]"},
+		"a variable overridden":    {func(m *made) { m.main().Env = append(m.main().Env, corev1.EnvVar{Name: "A", Value: "z"}) }, "template-reaches-pods", "env[A]"},
+		"another role's selector":  {func(m *made) { m.pod.Spec.NodeSelector = map[string]string{"pool": "cpu"} }, "template-reaches-pods", "node selector pool of PS"},
+		"no label":                 {func(m *made) { delete(m.pod.Labels, "team") }, "template-metadata-dropped", "team"},
+		"no master":                {func(m *made) { delete(m.pod.Labels, labelPrefix+"job-role") }, "master-label-misplaced", ""},
+		"an old label that lies":   {func(m *made) { m.pod.Labels["tf-replica-index"] = "1" }, "labels-name-the-replica", ""},
+		"the role's policy as is":  {func(m *made) { m.pod.Spec.RestartPolicy = OnFailure }, "restart-policy-reaches-pods", ""},
+		"workers as strings sort":  {func(m *made) { m.rewrite("worker-2.", "worker-10.") }, "tfconfig-lists-the-cluster", "worker-10"},
+		"another namespace":        {func(m *made) { m.rewrite(".ns.", ".default.") }, "tfconfig-lists-the-cluster", "does not lead"},
+		"another task":             {func(m *made) { m.rewrite(`"index":0`, `"index":1`) }, "tfconfig-lists-the-cluster", ""},
+		"one port for all":         {func(m *made) { m.rewrite("3333", "2222") }, "custom-port-ignored", ""},
+		"a configured sidecar":     {func(m *made) { m.pod.Spec.Containers[0].Env = m.main().Env[2:] }, "tfconfig-in-other-containers", "agent"},
+		"a loose owner":            {func(m *made) { m.service.OwnerReferences[0].BlockOwnerDeletion = nil }, "service-lacks-owner", ""},
+		"a Service with no label":  {func(m *made) { m.service.Labels = nil }, "labels-name-the-replica", ""},
+		"a wide selector":          {func(m *made) { delete(m.service.Spec.Selector, labelPrefix+"job-name") }, "service-selector-misses-pod", "other-worker-0"},
+		"a Service too many":       {func(m *made) { m.service.Name = "train-worker-11" }, "children-have-stable-names", ""},
+		"outside its gang":         {func(m *made) { m.pod.Annotations[volcanoGroup] = "other" }, "pods-not-linked-to-podgroup", ""},
+		"a small gang":             {func(m *made) { m.group.MinMember = 11 }, "scheduling-policy-not-propagated", "11"},
+		"a gang's other queue":     {func(m *made) { m.group.Queue = "default" }, "scheduling-policy-not-propagated", "default"},
+		"one pod's resources":      {func(m *made) { m.group.MinResources["cpu"] = resource.MustParse("500m") }, "scheduling-policy-not-propagated", "500m"},
+		"too many resources":       {func(m *made) { m.group.MinResources["cpu"] = resource.MustParse("6") }, "scheduling-policy-not-propagated", "6"},
 	} {
 		t.Run(title, func(t *testing.T) {
 			m := soundChildren(t)
@@ -163,7 +163,7 @@ func TestAnOldTemplateIsExcusedUntilASuspension(t *testing.T) {
 	if got := m.judge(edit); got != nil {
 		t.Errorf("a lagging cache explains %+v", got)
 	}
-	if got := cmp.Or(m.judge(suspend, edit)...); Rule(got.Requirement) != currentTemplate {
+	if got := cmp.Or(m.judge(suspend, edit)...); Rule(got.Requirement) != "kueue-directives-lost" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -175,8 +175,8 @@ func TestAFaultyPodIsBlamedOnAResizeOnlyIfItIsSurplus(t *testing.T) {
 		from, to *Manifest
 		want     []Rule
 	}{
-		"scaled in":  {with, without, []Rule{scaleInPastGap}},
-		"scaled out": {without, with, []Rule{templateMetadata, clusterListed}},
+		"scaled in":  {with, without, []Rule{"scale-in-past-a-gap-wedges-job"}},
+		"scaled out": {without, with, []Rule{"template-metadata-dropped", "tfconfig-lists-the-cluster"}},
 	} {
 		m := soundChildren(t)
 		m.manifest = c.from

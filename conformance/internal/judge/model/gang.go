@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -32,9 +33,10 @@ type Group struct {
 
 // checkGroup holds only a job's first PodGroup to its size: later, a replica that will not run again may be left out.
 func checkGroup(m *Manifest, g Group, first bool) (faults []fault) {
-	policy, formed, obeyed := m.Spec.Run.Gang, coscheduledGang, coscheduledPolicy
+	policy := m.Spec.Run.Gang
+	formed, obeyed := Rule("coscheduling-gang-not-formed"), Rule("coscheduling-policy-ignored")
 	if g.Volcano {
-		formed, obeyed = volcanoPolicy, volcanoPolicy
+		formed, obeyed = "scheduling-policy-not-propagated", "scheduling-policy-not-propagated"
 	}
 	wrong := func(rule Rule, field string, want, got any) {
 		faults = append(faults, fault{rule, fmt.Sprintf("to have the %s %v", field, want), fmt.Sprintf("it has %q", fmt.Sprint(got))})
@@ -139,11 +141,56 @@ func checkMember(m *Manifest, r Replica, pod *corev1.Pod, group Child[Group]) (f
 		}
 	}
 	if group.Whole.Volcano {
-		want(volcanoScheduler, "schedulerName", "volcano", scheduler)
-		want(volcanoMembers, "annotation "+volcanoGroup+" with", group.Name, pod.Annotations[volcanoGroup])
-		want(volcanoMembers, "annotation "+volcanoTask+" with", r.Role, pod.Annotations[volcanoTask])
+		want("gang-scheduler-name-not-set", "schedulerName", "volcano", scheduler)
+		want("pods-not-linked-to-podgroup", "annotation "+volcanoGroup+" with", group.Name, pod.Annotations[volcanoGroup])
+		want("pods-not-linked-to-podgroup", "annotation "+volcanoTask+" with", r.Role, pod.Annotations[volcanoTask])
 		return faults
 	}
-	want(coscheduledGang, "label "+coscheduledGroup+" with", group.Name, pod.Labels[coscheduledGroup])
+	want("coscheduling-gang-not-formed", "label "+coscheduledGroup+" with", group.Name, pod.Labels[coscheduledGroup])
 	return faults
+}
+
+// keepsItsGang judges the deletion of a PodGroup.
+func (j *Job) keepsItsGang(now time.Time) fault {
+	excused := j.Leaving || j.wasSuspended || j.mayHaveEnded(now) || j.was(isStopped)
+	if !j.actions.Known || j.actions.Gang == "" || excused {
+		return fault{}
+	}
+	rule := j.byScheduler("podgroup-churn-after-finish", "coscheduling-gang-not-formed")
+	return j.wrong(rule, "to keep its PodGroup while it goes on", "the operator deleted it")
+}
+
+func (j *Job) hasItsGang() fault {
+	if j.actions.Gang == "" {
+		return fault{}
+	}
+	rule := j.byScheduler("podgroup-stale-after-resize", "coscheduling-policy-ignored")
+	if j.Gang == nil {
+		return owe(rule, "to have a PodGroup")
+	}
+	most := len(j.Replicas())
+	if j.Spec.MinAvailable != nil {
+		most = int(*j.Spec.MinAvailable)
+	}
+	// A replica that will not run again may be left out of the gang.
+	least := min(most, len(j.Replicas())) - len(j.current(func(p *Pod) bool { return p.End == Succeeded || p.End == Failed }))
+	if size := j.Gang.MinMember; size < least || size > most {
+		return fault{rule, fmt.Sprintf("to have a PodGroup with a minMember of %d", most), fmt.Sprintf("it is %d; %s", size, j)}
+	}
+	if most > len(j.Replicas()) {
+		return fault{}
+	}
+	return j.gangCanFill()
+}
+
+func (j *Job) gangCanFill() fault {
+	// Volcano counts the pods that have succeeded, as long as they exist.
+	members := j.count(func(p *Pod) bool {
+		return !p.Leaving && (!p.isOver() || p.Phase == "Succeeded" && j.actions.Gang == "volcano")
+	})
+	if j.Gang.MinMember <= members || !j.was(isPending) {
+		return fault{}
+	}
+	rule := j.byScheduler("gang-short-after-finish", "coscheduling-short-after-finish")
+	return owe(rule, "to have a PodGroup that its %d pods can fill, and not one of %d", members, j.Gang.MinMember)
 }

@@ -75,27 +75,25 @@ func Follow(versions []Version, actions Actions) (*Job, *history.Breach) {
 		if j == nil {
 			continue
 		}
-		if broken := j.apply(v); broken != nil && !j.Unjudged && !j.waives(broken.rule) {
-			return j, j.breach(*broken, v.Seen)
+		if broken := j.apply(v); j.counts(broken) {
+			return j, j.breach(broken, v.Seen)
 		}
 	}
 	return j, nil
 }
 
-func (j *Job) waives(rule Rule) bool { return j.actions.Waived[rule] }
-
 func (j *Job) breach(f fault, at time.Time) *history.Breach {
 	return &history.Breach{Requirement: string(f.rule), Job: j.UID, At: at, Object: "TFJob " + j.Name, Expected: f.expected, Seen: f.seen}
 }
 
-func (j *Job) apply(v Version) *fault {
+func (j *Job) apply(v Version) fault {
 	replica, named := replicaOf(j.Name, v.Name)
 	switch {
 	case v.Kind == history.TFJob:
 		return j.applyJob(v)
 	case v.Kind == history.PodGroup && v.Change == history.Deleted:
 		j.Gang = nil
-		return j.judgeDisbanding(v.Seen)
+		return j.keepsItsGang(v.Seen)
 	case v.Kind == history.PodGroup:
 		j.Gang = v.Gang
 	case v.Kind == history.Service && named && v.Change == history.Deleted:
@@ -107,10 +105,10 @@ func (j *Job) apply(v Version) *fault {
 	case v.Kind == history.Pod:
 		j.Unjudged = true // Somebody gave the job a pod.
 	}
-	return nil
+	return fault{}
 }
 
-func (j *Job) applyJob(v Version) (broken *fault) {
+func (j *Job) applyJob(v Version) (broken fault) {
 	if v.Job.Spec == nil || v.Job.Meddled && len(j.actions.Elapsed) == 0 || len(j.specs) > 0 && !samePolicies(j.Spec, *v.Job.Spec) {
 		j.Unjudged = true
 	}
@@ -138,13 +136,14 @@ func (j *Job) applyJob(v Version) (broken *fault) {
 	}
 	if !j.Status.Finished() {
 		j.noteCounts(v.Job.Status)
-		if v.Job.Status.Is(history.Failed) && broken == nil {
+		if v.Job.Status.Is(history.Failed) && broken.rule == "" {
 			j.noteStrictness()
 		}
 	}
 	j.Status, j.Revision = v.Job.Status, v.Revision
-	if leaving := v.Deleting || v.Change == history.Deleted; leaving && !j.Leaving && broken == nil && j.actions.Known && !j.actions.Deleted {
-		broken = j.judgeExpiry(v.Seen)
+	leaving := v.Deleting || v.Change == history.Deleted
+	if leaving && !j.Leaving && broken.rule == "" && j.actions.Known && !j.actions.Deleted {
+		broken = j.expiresNoSooner(v.Seen)
 	}
 	j.Gone = v.Change == history.Deleted
 	j.Leaving = v.Deleting || j.Gone
@@ -237,6 +236,9 @@ func (j *Job) first(match func(*Pod) bool) *Pod {
 	}
 	return nil
 }
+
+// was reports whether any pod that the job has had matches.
+func (j *Job) was(match func(*Pod) bool) bool { return slices.ContainsFunc(j.Pods, match) }
 
 func (j *Job) count(match func(*Pod) bool) int {
 	return len(slices.DeleteFunc(slices.Clone(j.Pods), func(p *Pod) bool { return !match(p) }))

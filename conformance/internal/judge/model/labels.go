@@ -29,7 +29,8 @@ func labelled(ending string, got, template map[string]string) (found []string) {
 func checkIdentity(job string, r Replica, got, template map[string]string) (faults []fault) {
 	for _, label := range [][2]string{{"job-name", job}, {"replica-type", r.Role}, {"replica-index", strconv.Itoa(r.Index)}} {
 		if found := labelled(label[0], got, template); !slices.Equal(found, label[1:]) {
-			faults = append(faults, fault{replicaLabels, fmt.Sprintf("to have the label %s=%s", label[0], label[1]), "it has " + cmp.Or(strings.Join(found, " and "), "none")})
+			expected := fmt.Sprintf("to have the label %s=%s", label[0], label[1])
+			faults = append(faults, fault{"labels-name-the-replica", expected, "it has " + cmp.Or(strings.Join(found, " and "), "none")})
 		}
 	}
 	return faults
@@ -37,9 +38,11 @@ func checkIdentity(job string, r Replica, got, template map[string]string) (faul
 
 func checkLabels(m *Manifest, r Replica, role RoleManifest, got map[string]string) []fault {
 	faults := checkIdentity(m.Metadata.Name, r, got, role.Template.Labels)
-	for _, label := range [][2]string{{"job-name", m.Metadata.Name}, {"replica-index", strconv.Itoa(r.Index)}, {"operator-name", "tfjob-controller"}} {
+	forKueue := [][2]string{{"job-name", m.Metadata.Name}, {"replica-index", strconv.Itoa(r.Index)}, {"operator-name", "tfjob-controller"}}
+	for _, label := range forKueue {
 		if value := got[labelPrefix+label[0]]; value != label[1] {
-			faults = append(faults, fault{kueueLabels, "to have the label " + labelPrefix + label[0] + "=" + label[1], "it has " + cmp.Or(value, "none")})
+			expected := "to have the label " + labelPrefix + label[0] + "=" + label[1]
+			faults = append(faults, fault{"kueue-cannot-find-pods", expected, "it has " + cmp.Or(value, "none")})
 		}
 	}
 	_, chief := m.role(Chief)
@@ -47,9 +50,10 @@ func checkLabels(m *Manifest, r Replica, role RoleManifest, got map[string]strin
 	leads := r.Role == Chief || r.Role == Master || !chief && !master && r == Replica{Worker, 0}
 	switch marked := slices.Contains(labelled("job-role", got, role.Template.Labels), "master"); {
 	case leads && !marked && role.Template.Labels[labelPrefix+"job-role"] == "":
-		faults = append(faults, fault{masterLabel, "to have the label job-role=master, as it leads the job", "it has not"})
+		faults = append(faults, fault{"master-label-misplaced", "to have the label job-role=master, as it leads the job", "it has not"})
 	case marked && !leads:
-		faults = append(faults, fault{masterLabel, "to lack the label job-role=master, as another replica leads the job", "it has it"})
+		const expected = "to lack the label job-role=master, as another replica leads the job"
+		faults = append(faults, fault{"master-label-misplaced", expected, "it has it"})
 	}
 	return faults
 }

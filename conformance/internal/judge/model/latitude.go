@@ -1,8 +1,13 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
 
-// This file holds two situations in which an operator may run a replica again, although no source asks it to.
+	"github.com/tfjoblab/tfjoblab/conformance/history"
+)
+
+// This file holds the situations in which an operator may run a replica again or fail a job, although no source asks it to.
 
 const (
 	// aftermath is how long after a stopped pod's end its peers may be taken to die of that, and excusesEach how often each may.
@@ -44,7 +49,8 @@ func (j *Job) noteStop(p *Pod, seen time.Time) {
 // mayHang holds for a chief that has long outlived every worker of a job with parameter servers.
 func (j *Job) mayHang(p *Pod, now time.Time) bool {
 	workers := j.Spec.Roles[Worker].Replicas
-	return p.Role == j.chief() && p.policy != Never && workers > 0 && j.Spec.Roles[PS].Replicas > 0 && allWorkers(workers, func(r Replica) bool {
+	canHang := p.Role == j.chief() && p.policy != Never && workers > 0 && j.Spec.Roles[PS].Replicas > 0
+	return canHang && allWorkers(workers, func(r Replica) bool {
 		worker := j.latest[r]
 		return worker != nil && worker.End == Succeeded && now.Sub(worker.endedAt) >= hangTime
 	})
@@ -55,4 +61,22 @@ func (j *Job) mayHangAgain(now time.Time) bool {
 	return j.first(func(p *Pod) bool {
 		return (p.End == Dismissed || p.End == Doubtful) && j.mayHang(p, p.endedAt) && now.Sub(p.endedAt) >= hangTime
 	}) != nil
+}
+
+// mayFailInDoubt holds where the history cannot rule out a cause, and for a job that cannot start, which other requirements are about.
+func (j *Job) mayFailInDoubt() bool {
+	if !j.actions.Known && (j.was(j.leavesDoubt) || len(j.latest) < len(j.Replicas())) {
+		return true
+	}
+	return j.actions.Refused || j.was(func(p *Pod) bool { return p.unstartable })
+}
+
+// leavesDoubt holds for a pod that an operator may have failed the job for. One that it has replaced is no such
+// cause once the replacement has run, unless there is a backoffLimit to count it against.
+func (j *Job) leavesDoubt(p *Pod) bool {
+	counts := slices.ContainsFunc(j.specs, func(s history.JobSpec) bool { return s.BackoffLimit != nil })
+	if next := j.latest[p.Replica]; next != p && next.ran && !counts {
+		return false
+	}
+	return p.End == Doubtful || !p.ran || p.End == Unended && p.shaky
 }

@@ -116,13 +116,16 @@ func (m *Manifest) Summary() (*history.JobSpec, *Uncovered) {
 	case chiefs+spec.Roles[Worker].Replicas == 0:
 		return nil, uncovered([]string{"spec", "tfReplicaSpecs"}, "nothing decides the job; give it a Chief or a Worker")
 	case m.Spec.SuccessPolicy != "" && !spec.AllWorkers:
-		return nil, uncovered([]string{"spec", "successPolicy"}, "%q is no successPolicy; write AllWorkers, or leave it out", m.Spec.SuccessPolicy)
+		const reason = "%q is no successPolicy; write AllWorkers, or leave it out"
+		return nil, uncovered([]string{"spec", "successPolicy"}, reason, m.Spec.SuccessPolicy)
 	case run.Clean != "" && !slices.Contains(CleanPolicies, run.Clean):
-		return nil, uncovered(policy("cleanPodPolicy"), "%q is no cleanPodPolicy; write one of %s", run.Clean, strings.Join(CleanPolicies, ", "))
+		const reason = "%q is no cleanPodPolicy; write one of %s"
+		return nil, uncovered(policy("cleanPodPolicy"), reason, run.Clean, strings.Join(CleanPolicies, ", "))
 	case run.ManagedBy != "" && run.ManagedBy != "kubeflow.org/training-operator":
 		return nil, uncovered(policy("managedBy"), "the job is managed by %s, and not by the operator", run.ManagedBy)
 	case ptr.Deref(run.BackoffLimit, 0) < 0, ptr.Deref(run.TTL, 0) < 0, ptr.Deref(run.Deadline, 1) < 1:
-		return nil, uncovered([]string{"spec", "runPolicy"}, "backoffLimit and ttlSecondsAfterFinished begin at 0, and activeDeadlineSeconds at 1")
+		const reason = "backoffLimit and ttlSecondsAfterFinished begin at 0, and activeDeadlineSeconds at 1"
+		return nil, uncovered([]string{"spec", "runPolicy"}, reason)
 	}
 	return spec, nil
 }
@@ -139,13 +142,15 @@ func (m *Manifest) checkRole(key string, others *history.JobSpec) *Uncovered {
 	case role.size() < 1:
 		return uncovered(at("replicas"), "%s has %d replicas; give it 1 or more, or leave the role out", key, role.size())
 	case role.RestartPolicy != "" && !slices.Contains(RestartPolicies, role.RestartPolicy):
-		return uncovered(at("restartPolicy"), "%q is no restartPolicy; write one of %s", role.RestartPolicy, strings.Join(RestartPolicies, ", "))
+		const reason = "%q is no restartPolicy; write one of %s"
+		return uncovered(at("restartPolicy"), reason, role.RestartPolicy, strings.Join(RestartPolicies, ", "))
 	case mainOf(&pod) == nil:
 		return uncovered(at("template", "spec", "containers"), "%s has no container named %s; rename the one that trains", key, MainContainer)
 	case slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return c.Image == "" }):
 		return uncovered(at("template", "spec", "containers"), "a container of %s has no image; give it any", key)
 	case len(validation.IsDNS1035Label(last)) > 0:
-		return uncovered([]string{"metadata", "name"}, "%q cannot name a Service; give the job a short name of lower-case letters, digits and dashes", last)
+		const reason = "%q cannot name a Service; give the job a short name of lower-case letters, digits and dashes"
+		return uncovered([]string{"metadata", "name"}, reason, last)
 	}
 	return nil
 }

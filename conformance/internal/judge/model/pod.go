@@ -65,7 +65,8 @@ type Pod struct {
 	// removed says that somebody other than the operator deleted it.
 	removed bool
 	endedAt time.Time
-	// exitedAt is when a container was last seen to end, and stoppedAt when the cluster was last seen to stop a member. Neither is moved back.
+	// exitedAt is when a container was last seen to end, and stoppedAt when the cluster was last seen to stop a member.
+	// Neither is moved back.
 	exitedAt, stoppedAt time.Time
 	// collateral marks a failure that may be no more than the program's answer to the stopping of a peer.
 	collateral bool
@@ -78,6 +79,11 @@ func (p *Pod) Runs() bool { return p.End == Unended && p.Phase == "Running" }
 func (p *Pod) InTransit() bool {
 	return !p.Gone && (p.Leaving || !p.isOver() && (!p.Runs() || !p.Working || p.stopping))
 }
+
+func exists(p *Pod) bool    { return !p.Gone }
+func stays(p *Pod) bool     { return !p.Leaving }
+func isStopped(p *Pod) bool { return p.End == Stopped }
+func isPending(p *Pod) bool { return p.Phase == "Pending" && !p.Leaving }
 
 func (p *Pod) isOver() bool { return p.Phase == "Succeeded" || p.Phase == "Failed" }
 
@@ -107,7 +113,7 @@ func (p *Pod) String() string {
 	return p.Replica.String() + " " + text
 }
 
-func (j *Job) applyPod(replica Replica, v Version) (broken *fault) {
+func (j *Job) applyPod(replica Replica, v Version) (broken fault) {
 	p := j.byUID[v.UID]
 	if p == nil {
 		broken = j.judgeCreation(replica)
@@ -131,8 +137,8 @@ func (j *Job) applyPod(replica Replica, v Version) (broken *fault) {
 			// Its program has failed, and only a sidecar or a slow kubelet keeps the phase from saying so.
 			p.End, p.endedAt, p.exitedAt = Failed, v.Seen, v.Seen
 		}
-		if p.removed = !j.actions.Known || byCluster; !p.removed && broken == nil {
-			broken = j.judgeDeletion(p, v.Seen)
+		if p.removed = !j.actions.Known || byCluster; !p.removed && broken.rule == "" {
+			broken = j.keepsItsPod(p, v.Seen)
 		}
 	}
 	p.Leaving, p.Gone = leaving, v.Change == history.Deleted
@@ -170,13 +176,18 @@ func (p *Pod) read(state *history.PodState, disturbed bool) {
 	restarts := 0
 	for _, c := range state.Containers {
 		restarts += int(c.Restarts)
-		if !c.Running && c.ExitCode == nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing", "CrashLoopBackOff"}, c.Reason) {
+		passing := []string{"", "ContainerCreating", "PodInitializing", "CrashLoopBackOff"}
+		if !c.Running && c.ExitCode == nil && !slices.Contains(passing, c.Reason) {
 			p.unstartable = true
 		}
 		if c.Name != MainContainer {
 			continue
 		}
-		if p.Working = c.Running; c.ExitCode != nil && !p.ownCode && (p.isOver() || p.policy == Never || p.policy == ExitCode || p.policy != Always && *c.ExitCode == 0) {
+		p.Working = c.Running
+		if c.ExitCode == nil || p.ownCode {
+			continue
+		}
+		if p.isOver() || p.policy == Never || p.policy == ExitCode || p.policy != Always && *c.ExitCode == 0 {
 			p.code, p.ownCode = c.ExitCode, !disturbed
 		}
 	}
@@ -186,43 +197,4 @@ func (p *Pod) read(state *history.PodState, disturbed bool) {
 	})
 	p.shaky = p.shaky || disturbed || hasEnded || restarts > 0 || p.ran && !state.Ready
 	p.ran = p.ran || state.Phase == "Running"
-}
-
-// fate is what a restart policy makes of a failed pod.
-type fate int
-
-const (
-	retried fate = iota
-	permanent
-	// either is for what Kubeflow's guide and its API comments disagree on.
-	either
-)
-
-func (p *Pod) fate() fate {
-	if byPolicy := p.fateByPolicy(); byPolicy != permanent || !p.collateral {
-		return byPolicy
-	}
-	return either
-}
-
-func (p *Pod) fateByPolicy() fate {
-	switch {
-	case p.policy == OnFailure || p.policy == Always:
-		return retried
-	case p.policy == Never:
-		return permanent
-	case p.policy != ExitCode:
-		return either
-	case p.evicted && (p.code == nil || *p.code == 0 || *p.code > 128):
-		return retried
-	case p.evicted || p.code == nil:
-		return either
-	}
-	switch *p.code {
-	case 1, 2, 126, 127:
-		return permanent
-	case 130, 137, 143:
-		return retried
-	}
-	return either
 }

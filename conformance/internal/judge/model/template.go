@@ -15,7 +15,7 @@ import (
 func checkTemplate(m *Manifest, role RoleManifest, pod *corev1.Pod) (faults []fault) {
 	template, expected := role.Template, "to hold all of its role's template"
 	if path := lacks(reflect.ValueOf(pod.Spec), reflect.ValueOf(template.Spec), "spec"); path != "" {
-		faults = append(faults, fault{templateSpec, expected, path + " is missing or changed"})
+		faults = append(faults, fault{"template-reaches-pods", expected, path + " is missing or changed"})
 	}
 	for _, part := range []struct {
 		name      string
@@ -23,20 +23,22 @@ func checkTemplate(m *Manifest, role RoleManifest, pod *corev1.Pod) (faults []fa
 	}{{"label", pod.Labels, template.Labels}, {"annotation", pod.Annotations, template.Annotations}} {
 		for _, key := range slices.Sorted(maps.Keys(part.want)) {
 			if value, has := part.got[key]; (!has || value != part.want[key]) && !isOperators(key) {
-				faults = append(faults, fault{templateMetadata, expected, fmt.Sprintf("the %s %s is missing or changed", part.name, key)})
+				seen := fmt.Sprintf("the %s %s is missing or changed", part.name, key)
+				faults = append(faults, fault{"template-metadata-dropped", expected, seen})
 			}
 		}
 	}
 	for _, finalizer := range template.Finalizers {
 		if !slices.Contains(pod.Finalizers, finalizer) {
-			faults = append(faults, fault{templateMetadata, expected, "the finalizer " + finalizer + " is missing"})
+			faults = append(faults, fault{"template-metadata-dropped", expected, "the finalizer " + finalizer + " is missing"})
 		}
 	}
 	own, got := marksOf(template), marksOf(corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec})
 	for _, key := range slices.Sorted(maps.Keys(m.Spec.Roles)) {
 		for _, mark := range marksOf(m.Spec.Roles[key].Template) {
 			if !slices.Contains(own, mark) && slices.Contains(got, mark) {
-				return append(faults, fault{templateSpec, "to have nothing of another role's template", "it has the " + mark + " of " + key})
+				seen := "it has the " + mark + " of " + key
+				return append(faults, fault{"template-reaches-pods", "to have nothing of another role's template", seen})
 			}
 		}
 	}
@@ -53,7 +55,8 @@ func isOperators(key string) bool {
 // marksOf lists parts of a template that no cluster would add to a pod by itself.
 func marksOf(t corev1.PodTemplateSpec) (marks []string) {
 	add := func(what, name string) {
-		if !isOperators(name) && name != configVariable && !strings.Contains(name, "kubernetes.io/") && !strings.HasPrefix(name, "nvidia.com/") {
+		clusters := strings.Contains(name, "kubernetes.io/") || strings.HasPrefix(name, "nvidia.com/")
+		if !isOperators(name) && name != configVariable && !clusters {
 			marks = append(marks, what+" "+name)
 		}
 	}

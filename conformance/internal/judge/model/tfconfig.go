@@ -50,11 +50,11 @@ func checkConfig(m *Manifest, r Replica, pod *corev1.Pod) []fault {
 	faults := []fault{checkOtherContainers(role, pod)}
 	switch {
 	case m.size() == 1 && variable.Value != users.Value && !m.Spec.DynamicWorkers:
-		return append(faults, fault{loneReplica, "to get no TF_CONFIG, as the job has one replica", "it has one"})
+		return append(faults, fault{"tfconfig-on-single-replica", "to get no TF_CONFIG, as the job has one replica", "it has one"})
 	case m.size() == 1 || variable.ValueFrom != nil:
 		return faults
 	case !set:
-		return append(faults, fault{clusterListed, "to get a TF_CONFIG", "its container " + MainContainer + " has none"})
+		return append(faults, fault{"tfconfig-lists-the-cluster", "to get a TF_CONFIG", "its container " + MainContainer + " has none"})
 	}
 	var config struct {
 		Cluster map[string]json.RawMessage `json:"cluster"`
@@ -64,17 +64,20 @@ func checkConfig(m *Manifest, r Replica, pod *corev1.Pod) []fault {
 		} `json:"task"`
 	}
 	if err := json.Unmarshal([]byte(variable.Value), &config); err != nil {
-		return append(faults, fault{clusterListed, "to get a TF_CONFIG with a cluster and a task", "it is not JSON of that shape"})
+		const expected = "to get a TF_CONFIG with a cluster and a task"
+		return append(faults, fault{"tfconfig-lists-the-cluster", expected, "it is not JSON of that shape"})
 	}
 	if (Replica{config.Task.Type, config.Task.Index}) != r {
-		return append(faults, fault{clusterListed, "to be told in TF_CONFIG that its task is " + r.String(), fmt.Sprintf("the task has another type, or the index %d", config.Task.Index)})
+		seen := fmt.Sprintf("the task has another type, or the index %d", config.Task.Index)
+		return append(faults, fault{"tfconfig-lists-the-cluster", "to be told in TF_CONFIG that its task is " + r.String(), seen})
 	}
 	for _, name := range slices.Sorted(maps.Keys(RoleKeys)) {
 		faults = append(faults, checkAddresses(m, r, pod.Namespace, name, addressesIn(config.Cluster[name])))
 	}
 	for name := range config.Cluster {
 		if RoleKeys[name] == "" {
-			faults = append(faults, fault{clusterListed, "to be told in TF_CONFIG of roles in lower case", "its cluster has another key"})
+			const expected = "to be told in TF_CONFIG of roles in lower case"
+			faults = append(faults, fault{"tfconfig-lists-the-cluster", expected, "its cluster has another key"})
 		}
 	}
 	return faults
@@ -89,7 +92,8 @@ func checkOtherContainers(role RoleManifest, pod *corev1.Pod) fault {
 		}
 		got, _ := configOf(&c)
 		if want, _ := configOf(&templates[i]); got.Value != want.Value {
-			return fault{sidecarConfig, "to get TF_CONFIG in " + MainContainer + " alone", "the container " + c.Name + " has it too"}
+			seen := "the container " + c.Name + " has it too"
+			return fault{"tfconfig-in-other-containers", "to get TF_CONFIG in " + MainContainer + " alone", seen}
 		}
 	}
 	return fault{}
@@ -107,14 +111,14 @@ func addressesIn(raw json.RawMessage) (addresses map[int]string) {
 
 func checkAddresses(m *Manifest, self Replica, namespace, name string, listed map[int]string) fault {
 	role, has := m.role(name)
-	rule, size := clusterListed, 0
+	rule, size := Rule("tfconfig-lists-the-cluster"), 0
 	if has {
 		size = role.size()
 	}
 	needed := func(index int) bool { return name != Evaluator || len(listed) > 0 }
 	if m.Spec.DynamicWorkers {
 		// Only a worker's view is documented: itself, and every parameter server.
-		if rule = sparseCluster; self.Role != Worker {
+		if rule = "sparse-config-wrong-key"; self.Role != Worker {
 			return fault{}
 		}
 		needed = func(index int) bool { return name == PS || self == Replica{name, index} }
@@ -140,7 +144,8 @@ func checkAddresses(m *Manifest, self Replica, namespace, name string, listed ma
 		case first != service || rest != "" && rest != namespace && rest != namespace+".svc" && !strings.HasPrefix(rest, namespace+".svc."):
 			return fault{rule, expected, "the address there does not lead to it"}
 		case port != strconv.Itoa(int(want)):
-			return fault{ownPort, fmt.Sprintf("to be told in TF_CONFIG that %s listens on %d", service, want), "it is told another port"}
+			expected := fmt.Sprintf("to be told in TF_CONFIG that %s listens on %d", service, want)
+			return fault{"custom-port-ignored", expected, "it is told another port"}
 		}
 	}
 	return fault{}
