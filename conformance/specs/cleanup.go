@@ -8,18 +8,21 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 )
 
 var cleanupSpecs = []spec{
 	cleanPolicyAll, cleanPolicyRunning, cleanPolicyNone, cleanNoneIgnoredOnLimit, defaultCleanPolicyLeavesPS,
-	pendingPodsSurviveCleanRunning, servicesLeakAfterFinish, ttlNotHonoured, ttlCountsFromFinish,
-	ttlPlusLimitCrashesOperator, repeatedDeletesAfterFinish, finishedJobStaysSilent, missingChildWedgesDeletion,
-	legacyTopLevelPolicyIgnored,
+	pendingPodsSurviveCleanRunning, servicesLeakAfterFinish, ttlNotHonoured, ttlCountsFromFinish, ttlPlusLimitCrashesOperator,
+	repeatedDeletesAfterFinish, finishedJobStaysSilent, missingChildWedgesDeletion, legacyTopLevelPolicyIgnored,
+	serviceOutlivesCleanedPod, expiredWithoutVerdict, failedServiceDeleteNotRetried,
 }
 
 // haveSpared holds if no pod of these replicas was ever deleted, or asked to go.
@@ -204,4 +207,33 @@ var legacyTopLevelPolicyIgnored = spec{id: "legacy-top-level-policy-ignored", bo
 	} else if !strings.Contains(refusal.Error(), field) {
 		s.Fail("the refusal to name "+field, refusal.Error())
 	}
+}}
+
+var serviceOutlivesCleanedPod = func() spec {
+	job := generate.NewJob().PS(1, model.Never).Workers(1, model.Never)
+	return provoke("service-outlives-cleaned-pod",
+		job.Clean("Running").Then("succeeds", generate.Exit("worker-0", 0)), job.Clean("All").Then("fails", generate.Exit("worker-0", 1)))
+}()
+
+var expiredWithoutVerdict = spec{id: "expired-without-verdict", body: func(s *Scenario) {
+	s.Use(NoProcesses(), Disruptive())
+	for _, job := range triggerEach(s, TFJob().Workers(1).TTL(0), byBackoff, byDeadline) {
+		job.GivenPer("ttl-plus-limit-crashes-operator", Or(BeFailed(), BeGone()))
+
+		job.Expect(HaveBeen(history.Failed))
+	}
+}}
+
+var failedServiceDeleteNotRetried = spec{id: "failed-service-delete-not-retried", body: func(s *Scenario) {
+	s.Use(NoProcesses())
+	job := s.Start(TFJob().Workers(1).Clean("All"))
+	job.Given(HaveServices("worker-0"))
+	refusal := s.Refuse(Calls{Verb: "delete", Resource: "services"}, apierrors.NewInternalError(errors.New("etcdserver: request timed out")), UntilLifted)
+
+	job.Replica("worker-0").Exit(0)
+	job.GivenPer("service-outlives-cleaned-pod", To("have had the deletion of its Service tried", func(Snapshot) bool { return refusal.Fired() > 0 }))
+	allowReaction(s)
+	refusal.Lift()
+
+	job.Eventually(HaveNoServices())
 }}

@@ -2,6 +2,7 @@ package specs
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 )
 
@@ -17,7 +20,8 @@ var completionSpecs = []spec{
 	psAndEvaluatorNeverDecide, decidingReplicaFailsJob, psFailureIgnored, chiefOnlyJobCrashesOperator,
 	evaluatorKilledBeforeFinalEval, evaluatorWaitIsBounded, successBeforePodFinishes, sidecarBlocksCompletion,
 	finishedWorkerRerunAfterGC, resultLostBeforeObserved, protectedResultsStrandNoPod, deadlineNeverFires,
-	deadlineIgnoredWhilePending, deadlineIgnoredWhileGangWaits, finishedJobFailsOnDeadline,
+	deadlineIgnoredWhilePending, deadlineIgnoredWhileGangWaits, finishedJobFailsOnDeadline, verdictWithoutCause,
+	failureEndsOnlySomeJobs, hugeDeadlineFailsAtOnce,
 }
 
 // countSucceeded shows that the operator has seen that many replicas of a role end well, whatever it made of that.
@@ -262,3 +266,20 @@ var finishedJobFailsOnDeadline = spec{id: "finished-job-fails-on-deadline", body
 
 	job.Consistently(BeSucceeded(), NeverHaveBeen(history.Failed))
 }}
+
+var verdictWithoutCause = spec{id: "verdict-without-cause", body: func(s *Scenario) {
+	s.Use(NoProcesses())
+	job := s.Start(TFJob().PS(1).Workers(1))
+	job.Replica("worker-0").Touch()
+	job.Replica("ps-0").DeleteService()
+	job.Consistently(BeUnfinished())
+}}
+
+var failureEndsOnlySomeJobs = func() spec {
+	job := generate.NewJob().Chief(model.Never).Workers(2, model.Never).Role("Evaluator", 1, model.Never)
+	return provoke("failure-ends-only-some-jobs",
+		job.Then("first-worker", generate.Exit("worker-0", 1)), job.Then("second-worker", generate.Exit("worker-1", 1)), job.Then("evaluator", generate.Exit("evaluator-0", 1)))
+}()
+
+var hugeDeadlineFailsAtOnce = provoke("huge-deadline-fails-at-once",
+	generate.NewJob().Workers(2, model.Never).Deadline(math.MaxInt64).Then("train", generate.Exit("worker-1", 0)))

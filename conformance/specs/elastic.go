@@ -7,12 +7,15 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 )
 
 var elasticSpecs = []spec{
 	dynamicWorkerLossFailsJob, dynamicWorkerPermanentExit, scaleInFailsJob, staleTFConfigAfterResize, kubectlScale,
-	kubectlScaleAddsNoRole,
+	kubectlScaleAddsNoRole, resizeRerunsFinishedJob, removedWorkerCountsAsSucceeded, scaleInPastAGapWedgesJob,
 }
 
 var dynamicWorkerLossFailsJob = spec{id: "dynamic-worker-loss-fails-job", body: func(s *Scenario) {
@@ -102,3 +105,21 @@ var kubectlScaleAddsNoRole = spec{id: "kubectl-scale-adds-no-role", body: func(s
 
 	Expect(job.TryScaleSubresource(3)).NotTo(Succeed(), "kubectl scale to be refused unless the key is Worker")
 }}
+
+var resizeRerunsFinishedJob = spec{id: "resize-reruns-finished-job", body: func(s *Scenario) {
+	job := s.Start(TFJob().Chief().Workers(1))
+
+	unwatched(s, func() {
+		job.Replica("chief-0").Exit(0)
+		job.Scale("Worker", 2)
+	})
+
+	job.Eventually(Or(BeSucceeded(), haveHadPods("chief-0", ">", 1)))
+	job.Expect(BeSucceeded(), HaveIncarnations("chief-0", 1))
+}}
+
+var removedWorkerCountsAsSucceeded = provoke("removed-worker-counts-as-succeeded",
+	generate.NewJob().Workers(2, model.OnFailure).Dynamic().Then("train", generate.Exit("worker-1", 0), generate.Scale(1)))
+
+var scaleInPastAGapWedgesJob = provoke("scale-in-past-a-gap-wedges-job", generate.NewJob().Workers(4, model.OnFailure).Dynamic().Then("train",
+	generate.Away(script.Step{DeletePod: &script.End{Replica: "worker-2"}}, generate.Scale(2))...))

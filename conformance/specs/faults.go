@@ -12,8 +12,8 @@ import (
 )
 
 var faultsSpecs = []spec{
-	delayedJobWatch, cutWatch, expiredWatch, throttledRequests, serverErrors, lostReplies, statusConflicts,
-	apiServerRestart,
+	delayedJobWatch, cutWatch, expiredWatch, throttledRequests, serverErrors, lostReplies, statusConflicts, apiServerRestart,
+	missedPodDeletion,
 }
 
 // pair is a chief, which decides, and a worker, which is left to clean up.
@@ -130,4 +130,22 @@ var apiServerRestart = spec{id: "api-server-restart", body: func(s *Scenario) {
 	ending.EventuallyAfter(s.Timeouts.Act, BeSucceeded(), HavePods("chief-0"))
 	next.EventuallyAfter(s.Timeouts.Act, BeRunning())
 	staying.Expect(BeRunning(), HaveRunningPods(2), haveRunOnce())
+}}
+
+var missedPodDeletion = spec{id: "missed-pod-deletion", body: func(s *Scenario) {
+	s.Use(NoProcesses())
+	job := s.Start(pair().Restart(EveryRole, "OnFailure"))
+	job.Given(HaveActive(2))
+
+	release := s.HoldWatches("pods")
+	job.Replica("worker-0").ForceDelete()
+	s.ExpireWatches("pods")
+	release()
+	job.EventuallyAfter(backOff(1), Or(HaveIncarnations("worker-0", 2), BeFailed()))
+
+	other := s.Start(pair().Named("other").Restart(EveryRole, "OnFailure"))
+	s.Operator().Kill()
+	other.Replica("worker-0").ForceDelete()
+	s.Operator().Start()
+	other.EventuallyAfter(backOff(1), Or(HaveIncarnations("worker-0", 2), BeFailed()))
 }}

@@ -17,13 +17,12 @@ import (
 )
 
 var gangSpecs = []spec{
-	podsCreatedBeforeGangAdmitted, podgroupAdmissionNotNoticed, statusRejectedWhileGangPending,
-	podgroupUpdateCrashesOperator, gangSchedulerNameNotSet, podsNotLinkedToPodGroup, singleReplicaGetsNoGroup,
-	schedulingPolicyNotPropagated, podgroupEmptyQueue, podgroupQueueOverwritten, jobQueueMutable,
-	podgroupStaleAfterResize, restartDeletesPodgroup, recreatedGangLosesPodgroup, podgroupCleanupAfterTTL,
-	podgroupCleanupAfterLimit, podgroupAPIMissingSilent, minresourcesOmitsGPUs, minresourcesUndercounts,
+	podsCreatedBeforeGangAdmitted, podgroupAdmissionNotNoticed, statusRejectedWhileGangPending, podgroupUpdateCrashesOperator,
+	gangSchedulerNameNotSet, podsNotLinkedToPodGroup, singleReplicaGetsNoGroup, schedulingPolicyNotPropagated, podgroupEmptyQueue,
+	podgroupQueueOverwritten, jobQueueMutable, podgroupStaleAfterResize, restartDeletesPodgroup, recreatedGangLosesPodgroup,
+	podgroupCleanupAfterTTL, podgroupCleanupAfterLimit, podgroupAPIMissingSilent, minresourcesOmitsGPUs, minresourcesUndercounts,
 	gangWaitingTouchWrites, coschedulingGangNotFormed, coschedulingSchedulerNameNotSet, coschedulingPolicyIgnored,
-	coschedulingGroupOutlivesJob,
+	coschedulingGroupOutlivesJob, gangShortAfterFinish, coschedulingShortAfterFinish, minresourcesMissPodLimits,
 }
 
 func cpu(quantity string) corev1.ResourceList {
@@ -93,17 +92,7 @@ var gangSchedulerNameNotSet = spec{id: "gang-scheduler-name-not-set", body: func
 	Expect(other.Replica("worker-0").Pod().Spec.SchedulerName).To(Equal("other"), "a pod to keep the scheduler that its template names")
 }}
 
-var podsNotLinkedToPodGroup = spec{id: "pods-not-linked-to-podgroup", body: func(s *Scenario) {
-	job := s.Submit(TFJob().PS(1).Workers(1))
-	job.NudgePastGang()
-
-	for _, role := range []string{"ps", "worker"} {
-		Expect(job.Replica(role+"-0").Pod().Annotations).To(And(
-			HaveKeyWithValue("scheduling.k8s.io/group-name", job.PodGroup().GetName()),
-			HaveKeyWithValue("volcano.sh/task-spec", role),
-		), "%s-0 to name its PodGroup and its task", role)
-	}
-}}
+var podsNotLinkedToPodGroup = look("pods-not-linked-to-podgroup", TFJob().PS(1).Workers(1))
 
 var singleReplicaGetsNoGroup = spec{id: "single-replica-gets-no-group", body: func(s *Scenario) {
 	job := s.Submit(TFJob().Workers(1))
@@ -312,4 +301,32 @@ var coschedulingGroupOutlivesJob = spec{id: "coscheduling-group-outlives-job", b
 
 	job.Replica("worker-0").Exit(0)
 	job.Eventually(BeSucceeded(), HavePodGroups(0))
+}}
+
+// expectChiefToReturn replaces the chief of a gang one of whose workers has finished.
+func expectChiefToReturn(s *Scenario, meanwhile func(finished Replica)) {
+	job := s.Start(TFJob().Chief().Workers(2).Restart(EveryRole, "OnFailure"))
+	job.Replica("worker-1").Exit(0)
+	job.Given(countSucceeded("Worker", 1))
+	meanwhile(job.Replica("worker-1"))
+
+	job.Replica("chief-0").ForceDelete()
+
+	job.EventuallyUnfinished(HaveReplaced("chief-0"))
+}
+
+var gangShortAfterFinish = spec{id: "gang-short-after-finish", body: func(s *Scenario) { expectChiefToReturn(s, Replica.ForceDelete) }}
+
+var coschedulingShortAfterFinish = spec{id: "coscheduling-short-after-finish", body: func(s *Scenario) { expectChiefToReturn(s, func(Replica) {}) }}
+
+var minresourcesMissPodLimits = spec{id: "minresources-miss-pod-limits", body: func(s *Scenario) {
+	s.Use(HeldGangs())
+
+	job := s.Submit(TFJob().Workers(2).Template(EveryRole, func(t *corev1.PodTemplateSpec) {
+		t.Spec.InitContainers, t.Spec.Containers[0].Resources = nil, corev1.ResourceRequirements{}
+		t.Spec.Resources = &corev1.ResourceRequirements{Limits: cpu("100m")}
+	}))
+
+	job.PodGroup()
+	job.Eventually(HaveGang(Gang{MinResources: cpu("200m")}))
 }}

@@ -17,10 +17,11 @@ import (
 )
 
 var identitySpecs = []spec{
-	childrenHaveStableNames, templateReachesPods, templateMetadataDropped, tfconfigListsTheCluster,
-	tfconfigOnSingleReplica, evaluatorInClusterSpec, tfconfigEnvironmentMissing, hardcodedClusterDomain,
-	customPortIgnored, serviceOmitsPorts, unnamedPortBreaksService, serviceSelectorMissesPod, roleNameCase,
-	sparseConfigWrongKey, sparseConfigOmitsChief, sparsePSIndexOutOfRange, parameterServerTraining, multiWorkerTraining,
+	childrenHaveStableNames, templateReachesPods, templateMetadataDropped, tfconfigListsTheCluster, tfconfigOnSingleReplica,
+	evaluatorInClusterSpec, tfconfigEnvironmentMissing, hardcodedClusterDomain, customPortIgnored, serviceOmitsPorts,
+	unnamedPortBreaksService, serviceSelectorMissesPod, roleNameCase, sparseConfigWrongKey, sparseConfigOmitsChief,
+	sparsePSIndexOutOfRange, parameterServerTraining, multiWorkerTraining, hostNetworkPortClash, peersUnresolvableUntilReady,
+	labelsNameTheReplica, masterLabelMisplaced, tfconfigInOtherContainers,
 }
 
 // launch is Start for a spec that only reads the children, and so needs no process.
@@ -109,13 +110,7 @@ var tfconfigListsTheCluster = spec{id: "tfconfig-lists-the-cluster", body: func(
 	}
 }}
 
-var tfconfigOnSingleReplica = spec{id: "tfconfig-on-single-replica", body: func(s *Scenario) {
-	job := launch(s, TFJob().Workers(1))
-
-	if value, set := job.Snapshot().Env("worker-0", "TF_CONFIG"); set {
-		s.Fail("the only replica to get no TF_CONFIG", "TF_CONFIG="+value)
-	}
-}}
+var tfconfigOnSingleReplica = look("tfconfig-on-single-replica", TFJob().Workers(1))
 
 var evaluatorInClusterSpec = spec{id: "evaluator-in-cluster-spec", body: func(s *Scenario) {
 	job := launch(s, TFJob().Chief().Workers(1).Evaluators(1))
@@ -146,13 +141,7 @@ var hardcodedClusterDomain = spec{id: "hardcoded-cluster-domain", body: func(s *
 var serverOnItsOwnPorts = listenOn(TFJob().PS(1).Workers(1), "PS",
 	corev1.ContainerPort{Name: "profiler", ContainerPort: 6009}, corev1.ContainerPort{Name: "tfjob-port", ContainerPort: 3333})
 
-var customPortIgnored = spec{id: "custom-port-ignored", body: func(s *Scenario) {
-	job, names := launch(s, serverOnItsOwnPorts), anyDomain(s)
-
-	for _, replica := range []string{"ps-0", "worker-0"} {
-		job.Expect(names.tell(replica, "ps", 1, 3333), names.tell(replica, "worker", 1, 2222))
-	}
-}}
+var customPortIgnored = look("custom-port-ignored", serverOnItsOwnPorts)
 
 var serviceOmitsPorts = spec{id: "service-omits-ports", body: func(s *Scenario) {
 	job := launch(s, serverOnItsOwnPorts)
@@ -217,11 +206,7 @@ var roleNameCase = spec{id: "role-name-case", body: func(s *Scenario) {
 	job.Eventually(BeSucceeded())
 }}
 
-var sparseConfigWrongKey = spec{id: "sparse-config-wrong-key", body: func(s *Scenario) {
-	job, names := launch(s, TFJob().PS(2).Workers(2).DynamicWorkers()), anyDomain(s)
-
-	job.Expect(names.tell("worker-1", "ps", 2, 2222), tellItsTask("worker-1"), names.tellOf("worker-1", "worker", 1))
-}}
+var sparseConfigWrongKey = look("sparse-config-wrong-key", TFJob().PS(2).Workers(2).DynamicWorkers())
 
 var sparseConfigOmitsChief = spec{id: "sparse-config-omits-chief", body: func(s *Scenario) {
 	job, names := launch(s, TFJob().Chief().PS(2).Workers(1).DynamicWorkers()), anyDomain(s)
@@ -251,3 +236,29 @@ var multiWorkerTraining = spec{id: "multi-worker-training", body: func(s *Scenar
 
 	finishTraining(job)
 }}
+
+var hostNetworkPortClash = spec{id: "host-network-port-clash", body: func(s *Scenario) {
+	s.HoldPods()
+
+	job := s.Submit(listenOn(TFJob().Workers(2), EveryRole, corev1.ContainerPort{ContainerPort: 2222}).
+		Template(EveryRole, func(t *corev1.PodTemplateSpec) { t.Spec.HostNetwork = true }))
+
+	job.Eventually(HavePods("worker-0", "worker-1"), exposePorts("worker-0", 2222))
+}}
+
+var peersUnresolvableUntilReady = spec{id: "peers-unresolvable-until-ready", body: func(s *Scenario) {
+	job := s.Submit(TFJob().Workers(2).Trains(faketf.Script{Strategy: faketf.MultiWorker, Steps: steps}).
+		Template(EveryRole, func(t *corev1.PodTemplateSpec) {
+			t.Spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: "example.com/group-formed"}}
+		}))
+
+	job.Eventually(BeSucceeded())
+}}
+
+var labelsNameTheReplica = look("labels-name-the-replica", TFJob().PS(1).Workers(2).Template(EveryRole, func(t *corev1.PodTemplateSpec) {
+	t.Labels = map[string]string{"training.kubeflow.org/replica-index": "7"} // As in a template that was copied from a pod.
+}))
+
+var masterLabelMisplaced = look("master-label-misplaced", TFJob().Chief().Workers(1), TFJob().Role("Master", 1), TFJob().PS(1).Workers(2))
+
+var tfconfigInOtherContainers = look("tfconfig-in-other-containers", TFJob().Workers(2).Sidecar("Worker", "board"))

@@ -23,7 +23,7 @@ var invariantsSpecs = []spec{
 	operatorNeverCrashes,
 }
 
-// These specs mostly tempt an operator and assert nothing: package invariant judges their histories, and every other spec's.
+// These specs mostly provoke an operator and assert nothing: package invariant judges their histories, and every other spec's.
 
 // allowReaction gives the operator a quiet window in which to go wrong.
 func allowReaction(s *Scenario) { s.RequestsAfter(func() {}) }

@@ -21,7 +21,7 @@ import (
 var ownershipSpecs = []spec{
 	serviceLacksOwner, finalizersPermissionMissing, deletedServiceComesBack, jobDeletionCrashesOperator,
 	recreatedJobInheritsOldState, recreatedJobWaitsMinutes, sameNameOtherKindConfusion, changedControllerNotNoticed,
-	orphanAdoptionCrashesOperator, foreignPodGroupRewritten, upgradeLosesOldPods,
+	orphanAdoptionCrashesOperator, foreignPodGroupRewritten, upgradeLosesOldPods, namesakesInTwoNamespaces,
 }
 
 // leaveAlone holds until the operator changes or deletes the object of that name.
@@ -207,4 +207,34 @@ var upgradeLosesOldPods = spec{id: "upgrade-loses-old-pods", body: func(s *Scena
 	job.Replica("worker-0").Exit(0)
 
 	job.Eventually(BeSucceeded(), HaveIncarnations("worker-0", 1))
+}}
+
+// It starts early, while the cluster holds little for the proxy to sift.
+var namesakesInTwoNamespaces = spec{id: "namesakes-in-two-namespaces", long: true, body: func(s *Scenario) {
+	s.Use(NoProcesses())
+	s.Beside(func(other *Scenario) {
+		manifest := TFJob().Restart(EveryRole, "ExitCode").BackoffLimit(2).Clean("All")
+		here := s.Start(manifest.Workers(2))
+		there := other.Submit(manifest.Workers(3).PS(1))
+		whole := []string{"ps-0", "worker-0", "worker-1", "worker-2"}
+		untouched := []Matcher{BeRunning(), HaveRunningPods(4), HaveServices(whole...), HaveActive(4), HaveIncarnations("worker-1", 1)}
+		there.Eventually(untouched...)
+
+		retry := func(job *Job, replica string) {
+			job.Replica(replica).Exit(137)
+			job.EventuallyAfter(backOff(1), Or(BeFailed(), HaveReplaced(replica)))
+			job.GivenPer("exitcode-retry-fails-job", BeUnfinished())
+		}
+		retry(here, "worker-1")
+		retry(there, "ps-0")
+		here.Replica("worker-1").Exit(0)
+		here.Replica("worker-0").Exit(0)
+		here.Eventually(BeSucceeded(), HaveNoPods())
+		here.Delete(metav1.DeletePropagationBackground)
+		there.Eventually(untouched...)
+		there.Consistently(untouched...)
+
+		there.Replica("worker-1").Exit(1)
+		there.Eventually(BeFailed(), HaveNoPods())
+	})
 }}

@@ -11,16 +11,18 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
 var restartSpecs = []spec{
 	restartPolicyReachesPods, neverMeansNoRetry, retryShowsAsRestarting, exitcodeRetryFailsJob, exitcodeRangeMismatch,
-	permanentExitStuckRestarting, exitcodeIgnoresBackoffLimit, evictedWithoutExitCodeRetried,
-	inPlaceRestartsReachBackoffLimit, initCrashloopEscapesBackoff, evictedOnfailurePodFailsJob,
-	restartingMasksPermanentFailure, terminatingPodCountedActive, gracefulPodDeleteFailsJob, failedCreateStallsRetry,
-	deletedPodNotReplacedPromptly,
+	permanentExitStuckRestarting, exitcodeIgnoresBackoffLimit, evictedWithoutExitCodeRetried, inPlaceRestartsReachBackoffLimit,
+	initCrashloopEscapesBackoff, evictedOnfailurePodFailsJob, restartingMasksPermanentFailure, terminatingPodCountedActive,
+	gracefulPodDeleteFailsJob, failedCreateStallsRetry, deletedPodNotReplacedPromptly, defaultRestartPolicy,
+	exitCodeOfAnotherContainer, podDeletedWithoutCause,
 }
 
 // loneWorker keeps a spec clear of exitcode-retry-fails-job, which takes a second replica that runs on.
@@ -46,17 +48,9 @@ func haveHadPods(replica string, comparator string, n int) Matcher {
 	return Have(fmt.Sprintf("had %s %d pods for %s", comparator, n, replica), incarnations, BeNumerically(comparator, n))
 }
 
-var restartPolicyReachesPods = spec{id: "restart-policy-reaches-pods", body: func(s *Scenario) {
-	s.Use(NoProcesses())
-	job := s.Submit(TFJob().Chief().PS(1).Workers(1).Evaluators(1).
-		Restart("PS", "Always").Restart("Worker", "OnFailure").Restart("Evaluator", "ExitCode").
-		Template("Chief", func(t *corev1.PodTemplateSpec) { t.Spec.RestartPolicy = corev1.RestartPolicyAlways }))
-
-	// The kubelet must leave an ExitCode container dead, or the operator could never read its code.
-	for replica, want := range inOrder(map[string]string{"chief-0": "Never", "ps-0": "Always", "worker-0": "OnFailure", "evaluator-0": "Never"}) {
-		Expect(job.Replica(replica).Pod().Spec.RestartPolicy).To(BeEquivalentTo(want), "the restartPolicy of %s to be %s", replica, want)
-	}
-}}
+var restartPolicyReachesPods = look("restart-policy-reaches-pods", TFJob().Chief().PS(1).Workers(1).Evaluators(1).
+	Restart("PS", "Always").Restart("Worker", "OnFailure").Restart("Evaluator", "ExitCode").
+	Template("Chief", func(t *corev1.PodTemplateSpec) { t.Spec.RestartPolicy = corev1.RestartPolicyAlways }))
 
 var neverMeansNoRetry = spec{id: "never-means-no-retry", body: func(s *Scenario) {
 	job := s.Start(loneWorker("Never"))
@@ -287,3 +281,24 @@ var deletedPodNotReplacedPromptly = spec{id: "deleted-pod-not-replaced-promptly"
 
 	job.EventuallyUnfinishedAfter(backOff(3), HaveIncarnations("worker-0", 4), HaveRunning("worker-0"))
 }}
+
+var defaultRestartPolicy = look("default-restart-policy", TFJob().Workers(1).Without("spec", "tfReplicaSpecs", "Worker", "restartPolicy"))
+
+// The other container comes first, both in the template and by name, and ends the other way.
+var exitCodeOfAnotherContainer = spec{id: "exit-code-of-another-container", body: func(s *Scenario) {
+	end := func(name string, other, main int) *Job {
+		job := s.Start(TFJob().Named(name).Workers(1).Restart(EveryRole, "ExitCode").Template(EveryRole, func(t *corev1.PodTemplateSpec) {
+			t.Spec.Containers = slices.Insert(t.Spec.Containers, 0, Container("agent", faketf.Script{Strategy: faketf.Idle}))
+		}))
+		job.Replica("worker-0").Container("agent").Exit(other)
+		job.Replica("worker-0").Exit(main)
+		return job
+	}
+	retried, failed := end("retried", 0, 137), end("failed", 137, 1)
+
+	retried.EventuallyUnfinishedAfter(backOff(1), HaveReplaced("worker-0"))
+	failed.Eventually(BeFailed(), HaveIncarnations("worker-0", 1))
+}}
+
+var podDeletedWithoutCause = provoke("pod-deleted-without-cause",
+	generate.NewJob().PS(1, model.Never).Workers(3, model.ExitCode).Clean("All").Then("train", generate.Exit("worker-1", 137), generate.Exit("worker-2", 0)))

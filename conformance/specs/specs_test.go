@@ -1,6 +1,9 @@
 package specs
 
 import (
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -34,5 +37,18 @@ func TestCasesComeInOrder(t *testing.T) {
 	}
 	if !slices.Equal(got, []int{1, 2, 3, 4, 5}) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestEverySpecIsInAFileOfItsArea(t *testing.T) {
+	for _, r := range requirement.All() {
+		files, _ := filepath.Glob(r.Area + "*.go")
+		defined := regexp.MustCompile(`(id: |[a-z]\()"` + r.ID + `"`)
+		if !slices.ContainsFunc(files, func(file string) bool {
+			source, err := os.ReadFile(file)
+			return err == nil && defined.Match(source)
+		}) {
+			t.Errorf("the spec of %s is in none of %v", r.ID, files)
+		}
 	}
 }

@@ -10,8 +10,10 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
@@ -20,8 +22,9 @@ import (
 )
 
 var startSpecs = []spec{
-	hostNetworkPeersUnresolvable, simultaneousJobsSplitQuota, quotaHoldersNeverGiveWay, correctedTemplateIgnored, unstartedPodUnexplained,
-	resumedJobShownSuspended, namespaceDefaultsIgnored,
+	hostNetworkPeersUnresolvable, simultaneousJobsSplitQuota, quotaHoldersNeverGiveWay, correctedTemplateIgnored,
+	unstartedPodUnexplained, resumedJobShownSuspended, namespaceDefaultsIgnored, createsInDyingNamespace, quotaSplitBetweenJobs,
+	stuckCreatingUnexplained, failedInitContainerUnnamed,
 }
 
 var hostNetworkPeersUnresolvable = spec{id: "host-network-peers-unresolvable", body: func(s *Scenario) {
@@ -153,4 +156,71 @@ var namespaceDefaultsIgnored = spec{id: "namespace-defaults-ignored", body: func
 
 	plain.Eventually(BeSucceeded())
 	own.Consistently(BeUnfinished())
+}}
+
+// limitPods returns once a ResourceQuota of that many pods is in force.
+func limitPods(s *Scenario, n int64) {
+	limit := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(n, resource.DecimalSI)}
+	s.Do("limit the namespace to "+limit.Pods().String()+" pods", func(ctx context.Context, api client.Client) error {
+		quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "pods"}, Spec: corev1.ResourceQuotaSpec{Hard: limit}}
+		err := api.Create(ctx, quota)
+		if apierrors.IsAlreadyExists(err) {
+			err = api.Patch(ctx, quota, client.Merge)
+		}
+		return errors.Join(err, wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+			err := api.Get(ctx, client.ObjectKeyFromObject(quota), quota)
+			return quota.Status.Hard.Pods().Equal(*limit.Pods()), err
+		}))
+	})
+}
+
+var createsInDyingNamespace = spec{id: "creates-in-dying-namespace", body: func(s *Scenario) {
+	job := s.Start(TFJob().Workers(1))
+	terminating := apierrors.NewForbidden(corev1.Resource("pods"), "train-worker-0", errors.New("the namespace is being terminated"))
+	terminating.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause}}
+	creates := Calls{Verb: "create", Resource: "pods"}
+	refusal := s.Refuse(creates, terminating, UntilLifted)
+
+	requests := s.RequestsAfter(func() {
+		vanish(s, job.Replica("worker-0"))
+		refusal.Await()
+	})
+
+	// An operator's own status writes may wake it for a few more tries.
+	atMost(s, 3, "attempts to create a pod", creates.Among(requests))
+}}
+
+var quotaSplitBetweenJobs = spec{id: "quota-split-between-jobs", body: func(s *Scenario) {
+	s.Use(Disruptive())
+	limitPods(s, 2)
+	first := s.Submit(TFJob().Named("first").Workers(4))
+	first.Given(HaveRunningPods(2))
+	first.Consistently(BeUnfinished()) // Its retries slow down meanwhile.
+
+	limitPods(s, 4)
+	second := s.Submit(TFJob().Named("second").Workers(4))
+
+	first.Eventually(HaveRunningPods(4))
+	first.Delete(metav1.DeletePropagationBackground)
+	limitPods(s, 8)
+	second.Eventually(HaveRunningPods(4))
+}}
+
+var stuckCreatingUnexplained = spec{id: "stuck-creating-unexplained", body: func(s *Scenario) {
+	job := s.Submit(behindGate(TFJob().Workers(1)))
+	pod := job.Replica("worker-0").Pod().DeepCopy()
+
+	s.Do(pod.Name+" has been in ContainerCreating for long", func(ctx context.Context, api client.Client) error {
+		return api.Status().Patch(ctx, pod, client.RawPatch(types.MergePatchType, []byte(`{"status":{
+			"conditions":[{"type":"PodScheduled","status":"True","lastTransitionTime":"2020-01-01T00:00:00Z"}],
+			"containerStatuses":[{"name":"tensorflow","image":"x","imageID":"","ready":false,"restartCount":0,"state":{"waiting":{"reason":"ContainerCreating"}}}]}}`)))
+	})
+
+	job.EventuallyUnfinished(haveConditionSaying(pod.Name), HaveWarning(pod.Name))
+}}
+
+var failedInitContainerUnnamed = spec{id: "failed-init-container-unnamed", body: func(s *Scenario) {
+	job := s.Submit(failingInit(loneWorker("ExitCode")).BackoffLimit(1))
+
+	job.Eventually(Or(HaveWarning("download"), haveConditionSaying("download")))
 }}

@@ -18,9 +18,9 @@ import (
 var statusSpecs = []spec{
 	statusFollowsPods, runningWhileMembersPending, pendingCountedAsActive, replicaCountsWipedAtFinish,
 	succeededJobKeepsActiveCounts, stoppedWorkersNotCounted, failedJobKeepsActiveCounts, completionTimeMissing,
-	failedWithoutCompletionTime, createdConditionMissing, noStateWhileCreationRefused, transitionTimeChurn,
-	terminalStateNotLast, podStartErrorsInvisible, startErrorInStatus, exitCodeNotShown, noStateColumn,
-	columnsShowProgress,
+	failedWithoutCompletionTime, createdConditionMissing, noStateWhileCreationRefused, transitionTimeChurn, terminalStateNotLast,
+	podStartErrorsInvisible, startErrorInStatus, exitCodeNotShown, noStateColumn, columnsShowProgress, laterLedgerOverwritten,
+	unreadableStatusStopsOperator,
 }
 
 var statusFollowsPods = spec{id: "status-follows-pods", body: func(s *Scenario) {
@@ -312,4 +312,30 @@ var columnsShowProgress = spec{id: "columns-show-progress", body: func(s *Scenar
 	if row := job.TableRow(); row["Finished"] == "" || !strings.Contains(row["Message"], "ps-0") {
 		s.Fail("kubectl get -o wide to show when the job Finished, and ps-0 in its Message", row.String())
 	}
+}}
+
+var laterLedgerOverwritten = spec{id: "later-ledger-overwritten", body: func(s *Scenario) {
+	const later = `{"version":999,"finished":["worker-0"]}`
+	job := s.Start(TFJob().Chief().Workers(1))
+	job.Replica("worker-0").Exit(0)
+	job.Given(countSucceeded("Worker", 1), Be("Ledger"))
+	warned := haveWarningUnlike(job)
+
+	unwatched(s, func() {
+		at := slices.IndexFunc(job.Snapshot().Status.Conditions, func(c history.Condition) bool { return c.Type == "Ledger" })
+		job.PatchStatus("a later release writes the ledger", `[{"op":"replace","path":"/status/conditions/%d/message","value":%q}]`, at, later)
+		job.Replica("worker-0").ForceDelete()
+	})
+
+	job.Eventually(Or(warned, Not(haveConditionSaying(later))))
+	job.Consistently(haveConditionSaying(later), HaveIncarnations("worker-0", 1), BeUnfinished())
+}}
+
+var unreadableStatusStopsOperator = spec{id: "unreadable-status-stops-operator", body: func(s *Scenario) {
+	s.Use(Disruptive())
+	job := s.Start(TFJob().Workers(1))
+
+	job.PatchStatus("write a time in lower case", `[{"op":"add","path":"/status/startTime","value":"2026-01-01t00:00:00z"}]`)
+
+	serveAnotherJob(s)
 }}

@@ -25,8 +25,8 @@ func table(id string, rows func() []script.Scenario) spec {
 	}}
 }
 
-// tempt is the spec of a rule that the model states. It passes only if each of its steps was taken.
-func tempt(id string, rows ...script.Scenario) spec {
+// provoke is the spec of a rule that the model states. It passes only if each of its steps was taken.
+func provoke(id string, rows ...script.Scenario) spec {
 	return spec{id: id, body: func(s *Scenario) {
 		play(s, rows, judging{own: id, blocks: func(rule requirement.Requirement) bool { return rule.Level == requirement.Core }})
 	}}
@@ -140,4 +140,14 @@ func (j judging) verdictsOfRow(outcome player.Outcome, file string) (all []verdi
 		all = append(all, verdict{outcome: report.Unsupported, message: outcome.Notes[0]})
 	}
 	return all
+}
+
+// look is the spec of a rule on children, which any cluster can play.
+func look(id string, jobs ...Manifest) spec {
+	return spec{id: id, body: func(s *Scenario) {
+		s.Use(NoProcesses())
+		for i, job := range jobs {
+			s.Start(job.Named(fmt.Sprint("train-", i)))
+		}
+	}}
 }

@@ -20,8 +20,8 @@ func TestRowsPassOnlyIfTheyWerePlayed(t *testing.T) {
 	wentOn := player.Outcome{Breaches: broke(mild), Waived: mild}
 	cutShort := player.Outcome{Breaches: broke(mild), Waived: mild, CutShort: true}
 	for name, c := range map[string]struct {
-		rows         []player.Outcome
-		table, tempt string
+		rows           []player.Outcome
+		table, provoke string
 	}{
 		"all is well":                  {[]player.Outcome{{}}, "passed", "passed"},
 		"a core rule":                  {[]player.Outcome{{}, {Breaches: broke(core)}}, "blocked " + core, "blocked " + core},
@@ -34,7 +34,7 @@ func TestRowsPassOnlyIfTheyWerePlayed(t *testing.T) {
 		"a pod that stuck":             {[]player.Outcome{wentOn, {Stuck: "it stayed Pending"}}, "error", "error"},
 	} {
 		blocks := func(rule requirement.Requirement) bool { return rule.Level == requirement.Core }
-		for want, j := range map[*string]judging{&c.table: {blocks: blocks}, &c.tempt: {own: own, blocks: blocks}} {
+		for want, j := range map[*string]judging{&c.table: {blocks: blocks}, &c.provoke: {own: own, blocks: blocks}} {
 			v := j.verdictOn(c.rows, func(int) string { return "row.yaml" })
 			got := string(v.outcome)
 			if v.rule != "" {

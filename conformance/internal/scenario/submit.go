@@ -44,7 +44,7 @@ func (s *Scenario) build(m Manifest) *unstructured.Unstructured {
 	if m.script.ModelDir != "" && (m.replicas["Evaluator"] > 0 || countsAttempts) {
 		s.Need(site.SharedVolume)
 	}
-	return s.spell(m.furnished().Template(EveryRole, s.fit))
+	return s.spell(m.withRoleMarks().Template(EveryRole, s.fit))
 }
 
 func (s *Scenario) spell(m Manifest) *unstructured.Unstructured {

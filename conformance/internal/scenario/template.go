@@ -8,9 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// furnished adds to each role's template what users' have and no other role's does, so that every spec shows whether
+// withRoleMarks adds to each role's template what users' have and no other role's does, so that every spec shows whether
 // it reaches the pods. It keeps to what changes nothing on any cluster.
-func (m Manifest) furnished() Manifest {
+func (m Manifest) withRoleMarks() Manifest {
 	m.templates = append(slices.Clip(m.templates), func(key string, t *corev1.PodTemplateSpec) {
 		role := strings.ToLower(key)
 		metav1.SetMetaDataLabel(&t.ObjectMeta, "example.com/"+role, "team")

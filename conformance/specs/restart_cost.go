@@ -2,6 +2,7 @@ package specs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,9 +21,10 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
-var peersSpecs = []spec{
+var restartCostSpecs = []spec{
 	stoppedServerFailsJob, savingTogetherFailsJob, peerExcusesNeverEnd, sidecarRestartFailsJob, kubeletRestartsMiscounted,
-	oneNodeUsesUpPromptRestarts, clockStepDelaysRestart,
+	oneNodeUsesUpPromptRestarts, clockStepDelaysRestart, deletedPodCancelsRestarts, containerPolicyEscapesBackoff,
+	limitFailureLostWithItsWrite,
 }
 
 // The specs here are the part of the restart area that is about what a failure costs.
@@ -174,4 +177,44 @@ var clockStepDelaysRestart = spec{id: "clock-step-delays-restart", body: func(s 
 	})
 
 	job.EventuallyUnfinished(HaveReplaced("worker-0"))
+}}
+
+var deletedPodCancelsRestarts = spec{id: "deleted-pod-cancels-restarts", body: func(s *Scenario) {
+	// The pod that goes is an evaluator's, since the loss of a member would excuse the worker's crash.
+	job := s.Start(TFJob().Workers(1).Evaluators(1).Restart(EveryRole, "OnFailure").BackoffLimit(2))
+	job.Replica("evaluator-0").Exit(1)
+	job.Given(haveRestartedInPlace("evaluator-0"))
+	awaitWitness(s)
+	s.Settle()
+
+	unwatched(s, func() {
+		job.Replica("evaluator-0").ForceDelete()
+		job.Replica("worker-0").Exit(1)
+		job.Given(haveRestartedInPlace("worker-0"))
+	})
+
+	job.Eventually(BeFailed())
+}}
+
+var containerPolicyEscapesBackoff = spec{id: "container-policy-escapes-backoff", body: func(s *Scenario) {
+	job := s.Submit(behindGate(loneWorker("Never").BackoffLimit(1)))
+
+	showRestarts(s, job, 2, `{"running":{}}`) // Few clusters let that container have a policy of its own yet.
+
+	job.Eventually(BeFailed())
+}}
+
+var limitFailureLostWithItsWrite = spec{id: "limit-failure-lost-with-its-write", body: func(s *Scenario) {
+	s.Use(NoProcesses())
+	job := s.Start(loneWorker("OnFailure").BackoffLimit(0).Clean("All"))
+	s.Settle()
+	refusal := s.Refuse(StatusWrites, apierrors.NewInternalError(errors.New("etcdserver: request timed out")), UntilLifted)
+
+	job.Replica("worker-0").Exit(1)
+	refusal.Await()
+	allowReaction(s)
+	refusal.Lift()
+
+	job.Eventually(Or(BeFailed(), haveHadPods("worker-0", ">", 1)))
+	job.Expect(HaveIncarnations("worker-0", 1), BeFailed())
 }}

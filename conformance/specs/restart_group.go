@@ -2,18 +2,21 @@ package specs
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
-var recoverySpecs = []spec{
-	loneRestartHangsPeers, groupRestartCountsOnce, groupRestartIsWhole, lostNodePodNeverReplaced,
-	stuckTerminatingBlocksRestart, restartsBackOff,
+var restartGroupSpecs = []spec{
+	loneRestartHangsPeers, groupRestartCountsOnce, groupRestartIsWhole, lostNodePodNeverReplaced, stuckTerminatingBlocksRestart,
+	restartsBackOff, groupRestartAwaitsPeers, groupRestartAfterLostNode, unlabelledPodRestartsGroup,
 }
 
 // The specs here are the part of the restart area that needs our annotations.
@@ -128,4 +131,45 @@ var restartsBackOff = spec{id: "restarts-back-off", body: func(s *Scenario) {
 		return gaps[:min(2, len(gaps))]
 	}, HaveExactElements(BeNumerically(">=", time.Second), BeNumerically(">=", 2*time.Second))))
 	waits.Expect(HaveIncarnations("worker-0", 2), Be(history.Restarting))
+}}
+
+func idleGroup(policy string) Manifest {
+	return restartsAsGroup(TFJob().Workers(2).Restart(EveryRole, policy))
+}
+
+var groupRestartAwaitsPeers = spec{id: "group-restart-awaits-peers", body: func(s *Scenario) {
+	echoed := s.Start(idleGroup("ExitCode"))
+	alone := s.Start(idleGroup("ExitCode").Named("alone").Annotate("tfjoblab.io/peer-grace", "1s"))
+
+	echoed.Replica("worker-0").Exit(1)
+	alone.Replica("worker-0").Exit(1)
+	alone.EventuallyAfter(time.Second, BeFailed())
+	echoed.Expect(BeUnfinished())
+	echoed.Replica("worker-1").OOMKill()
+
+	echoed.EventuallyUnfinished(HaveReplaced("worker-0"), HaveReplaced("worker-1"))
+}}
+
+var groupRestartAfterLostNode = spec{id: "group-restart-after-lost-node", body: func(s *Scenario) {
+	job := s.Start(idleGroup("ExitCode").BackoffLimit(0).Annotate(lostNodeGrace, "1s"))
+
+	job.Replica("worker-0").Exit(1)
+	awaitWitness(s)
+	job.Expect(BeUnfinished())
+	job.Replica("worker-1").LoseNode()
+
+	job.EventuallyUnfinished(HaveReplaced("worker-0"), HaveReplaced("worker-1"))
+}}
+
+var unlabelledPodRestartsGroup = spec{id: "unlabelled-pod-restarts-group", body: func(s *Scenario) {
+	const label = "training.kubeflow.org/operator-name"
+	job := s.Start(idleGroup("OnFailure"))
+	pod := job.Replica("worker-1").Pod().DeepCopy()
+
+	s.Do("take "+label+" off "+pod.Name, func(ctx context.Context, api client.Client) error {
+		return api.Patch(ctx, pod, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"`+label+`":null}}}`)))
+	})
+
+	awaitWitness(s)
+	job.Consistently(BeRunning(), HaveIncarnations("worker-0", 1), HaveIncarnations("worker-1", 1))
 }}

@@ -5,33 +5,14 @@ import (
 	"slices"
 	"time"
 
-	. "github.com/onsi/gomega"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 )
 
-var lifecycleSpecs = []spec{
-	missedPodDeletion, leaderElectionUnsound, namespaceScopeLost,
+var instancesSpecs = []spec{
+	leaderElectionUnsound, namespaceScopeLost,
 }
-
-var missedPodDeletion = spec{id: "missed-pod-deletion", body: func(s *Scenario) {
-	s.Use(NoProcesses())
-	job := s.Start(pair().Restart(EveryRole, "OnFailure"))
-	job.Given(HaveActive(2))
-
-	release := s.HoldWatches("pods")
-	job.Replica("worker-0").ForceDelete()
-	s.ExpireWatches("pods")
-	release()
-	job.EventuallyAfter(backOff(1), Or(HaveIncarnations("worker-0", 2), BeFailed()))
-
-	other := s.Start(pair().Named("other").Restart(EveryRole, "OnFailure"))
-	s.Operator().Kill()
-	other.Replica("worker-0").ForceDelete()
-	s.Operator().Start()
-	other.EventuallyAfter(backOff(1), Or(HaveIncarnations("worker-0", 2), BeFailed()))
-}}
 
 var leaderElectionUnsound = spec{id: "leader-election-unsound", long: true, body: func(s *Scenario) {
 	const lease = 15 * time.Second // The default of client-go and of controller-runtime.

@@ -3,11 +3,13 @@ package specs
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,7 +19,7 @@ import (
 
 var membershipSpecs = []spec{
 	survivorsHangAfterScaleDown, leaverHasADeadline, joinerHangsAfterScaleUp, joinerHasADeadline, oneResizeAtATime,
-	generationOnlyRises, deathStartsANewEpoch,
+	generationOnlyRises, deathStartsANewEpoch, wipedStatusResetsGeneration, growthPastQuotaEndsTraining,
 }
 
 const (
@@ -190,3 +192,31 @@ var deathStartsANewEpoch = spec{id: "death-starts-a-new-epoch", body: func(s *Sc
 func resumeFrom(job *Job, step int) Matcher {
 	return job.Replica("worker-0").Reach(fmt.Sprintf("resumed from step %d", step), func(state faketf.State) bool { return state.ResumedFrom == step })
 }
+
+var wipedStatusResetsGeneration = spec{id: "wiped-status-resets-generation", body: func(s *Scenario) {
+	job := startGroup(s, elastic(1), 1)
+	job.Scale("Worker", 2)
+	job.Given(haveMembers(job, 2), HaveActive(2))
+	before := published(job.Snapshot()).Generation
+
+	job.PatchStatus("wipe the status", `[{"op":"replace","path":"/status","value":{}}]`)
+
+	job.EventuallyUnfinished(BeRunning())
+	job.Consistently(publishGeneration(">=", before), HaveIncarnations("worker-0", 1))
+	finishTraining(job)
+}}
+
+var growthPastQuotaEndsTraining = spec{id: "growth-past-quota-ends-training", body: func(s *Scenario) {
+	job := startGroup(s, elastic(1).Annotate(joinGrace, "0s"), 1)
+	overQuota := apierrors.NewForbidden(corev1.Resource("pods"), "train-worker-1", errors.New("exceeded quota"))
+	refusal := s.Refuse(Calls{Verb: "create", Resource: "pods"}, overQuota, UntilLifted)
+
+	job.Scale("Worker", 2)
+
+	refusal.Await()
+	job.Consistently(keepItsFirstPod("worker-0"), publishMembers(0))
+	job.Set("1h", "metadata", "annotations", joinGrace)
+	refusal.Lift()
+	job.EventuallyUnfinished(haveMembers(job, 2), HaveIncarnations("worker-0", 1))
+	finishTraining(job)
+}}
