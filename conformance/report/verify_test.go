@@ -134,6 +134,15 @@ func TestEditsWithFreshDigests(t *testing.T) {
 		"../x, which is not among":               func(s saved) { s.Results[0].Histories = []string{"../x"} },
 		"ended early, but is not marked":         func(s saved) { s.Error = "the run was interrupted" },
 		"was run, but the target does not claim": func(s saved) { s.Results[3].Histories = []string{s.record("unclaimed")} },
+		"shows that its spec failed": func(s saved) {
+			s.record("broken", history.Record{End: &history.End{Failed: true}})
+			s.Results[1].Outcome, s.Results[1].Failure = Passed, nil
+			s.judge()
+		},
+		"does not break it": func(s saved) {
+			s.Results[2].Outcome, s.Results[2].Failure = Failed, &Failure{History: s.Results[0].Histories[0]}
+			s.judge()
+		},
 		neverCrashes + " is listed as passed, but": func(s saved) {
 			s.record("kept", history.Record{Request: &history.Request{Verb: "list", Resource: "tfjobs", Code: 200}},
 				history.Record{Operator: &history.Operator{Change: history.OperatorCrashed, Detail: "exit status 2"}})

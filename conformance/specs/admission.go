@@ -361,6 +361,7 @@ var replicasUnbounded = spec{id: "replicas-unbounded", body: func(s *Scenario) {
 	// No TF_CONFIG with this many addresses fits in the 128 KiB that Linux allows one variable.
 	huge := TFJob().Named("huge").Workers(10_000)
 	s.Use(Admission(), NoProcesses())
+	s.Exempt("a job that cannot start may be failed, though each of its fields is valid", "verdict-without-cause")
 
 	_, refusal := s.TrySubmit(huge, client.DryRunAll)
 	expectRefused(s, "a job of 10,000 workers", refusal)

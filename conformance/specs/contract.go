@@ -1,7 +1,6 @@
 package specs
 
 import (
-
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 )

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 )

@@ -173,6 +173,7 @@ func TestWhatAnOperatorOwes(t *testing.T) {
 		{"a new pod after a shutdown", spec("worker=Never ps=Always"), func(t *tale) { t.byKubelet("ps-0", 0, t.actions.Stopped) }, "node-shutdown-strands-replica"},
 		{"a Service", spec(pair), func(t *tale) { t.service("ps-0", history.Deleted) }, "deleted-service-comes-back"},
 		{"nothing at the limit", spec("worker=OnFailure", limit(2)), func(t *tale) { t.restart("worker-0", 2) }, lawful},
+		{"nothing for a sidecar's restart", spec("worker=Never", limit(0)), func(t *tale) { t.restart("worker-0", 1) }, lawful},
 		{"failure past the limit", spec("2worker=OnFailure", limit(2)), func(t *tale) { t.restart("worker-0", 2); t.restart("worker-1", 1) }, "in-place-restarts-reach-backoff-limit"},
 		{"failure past the limit of retries", spec("worker=ExitCode", limit(1)), func(t *tale) { t.exit("worker-0", 137); t.replace("worker-0"); t.exit("worker-0", 137) }, "exitcode-ignores-backoff-limit"},
 		{"failure for restarts that it has cleaned up", spec("worker=OnFailure", limit(0), clean("All")), func(t *tale) { t.restart("worker-0", 1); t.replace("worker-0") }, "limit-failure-lost-with-its-write"},

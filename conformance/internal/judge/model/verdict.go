@@ -136,6 +136,8 @@ func (j *Job) failsPastItsBackoffLimit() fault {
 	for _, p := range j.Pods {
 		switch {
 		case j.isDynamic(p.Role) || !p.isEvident() || p.collateral:
+		case p.End != Failed && (p.policy == Never || p.policy == ExitCode):
+			// Only a container with a policy of its own restarts here, such as a sidecar, and batch/v1 does not count that.
 		case p.Runs():
 			restarts += int64(max(p.Restarts-j.excusesOf(p), 0))
 		case p.End == Dismissed:
