@@ -20,7 +20,7 @@ var completionSpecs = []spec{
 	psAndEvaluatorNeverDecide, decidingReplicaFailsJob, psFailureIgnored, chiefOnlyJobCrashesOperator,
 	evaluatorKilledBeforeFinalEval, evaluatorWaitIsBounded, successBeforePodFinishes, sidecarBlocksCompletion,
 	finishedWorkerRerunAfterGC, resultLostBeforeObserved, protectedResultsStrandNoPod, deadlineNeverFires,
-	deadlineIgnoredWhilePending, deadlineIgnoredWhileGangWaits, finishedJobFailsOnDeadline, verdictWithoutCause,
+	deadlineIgnoredWhilePending, finishedJobFailsOnDeadline, verdictWithoutCause,
 	failureEndsOnlySomeJobs, hugeDeadlineFailsAtOnce,
 }
 
@@ -250,11 +250,6 @@ func expectDeadlineToCoverTheWait(s *Scenario) {
 
 var deadlineIgnoredWhilePending = spec{id: "deadline-ignored-while-pending", body: func(s *Scenario) {
 	s.HoldPods()
-	expectDeadlineToCoverTheWait(s)
-}}
-
-var deadlineIgnoredWhileGangWaits = spec{id: "deadline-ignored-while-gang-waits", body: func(s *Scenario) {
-	s.Use(HeldGangs())
 	expectDeadlineToCoverTheWait(s)
 }}
 

@@ -23,6 +23,7 @@ var gangSpecs = []spec{
 	podgroupCleanupAfterTTL, podgroupCleanupAfterLimit, podgroupAPIMissingSilent, minresourcesOmitsGPUs, minresourcesUndercounts,
 	gangWaitingTouchWrites, coschedulingGangNotFormed, coschedulingSchedulerNameNotSet, coschedulingPolicyIgnored,
 	coschedulingGroupOutlivesJob, gangShortAfterFinish, coschedulingShortAfterFinish, minresourcesMissPodLimits,
+	deadlineIgnoredWhileGangWaits,
 }
 
 func cpu(quantity string) corev1.ResourceList {
@@ -329,4 +330,9 @@ var minresourcesMissPodLimits = spec{id: "minresources-miss-pod-limits", body: f
 
 	job.PodGroup()
 	job.Eventually(HaveGang(Gang{MinResources: cpu("200m")}))
+}}
+
+var deadlineIgnoredWhileGangWaits = spec{id: "deadline-ignored-while-gang-waits", body: func(s *Scenario) {
+	s.Use(HeldGangs())
+	expectDeadlineToCoverTheWait(s)
 }}

@@ -162,10 +162,20 @@ func TestEachEndingHasItsOutcome(t *testing.T) {
 			at.Record(request(s, "create", http.StatusForbidden, 0))
 			job.Eventually(BeRunning())
 		}},
-		"a set-up that another requirement covers": {outcome: report.Blocked, message: "worker0-exit-not-success before the rule", body: func(_ *sitetest.Site, s *Scenario) {
-			submit(s).Given(BeSucceeded())
-		}},
-		"a set-up that none covers": {outcome: report.Failed, message: "before the rule", body: func(_ *sitetest.Site, s *Scenario) { submit(s).Given(BeGone()) }},
+		"a set-up that the model finds undone": {
+			outcome: report.Blocked, message: "children-have-stable-names before the rule",
+			body: func(_ *sitetest.Site, s *Scenario) { submit(s).Given(BeSucceeded()) },
+		},
+		"the same for a job with an extension": {
+			outcome: report.Blocked, message: "suspend-not-supported before the rule",
+			body: func(_ *sitetest.Site, s *Scenario) {
+				s.Submit(TFJob().Workers(1).Suspended().Annotate("tfjoblab.io/elastic", "true")).Given(BeSuspended())
+			},
+		},
+		"a set-up that no rule covers": {
+			outcome: report.Failed, message: "before the rule",
+			body: func(_ *sitetest.Site, s *Scenario) { s.Submit(TFJob().PS(1)).Given(BeGone()) },
+		},
 		"a word that the site lacks": {
 			lacks: []site.Ability{site.Restarts}, outcome: report.Skipped, message: "not on paper: it needs to stop and start",
 			body: func(_ *sitetest.Site, s *Scenario) { s.Operator().Kill() },
