@@ -8,12 +8,12 @@ import (
 
 // AddNode returns the name of a node that gets every new pod, unless the pod prefers another.
 func (s *Scenario) AddNode() string {
-	s.need(site.NodeFaults)
+	s.Need(site.NodeFaults)
 	s.Step("a node is added")
-	ctx, cancel := s.bounded()
+	ctx, cancel := s.Context()
 	defer cancel()
 	name, err := s.stage.Node().AddNode(ctx, nil)
-	s.must(err, "add a node")
+	s.Must(err, "add a node")
 	return name
 }
 
@@ -24,4 +24,4 @@ func (s *Scenario) RejectPodsOn(node string) {
 }
 
 // ReportOOMKills is for a spec that needs the reason OOMKilled, which faketf cannot draw from a real kubelet.
-func (s *Scenario) ReportOOMKills() { s.need(site.NodeFaults) }
+func (s *Scenario) ReportOOMKills() { s.Need(site.NodeFaults) }

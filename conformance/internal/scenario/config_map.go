@@ -8,13 +8,13 @@ import (
 
 // ConfigMap reads one of the scenario's namespace, and returns nil if there is none.
 func (s *Scenario) ConfigMap(name string) *corev1.ConfigMap {
-	ctx, cancel := s.bounded()
+	ctx, cancel := s.Context()
 	defer cancel()
 	found := &corev1.ConfigMap{}
 	err := s.api.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, found)
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
-	s.must(err, "read ConfigMap "+name)
+	s.Must(err, "read ConfigMap "+name)
 	return found
 }
