@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/lint"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 )
 
 func diagnoseCommand(program Program) *cobra.Command {
@@ -82,7 +82,7 @@ func (f dumpFlags) read(cmd *cobra.Command, paths []string, check dump.Lint) (d 
 	if f.kubeconfig != "" {
 		answered, err := f.readCluster(cmd.Context(), builder)
 		if err != nil {
-			return nil, unread, fmt.Errorf("--kubeconfig %s: %w", f.kubeconfig, err)
+			return nil, unread, err
 		}
 		at = cmp.Or(at, answered)
 	}
@@ -126,17 +126,13 @@ func (f dumpFlags) check(paths []string) (at time.Time, err error) {
 }
 
 func (f dumpFlags) readCluster(ctx context.Context, builder *dump.Builder) (time.Time, error) {
-	// The deferred loader would fall back to a pod's own service account.
-	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: f.kubeconfig}).Load()
+	config, _, err := site.ReadKubeconfig(f.kubeconfig, f.context)
 	if err != nil {
 		return time.Time{}, err
 	}
-	if file.CurrentContext == "" && f.context == "" {
-		return time.Time{}, errors.New("it has no current context; name one with --context")
-	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*file, f.context, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	at, err := builder.ReadCluster(ctx, config, f.namespace)
 	if err != nil {
-		return time.Time{}, err
+		return at, fmt.Errorf("--kubeconfig %s: %w", f.kubeconfig, err)
 	}
-	return builder.ReadCluster(ctx, config, f.namespace)
+	return at, nil
 }

@@ -174,9 +174,10 @@ func (e *exam) unreachablePeer() {
 		Summary: "A replica waits for a peer that it cannot reach.", Certainty: Suspected, Evidence: quoteAll(waiting),
 		Settle: e.activityCommand(), Next: e.kubectl("get", "pods,endpoints,networkpolicies", "-o", "wide"),
 	}
-	if slices.ContainsFunc(e.Pods, func(p *dump.Pod) bool {
-		return slices.ContainsFunc(p.Containers, func(c dump.Container) bool { return strings.HasSuffix(c.Name, "-proxy") })
-	}) {
+	if strings.Contains(waiting[0].Text, "incarnation") {
+		f.Summary = "A replica has been restarted alone, and cannot rejoin its group."
+		f.Workaround = "Such replicas must restart together. With tfjoblab's operator, set the annotation tfjoblab.io/restart-scope to Group."
+	} else if slices.ContainsFunc(e.Pods, func(p *dump.Pod) bool { return slices.ContainsFunc(p.Containers, isProxy) }) {
 		f.Workaround = "The pods have a mesh's proxy, which often breaks the replicas' connections. Turn it off in each role's template."
 	}
 	e.report(peerMissing, waiting[0].Time, e.Pods, f)

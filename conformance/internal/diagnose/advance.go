@@ -83,6 +83,9 @@ func (e *exam) absent(c cause, since time.Time, idle []*dump.Pod, state string) 
 		Summary: "No operator seems to serve the job.", Certainty: Suspected, Next: findOperator, Settle: "kubectl get pods,leases -A -o yaml",
 		Evidence: append([]string{fmt.Sprintf("The job %s. %s", state, e.began(since))}, e.operator.troubles...),
 	}
+	if e.NoStatus && c == neverSeen {
+		f.Evidence = f.Evidence[1:] // The input does not show the status.
+	}
 	// Kubeflow's operator writes no status while it cannot create a pod, so only a list of pods with none of the job's completes the proof.
 	if e.age(since) >= overdue && (len(e.operator.troubles) > 0 ||
 		c == neverSeen && e.podsKnown() && e.dump.Covers("Event", e.Metadata.Namespace)) {

@@ -100,6 +100,29 @@ func TestWhatPeoplePaste(t *testing.T) {
 	}
 }
 
+func TestALineOrTwoIsEnough(t *testing.T) {
+	const forbidden = `E0101 00:00:00.0 1 x.go:1] things is forbidden: User "system:serviceaccount:ml:`
+	for _, c := range []struct{ text, want, says string }{
+		{"F0101 kernel.cc:9] status: Internal: out of memory", "out-of-memory?", "Internal: out of memory"},
+		{"W allocator.cc:9] Allocator ran out of memory, which is no failure\nx-worker-0 1/1 Running 0 1m", "", "0 in trouble"},
+		{"Check failed: rank < 5", "", "Note: .*Check failed: rank"},
+		{"task:1 current incarnation doesn't match with one in the group", "peer-unreachable?", "(?s)restarted alone.*restart-scope"},
+		{forbidden + `training-operator" cannot get leases`, "absent-operator?", "Evidence +The input has the error"},
+		{`{"level":"error","msg":"x is forbidden: no owner: User \"system:serviceaccount:ml:tf-job-operator\" cannot update y"}`,
+			"absent-operator?", "cannot update"},
+		{forbidden + `runner" cannot create resource "tfjobs"`, "admission", "may not create it"},
+		{"...\nStatus:  Failed\nReason:  Evicted\nMessage: The node was low on resource: memory.\n...", "evicted", "low on resource"},
+		{"[{'message': 'TFJob ml/j has failed because 1 Chief replica(s) failed.', 'type': 'Failed'}]", "", "Note: ml/j failed.*1 Chief"},
+	} {
+		g := NewWithT(t)
+
+		result := diagnose(g, time.Time{}, c.text+"\n")
+
+		g.Expect(gist(result)).To(Equal(c.want), c.text)
+		g.Expect(printed(result)).To(MatchRegexp(c.says))
+	}
+}
+
 func TestADumpMayBePastedToo(t *testing.T) {
 	g := NewWithT(t)
 	text := file(g, "oom"+v194)

@@ -196,7 +196,7 @@ func (e *exam) sidecars() {
 	exit, sidecar := exitOf(first), lingering(first)[0]
 	does := e.activity(first, sidecar)
 	// A proxy never ends by itself. Any other sidecar may still upload, and tfjoblab's operator sees to those that do not.
-	endless := strings.HasSuffix(sidecar.Name, "-proxy") || does.level == idle
+	endless := isProxy(sidecar) || does.level == idle
 	f := Finding{
 		Summary: "Training has ended in a pod, but a sidecar keeps that pod running.", Next: e.logOf(first, sidecar),
 		Certainty: certainIf(e.age(exit.FinishedAt.Time) >= overdue && (endless || exit.ExitCode != 0)),

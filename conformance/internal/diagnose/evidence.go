@@ -38,6 +38,9 @@ func (e *exam) ago(t time.Time) string {
 	if t.IsZero() {
 		return "at an unknown time"
 	}
+	if e.Undated {
+		return "at " + t.UTC().Format(time.RFC3339)
+	}
 	return duration.HumanDuration(e.age(t)) + " before the dump"
 }
 

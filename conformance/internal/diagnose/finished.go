@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -116,7 +115,7 @@ func (e *exam) leftovers() {
 // mayHaveSidecarAtWork holds unless each other container that runs is known to be a proxy or idle.
 func (e *exam) mayHaveSidecarAtWork(p *dump.Pod) bool {
 	return p.Row || slices.ContainsFunc(p.Containers, func(c dump.Container) bool {
-		return c.Name != p.Trainer && c.State.Running != nil && !strings.HasSuffix(c.Name, "-proxy") && e.activity(p, c).level != idle
+		return c.Name != p.Trainer && c.State.Running != nil && !isProxy(c) && e.activity(p, c).level != idle
 	})
 }
 

@@ -194,6 +194,8 @@ func terminating(p *dump.Pod) bool { return p.Terminating }
 
 func running(p *dump.Pod) bool { return p.Live() && p.Training().State.Running != nil }
 
+func isProxy(c dump.Container) bool { return strings.HasSuffix(c.Name, "-proxy") }
+
 // stopped holds for a pod whose exit code may not be its program's own.
 func stopped(p *dump.Pod) bool { return p.Terminating || p.Disrupted != nil || p.Reason != "" }
 

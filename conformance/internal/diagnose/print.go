@@ -120,7 +120,9 @@ func (f Finding) print(out io.Writer) {
 	}
 	row("Workaround", f.Workaround)
 	row("To confirm", f.Settle)
-	row("Next", f.Next)
+	if f.Next != f.Settle {
+		row("Next", f.Next)
+	}
 	if f.Scenario != "" {
 		row("Replay", printable.Command([]string{"tfjoblab", "replay", f.Scenario}))
 	}

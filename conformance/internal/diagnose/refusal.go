@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
@@ -20,6 +21,11 @@ func (e *exam) invalid() {
 		e.reportInvalid(Confirmed, e.Unreadable+", which no operator can read. Such a job can keep an operator from serving any other.")
 	case event != nil && len(e.Pods) == 0:
 		e.reportInvalid(Confirmed, e.describeEvent(event))
+	case len(refused) > 0 && !e.attended() && strings.Contains(refused[0].Text, "is forbidden"):
+		e.report(podRefused, time.Time{}, nil, Finding{
+			Summary: "Whoever submits the job may not create it.", Evidence: quoteAll(refused),
+			Next: e.kubectl("auth", "can-i", "create", "tfjobs", "--as", "USER"),
+		})
 	case len(refused) > 0 && !e.attended():
 		e.reportInvalid(Suspected, quoteAll(refused)...)
 	case e.size(e.leader.Role) == 0 && e.total() > 0 && !e.NoSpec:

@@ -55,7 +55,7 @@ func (e *exam) describeFailedCounts() string {
 		}
 	}
 	if len(counts) == 0 {
-		return "The input does not show which replica failed."
+		return ""
 	}
 	return "The status counts " + strings.Join(counts, " and ") + "."
 }

@@ -18,8 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -32,19 +30,11 @@ type object = *unstructured.Unstructured
 
 // Connect returns a reader of the cluster of a kubeconfig's context, which defaults to its current one.
 func Connect(kubeconfig, context string) (client.Reader, error) {
-	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}
-	file, err := rules.Load()
+	config, _, err := site.ReadKubeconfig(kubeconfig, context)
 	if err != nil {
-		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+		return nil, err
 	}
-	if context = cmp.Or(context, file.CurrentContext); file.Contexts[context] == nil {
-		return nil, fmt.Errorf("%s has no context %q; --context names one", kubeconfig, context)
-	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*file, context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", kubeconfig, err)
-	}
-	config.Timeout, config.WarningHandler = time.Minute, rest.NoWarnings{}
+	config.Timeout = time.Minute
 	_, api, err := site.Connect(config, nil)
 	return api, err
 }

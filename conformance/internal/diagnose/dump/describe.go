@@ -66,7 +66,11 @@ func (e entry) opens() bool {
 	if e.value == "" || e.value == "<none>" {
 		return slices.Contains(bareOpeners, e.key)
 	}
-	return slices.Contains(valuedOpeners, e.key) || e.startsCondition()
+	return slices.Contains(valuedOpeners, e.key) || e.startsCondition() || e.isPodPhase()
+}
+
+func (e entry) isPodPhase() bool {
+	return e.key == "status" && slices.Contains([]string{"Pending", "Running", "Succeeded", "Failed", "Unknown"}, e.value)
 }
 
 func (e entry) startsCondition() bool {
@@ -153,7 +157,7 @@ func kindDescribed(entries []entry, events []*Event) string {
 	case has("tfreplicaspecs", "replicastatuses", "tfreplicastatuses"):
 		return "TFJob"
 	case has("controlledby", "containerid", "laststate", "restartcount", "qosclass", "exitcode", "containerstatuses"),
-		has("state") && has("reason", "started"), has("node") && has("name"):
+		has("state") && has("reason", "started"), has("node") && has("name"), has("reason") && slices.ContainsFunc(entries, entry.isPodPhase):
 		return "Pod"
 	case slices.ContainsFunc(entries, func(e entry) bool { return strings.Contains(e.value, "TFJob") && e.key != "name" }):
 		return "TFJob"

@@ -24,7 +24,7 @@ const (
 	// AwaitsPeer holds while nothing later in the log shows progress.
 	AwaitsPeer
 	OutOfMemory
-	// Crash is the last line of a traceback.
+	// Crash is the last line of a traceback, or a fatal error that leaves none.
 	Crash
 	// Refused is the API server's answer to a job that it does not store.
 	Refused
@@ -41,9 +41,14 @@ var phrases = [signs][]string{
 	AwaitsPeer: {
 		"still waiting for response from worker", "tasks to connect", "Waiting for model to be ready", "failed to connect to all addresses",
 		"DNS resolution failed", "Name or service not known", ": no such host", "connect: connection refused", "Connect Failed",
+		// A replica that has been restarted alone is refused by its group.
+		"incarnation doesn't match", "with a different incarnation",
 	},
-	OutOfMemory: {"ResourceExhaustedError", "OOM when allocating", "CUDA_ERROR_OUT_OF_MEMORY", "std::bad_alloc", "MemoryError"},
-	Refused:     {"error validating data", "strict decoding error", "denied the request", `" is invalid: `},
+	OutOfMemory: {
+		"ResourceExhaustedError", "OOM when allocating", "CUDA_ERROR_OUT_OF_MEMORY", "std::bad_alloc", "MemoryError", ": out of memory",
+	},
+	Crash:   {"Check failed: ", "Non-OK-status: ", "Segmentation fault", "Fatal Python error", "can't open file '", "exec format error"},
+	Refused: {"error validating data", "strict decoding error", "denied the request", `" is invalid: `},
 	OperatorFails: {
 		"failed calling webhook", `no matches for kind "TFJob"`, `resource type "tfjob`, "Observed a panic", "panic: runtime error",
 		"Failed to list *", "Failed to watch *", "failed to wait for tfjob-controller caches", "leader election lost",
@@ -102,10 +107,20 @@ func isErrorOfJobs(line string) bool {
 	return mentions && errorLine.MatchString(line) && !routine.MatchString(line)
 }
 
+var forbiddenUser = regexp.MustCompile(`forbidden: .*User \\?"([^"\\]+)\\?" cannot (create (resource \\?")?tfjobs)?`)
+
 // Shows reports whether a line has a sign by itself.
 func Shows(line string, sign Sign) bool {
-	if (sign == Refused || sign == OperatorFails) && isErrorOfJobs(line) && blamesSpec.MatchString(line) == (sign == Refused) {
-		return true
+	if sign == Refused || sign == OperatorFails {
+		// What RBAC forbids is the trouble of whoever asked.
+		if strings.Contains(line, "forbidden: ") {
+			if m := forbiddenUser.FindStringSubmatch(line); m != nil {
+				return sign == OperatorFails && operatorName.MatchString(m[1]) || sign == Refused && m[2] != ""
+			}
+		}
+		if isErrorOfJobs(line) && blamesSpec.MatchString(line) == (sign == Refused) {
+			return true
+		}
 	}
 	return slices.ContainsFunc(phrases[sign], func(phrase string) bool { return strings.Contains(line, phrase) })
 }
@@ -191,6 +206,22 @@ func jobOfWorkload(name string) string {
 		return name[:end]
 	}
 	return ""
+}
+
+// failureWords are those of Kubeflow's condition, which clients print in every notation.
+var failureWords = regexp.MustCompile(`TFJob (?:([a-z0-9-]+)/)?([a-z0-9][a-z0-9.-]*) has failed because [^'"\\]+`)
+
+func (s *store) addQuotedFailure(text string) bool {
+	if !strings.Contains(text, " has failed because ") {
+		return false
+	}
+	m := failureWords.FindStringSubmatch(text)
+	if m != nil {
+		j := unseenJob(key{m[1], m[2]})
+		j.Status.Conditions, j.NoStatus = Conditions{{Type: "Failed", Status: "True", Message: m[0]}}, false
+		s.parts = append(s.parts, j)
+	}
+	return m != nil
 }
 
 // loggedEvent matches the line that client-go logs for each event that an operator records.

@@ -40,7 +40,7 @@ func (r *reading) takeText(text string, wrapped bool) {
 	switch {
 	case r.takeCommand(content), r.takeRow(content):
 	case r.describe(text, wrapped):
-	case r.addLoggedEvent(content), r.takeLoggedJob(content):
+	case r.addLoggedEvent(content), r.takeLoggedJob(content), r.addQuotedFailure(content):
 		p.told = true
 	case strings.HasPrefix(content, "```"), strings.HasPrefix(content, "'''"):
 		if p.header = nil; r.logs[p.source] != nil { // What follows is no longer that pod's log.

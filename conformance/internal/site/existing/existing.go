@@ -2,7 +2,6 @@
 package existing
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -16,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/dialect"
@@ -42,21 +40,14 @@ var lacks = slices.Concat(remote.Lacks, []site.Ability{
 
 // Join prepares a run. It changes nothing in the cluster, and Stop removes the namespaces that the run has made since.
 func Join(ctx context.Context, t target.Target, options Options, progress io.Writer) (*remote.Site, error) {
-	file, err := clientcmd.LoadFromFile(options.Kubeconfig)
-	if err != nil {
-		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
-	}
 	// The context is settled here, so that switching to another in mid-run moves nothing.
+	config, current, err := site.ReadKubeconfig(options.Kubeconfig, options.Context)
+	if err != nil {
+		return nil, err
+	}
 	c := &remote.Site{
 		Facts:      site.Facts{Name: "an existing cluster", Target: t, Image: options.Image, Lacks: lacks},
-		Kubeconfig: options.Kubeconfig, Context: cmp.Or(options.Context, file.CurrentContext), Tenancy: options.Tenancy,
-	}
-	if file.Contexts[c.Context] == nil {
-		return nil, fmt.Errorf("%s has no context %q; --context names one", options.Kubeconfig, c.Context)
-	}
-	config, _, err := c.Connect(nil)
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", options.Kubeconfig, err)
+		Kubeconfig: options.Kubeconfig, Context: current, Tenancy: options.Tenancy,
 	}
 	c.Tenancy.Run = utilrand.String(10)
 	fmt.Fprintf(progress, "Using the cluster at %s, by the context %q of %s\nThe run makes namespaces labelled %s=%s, and removes them\n",

@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/discovery"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // Kubeconfigs may name it.
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -37,17 +36,11 @@ type Site struct {
 }
 
 func (s *Site) Connect(wrap transport.WrapperFunc) (*rest.Config, client.WithWatch, error) {
-	// Not the deferred loader, which falls back on the cluster that we may be running in.
-	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: s.Kubeconfig}
-	file, err := rules.Load()
+	config, _, err := site.ReadKubeconfig(s.Kubeconfig, s.Context)
 	if err != nil {
 		return nil, nil, err
 	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*file, s.Context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
-	if err != nil {
-		return nil, nil, err
-	}
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.QPS = -1
 	return site.Connect(config, wrap)
 }
 
