@@ -29,7 +29,7 @@ func (e *exam) advance() {
 	}
 	e.unreachablePeer()
 	// A chief that hangs is the same stall under a better name.
-	if !slices.ContainsFunc(e.findings, func(f Finding) bool { return f.cause == chiefHangs }) {
+	if !e.found(chiefHangs) {
 		e.stall()
 	}
 }

@@ -167,6 +167,17 @@ func (c cluster) queued(workload string) cluster {
 	return append(c, "{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, "+workload+"}")
 }
 
+// lost adds the ConfigMap of the attempts, with worker-0 lost at each of some minutes.
+func (c cluster) lost(cause string, minutes ...int) cluster {
+	data := `summary: "{version: 1, summary: some losses}"`
+	for i, minute := range minutes {
+		data += fmt.Sprintf(`, attempt-%06d: "{at: '2026-01-01T00:%02d:00Z', pod: j-worker-0, node: a, cause: %s, why: it went}"`, i, minute, cause)
+		data += fmt.Sprintf(`, attempt-%06d.log: "Traceback (most recent call last):\nKeyError: %d\nbye\n"`, i, i)
+	}
+	const meta = "name: j-attempts, namespace: n1, ownerReferences: [{kind: TFJob, name: j, uid: u}]"
+	return append(c, "{kind: ConfigMap, metadata: {"+meta+"}, data: {"+data+"}}")
+}
+
 func exited(phase string, code int) string {
 	return fmt.Sprintf("phase: %s, containerStatuses: [{name: tensorflow, state: {terminated: {exitCode: %d, finishedAt: %s}}}]", phase,
 		code, early)
@@ -187,6 +198,7 @@ func TestReasoning(t *testing.T) {
 		silent    = "[pod/j-worker-0/tensorflow] 2026-01-01T00:11:00Z step 5\n"
 		ownedByJ  = "metadata: {name: w, namespace: n1, ownerReferences: [{kind: TFJob, name: j, uid: u}]}, "
 	)
+	alive := func() cluster { return job(worker, isRunning).pod("worker-0", node, runs) }
 	succeeded := func() cluster {
 		return job(served, ended("Succeeded", "")).pod("chief-0", node, exited("Succeeded", 0)).pod("worker-0", node, runs).
 			pod("ps-0", node, runs)
@@ -221,16 +233,28 @@ func TestReasoning(t *testing.T) {
 			job(worker, isRunning).
 				pod("worker-0", node, "phase: Running, containerStatuses: [{name: tensorflow, state: {waiting: {reason: RestartingAllContainers}}}]"),
 			"", "", "0 in trouble"},
-		"a silent log":         {job(worker, isRunning).pod("worker-0", node, runs), silent, "stalled?", "nothing for 49m"},
-		"silent and idle":      {job(worker, isRunning).pod("worker-0", node, runs), silent + "j-worker-0 0m 1Mi", "stalled", "uses 0m"},
-		"silent and busy":      {job(worker, isRunning).pod("worker-0", node, runs), silent + "j-worker-0 900m 1Mi", "", "0 in trouble"},
-		"no log at all":        {job(worker, isRunning).pod("worker-0", node, runs), "", "", "a hang cannot be ruled out"},
+		"attempts that fail one after another": {
+			alive().lost("Failed", 50, 55, 59), "", "crash-loop", "(?s)3 times in a row.*the node a.*KeyError: 2.*had some losses"},
+		"attempts that run out of memory":   {alive().lost("OOMKilled", 50, 55, 59), "", "out-of-memory", "memory-ceiling"},
+		"a streak that may be over":         {alive().lost("Preempted", 51, 52, 53), "", "evicted?", "get configmap j-attempts"},
+		"preemptions that a job gets over":  {alive().lost("Preempted", 10, 30, 59), "", "", "Note: n1/j has had some losses"},
+		"somebody else's ConfigMap is left": {append(alive(), "{kind: ConfigMap, data: {a: [1]}}"), "", "", "0 in trouble"},
+		"the log of a failed pod that is gone": {
+			job(worker, "conditions: ["+ourLedger+"{type: Failed, status: 'True', message: 'j-worker-0 exited. Attempts (Counted): 1'}]").
+				lost("Failed", 10), "", "", "exited. The log that j-worker-0 left .* KeyError: 0"},
+		"a missed start-deadline": {
+			job(worker, "conditions: [{type: Failed, status: 'True', reason: TFJobStartDeadlineExceeded, message: 'Late. ErrImagePull: no'}]"),
+			"", "image-pull", "start-deadline"},
+		"a silent log":         {alive(), silent, "stalled?", "nothing for 49m"},
+		"silent and idle":      {alive(), silent + "j-worker-0 0m 1Mi", "stalled", "uses 0m"},
+		"silent and busy":      {alive(), silent + "j-worker-0 900m 1Mi", "", "0 in trouble"},
+		"no log at all":        {alive(), "", "", "a hang cannot be ruled out"},
 		"a worker may work on": {succeeded(), "", "leaked-pods? default-clean-policy-leaves-ps", "Next +kubectl -n n1 logs"},
 		"a worker works on":    {succeeded(), "j-worker-0 900m 1Mi", "", "0 in trouble"},
 		"a worker idles": {
 			succeeded(), silent + "j-worker-0 0m 1Mi", "leaked-pods default-clean-policy-leaves-ps", "delete pod j-worker-0 j-ps-0\n"},
 		"a peer that was reached in the end": {
-			job(worker, isRunning).pod("worker-0", node, runs),
+			alive(),
 			"[pod/j-worker-0/tensorflow] 2026-01-01T00:00:02Z j-ps-0: no such host\n[pod/j-worker-0/tensorflow] 2026-01-01T00:00:03Z loading\n",
 			"stalled?", "ends with: loading"},
 		"an evaluator that has yet to start": {

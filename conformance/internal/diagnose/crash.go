@@ -15,8 +15,12 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 )
 
-// forgotten is how long it takes a kubelet to forget a crash.
-const forgotten = 10 * time.Minute
+const (
+	// forgotten is how long it takes a kubelet to forget a crash.
+	forgotten = 10 * time.Minute
+	// oftenLost is the number of losses that makes a loop.
+	oftenLost = 3
+)
 
 // looping returns a container of the pod that keeps crashing. Between two crashes it may be running.
 func (e *exam) looping(p *dump.Pod) (dump.Container, bool) {
@@ -25,7 +29,7 @@ func (e *exam) looping(p *dump.Pod) (dump.Container, bool) {
 		if !p.Live() || exit == nil || exit.ExitCode == 0 {
 			continue
 		}
-		often := c.RestartCount >= 3 || c.RestartCount == 2 && p.Row
+		often := c.RestartCount >= oftenLost || c.RestartCount == 2 && p.Row
 		if waiting != nil && waiting.Reason == "CrashLoopBackOff" || often && e.age(exit.FinishedAt.Time) < forgotten {
 			return c, true
 		}
@@ -48,7 +52,9 @@ func (e *exam) loops() {
 		})
 	}
 	e.crashingContainers()
-	e.replacements()
+	if !e.loopByAttempts() {
+		e.replacements()
+	}
 }
 
 func (e *exam) crashingContainers() {
@@ -112,6 +118,21 @@ var (
 	rejectionWords = regexp.MustCompile(`UnexpectedAdmissionError|OutOf\w+|NodeAffinity|TopologyAffinityError|Pod was rejected`)
 )
 
+// loop is a way to lose a replica's pod again and again.
+type loop struct {
+	cause               cause
+	summary, workaround string
+}
+
+var (
+	failingLoop  = loop{retryLoop, "A replica's pod fails and is replaced again and again.", ""}
+	starvingLoop = loop{outOfMemory, "A replica runs out of memory again and again.", moreMemory + " " + ceilingAdvice}
+	stoppedLoop  = loop{evicted, "The cluster stops a replica's pod again and again.", ""}
+	rejectedLoop = loop{
+		rejected, "A kubelet rejects each new pod of a replica.", "Cordon the node that rejects them, so that the next pod goes elsewhere.",
+	}
+)
+
 // replacements finds a replica whose pod is made again and again, which only the events and the status show.
 func (e *exam) replacements() {
 	made, pod := map[string]int{}, ""
@@ -135,10 +156,11 @@ func (e *exam) replacements() {
 	backsOff := e.said("Waiting") != nil && e.said("Waiting").Reason == "RestartBackoff"
 	escapes := ending != nil && limit != nil && retries > *limit && e.spec.Roles[replica.Role].RestartPolicy == model.ExitCode && !e.ours()
 	resumed := e.lastEvent(e.Metadata.Name, "TFJobResumed") != nil && retries < 5
-	if !backsOff && (ending == nil || resumed || !escapes && (retries < 3 || e.age(ending.Last) >= forgotten)) {
+	if !backsOff && (ending == nil || resumed || !escapes && (retries < oftenLost || e.age(ending.Last) >= forgotten)) {
 		return
 	}
-	c, f := retryLoop, Finding{Summary: "A replica's pod fails and is replaced again and again."}
+	// A back-off alone does not say how often the pod was lost, and the attempts would have shown a loop.
+	kind, f := failingLoop, Finding{Certainty: certainIf(escapes || retries >= oftenLost || e.Attempts == nil)}
 	if retries > 0 {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has been created %s.", pod, printable.Count(made[pod], "time")))
 	}
@@ -151,20 +173,20 @@ func (e *exam) replacements() {
 	f.Next = e.kubectl("logs", "-f", cmp.Or(dump.PodIn(why), pod, dump.UnnamedPod))
 	switch warnings := e.kubectl("get", "events", "--field-selector", "type=Warning", "-o", "wide"); {
 	case rejectionWords.MatchString(why):
-		c, f.Summary, f.Next = rejected, "A kubelet rejects each new pod of a replica.", warnings
-		f.Workaround = "Cordon the node that rejects them, so that the next pod goes elsewhere."
+		kind, f.Next = rejectedLoop, warnings
 	case stopWords.MatchString(why) || strings.Contains(why, "(Evicted)"):
-		c, f.Summary, f.Next = evicted, "The cluster stops a replica's pod again and again.", warnings
+		kind, f.Next = stoppedLoop, warnings
 	case escapes:
-		c, f.replay = retryLoopEscapes, e.retryScenario(replica.Role)
+		kind.cause, f.replay = retryLoopEscapes, e.retryScenario(replica.Role)
 		f.Evidence = append(f.Evidence, fmt.Sprintf("The backoffLimit of %d has not ended the job.", *limit))
 	}
-	e.report(c, e.Status.StartTime.Time, e.Pods, f)
+	f.Summary, f.Workaround = kind.summary, kind.workaround
+	e.report(kind.cause, e.Status.StartTime.Time, e.Pods, f)
 }
 
 // exits is for programs that have ended in a job that has not.
 func (e *exam) exits() {
-	if len(e.findings) > 0 || e.NoStatus || e.is("Restarting") != nil {
+	if (len(e.findings) > 0 || e.NoStatus || e.is("Restarting") != nil) && !e.found(outOfMemory) {
 		e.memory(time.Time{}, "A replica runs out of memory.")
 	}
 	e.sidecars()

@@ -100,6 +100,7 @@ func Diagnose(d *dump.Dump) Result {
 		}
 		e.run()
 		slices.SortStableFunc(e.findings, func(a, b Finding) int { return a.cause.rank - b.cause.rank })
+		e.tellAttempts()
 		result.Findings = append(result.Findings, e.findings...)
 	}
 	if n := len(result.unwatched); n == 1 {
@@ -177,6 +178,10 @@ func (e *exam) report(c cause, since time.Time, idle []*dump.Pod, f Finding) {
 func (w *Waste) add(more Waste) {
 	w.Pods, w.GPUs, w.Claims = w.Pods+more.Pods, w.GPUs+more.GPUs, w.Claims+more.Claims
 	w.CPUs = math.Round((w.CPUs+more.CPUs)*1000) / 1000
+}
+
+func (e *exam) found(c cause) bool {
+	return slices.ContainsFunc(e.findings, func(f Finding) bool { return f.cause == c })
 }
 
 // explained reports whether a finding says why the job does not get through a stage.

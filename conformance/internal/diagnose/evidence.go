@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -55,11 +56,14 @@ func (e *exam) describeEvent(event *dump.Event) string {
 	return fmt.Sprintf("Event %s, %s, last %s: %s", event.Reason, printable.Count(event.Count, "time"), e.ago(event.Last), clip(event.Message))
 }
 
-// quote words a condition, without the ledger that may follow in its message.
 func quote(c *dump.Condition) string {
-	message, _, _ := strings.Cut(c.Message, "\nLedger (")
-	return strings.TrimSuffix(fmt.Sprintf("The status says %s (%s): %s", c.Type, c.Reason, clip(message)), " (): ")
+	return strings.TrimSuffix(fmt.Sprintf("The status says %s (%s): %s", c.Type, c.Reason, message(c)), " (): ")
 }
+
+var appendix = regexp.MustCompile(`(?s)\s(Ledger|Attempts) \(\w*\): .*`)
+
+// message leaves out the ledger and the totals of the attempts, which may follow in it.
+func message(c *dump.Condition) string { return clip(appendix.ReplaceAllString(c.Message, "")) }
 
 func describeExit(exit *dump.Exit) string {
 	switch {
@@ -137,7 +141,8 @@ func (e *exam) lastWords(p *dump.Pod, container string) []string {
 	case log != nil && log.Last.Text != "":
 		return []string{fmt.Sprintf("The log of %s ends with: %s", p.Name, log.Last.Text)}
 	}
-	return quoteAll(slices.DeleteFunc(e.sightings(dump.Crash), func(s sighting) bool { return s.pod != "" }))
+	unowned := slices.DeleteFunc(e.sightings(dump.Crash), func(s sighting) bool { return s.pod != "" })
+	return append(quoteAll(unowned), e.keptWords(p.Name)...)
 }
 
 func clip(text string) string { return printable.Clip(strings.TrimSpace(text), 400) }

@@ -94,7 +94,7 @@ func (e *exam) suspended() bool {
 	return e.is("Suspended") != nil || last != nil && (last.Reason == "Stopped" || last.Reason == "TFJobSuspended")
 }
 
-var headline = regexp.MustCompile(`\b(Ledger|Invalid|Blocked|Stalled|Waiting) \((\w*)\): (.*)`)
+var headline = regexp.MustCompile(`\b(Ledger|Invalid|Blocked|Stalled|Waiting|Attempts) \((\w*)\): (.*)`)
 
 // said returns one of the conditions that tfjoblab's operator adds, which may be a line in the message of another.
 func (e *exam) said(kind string) *dump.Condition {

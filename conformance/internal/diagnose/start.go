@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -95,6 +96,31 @@ func (e *exam) obstacles() {
 		}
 		e.report(kind.cause, these[0].since, e.idleBeside(stuck[kind.cause]), f)
 	}
+}
+
+// blockedReason is what follows the first sentence in the message of a missed start-deadline.
+var blockedReason = regexp.MustCompile(`\. (\w+): `)
+
+// lateStart is for a job that tfjoblab's operator has given up on, and whose pods are gone or stopped.
+func (e *exam) lateStart(failed *dump.Condition) {
+	c, reason := standstill, ""
+	if m := blockedReason.FindStringSubmatch(failed.Message); m != nil {
+		reason = m[1]
+	}
+	switch {
+	case reason == "PodGroupPending":
+		c = gangWaits
+	case reason == "NameTaken":
+		c = nameTaken
+	case strings.HasPrefix(reason, "FailedCreate") && strings.Contains(strings.ToLower(failed.Message), "quota"):
+		c = overQuota
+	case reason == "FailedCreatePod":
+		c = podRefused
+	}
+	e.report(cmp.Or(causeOf(reason, ""), c), e.ended(), nil, Finding{
+		Summary: "The job failed because its pods had not started by its start-deadline.", Evidence: []string{quote(failed)},
+		Next: e.kubectl("describe", "tfjob", e.Metadata.Name),
+	})
 }
 
 // hearsay is what the operator and the events say of pods that are not in the input.

@@ -30,20 +30,24 @@ func (e *exam) explainVerdict() {
 	case slices.Contains(invalidReasons, failed.Reason):
 		e.reportInvalid(Confirmed, quote(failed))
 		return
+	case failed.Reason == "TFJobStartDeadlineExceeded":
+		e.lateStart(failed)
+		return
 	}
 	starved := e.memory(ended, "The job failed because a replica ran out of memory.")
 	switch stopped := e.stoppedPods(ended, "The job failed because the cluster stopped a pod, and not for anything that its program did."); {
 	case starved || stopped || e.failedForStall(failed):
 	case stopWords.MatchString(failed.Message) || strings.Contains(strings.ToLower(failed.Message), "deadline"):
-		e.note("failed %s: %s", e.ago(ended), clip(failed.Message)) // The operator knows what came first.
+		e.note("failed %s: %s", e.ago(ended), message(failed)) // The operator knows what came first.
 	case e.ours() && e.podNamed(dump.PodIn(failed.Message)) != nil:
 		first := e.podNamed(dump.PodIn(failed.Message))
 		c, _ := failedContainer(first)
 		c.Name = cmp.Or(c.Name, first.Trainer)
-		e.note("failed %s: %s See `%s`. %s", e.ago(ended), clip(failed.Message), e.logOf(first, c), strings.Join(e.lastWords(first, c.Name), " "))
+		e.note("failed %s: %s See `%s`. %s", e.ago(ended), message(failed), e.logOf(first, c), strings.Join(e.lastWords(first, c.Name), " "))
 	case e.vanishedPod():
 	case !e.noteCrash("failed "+e.ago(ended), ended):
-		e.note("failed %s: %s %s See `%s`.", e.ago(ended), clip(cmp.Or(failed.Message, failed.Reason)), e.describeFailedCounts(), e.logs())
+		more := append(e.keptWords(dump.PodIn(failed.Message)), e.describeFailedCounts())
+		e.note("failed %s: %s %s See `%s`.", e.ago(ended), cmp.Or(message(failed), failed.Reason), strings.Join(more, " "), e.logs())
 	}
 }
 
@@ -112,6 +116,11 @@ func (e *exam) noteCrash(lead string, verdict time.Time) bool {
 	return true
 }
 
+const (
+	moreMemory    = "Raise the container's memory limit, or train with smaller batches."
+	ceilingAdvice = "The annotation tfjoblab.io/memory-ceiling lets the operator raise it."
+)
+
 // memory reports whether a replica ran out of it, by any witness.
 func (e *exam) memory(verdict time.Time, summary string) bool {
 	exitOf := func(p *dump.Pod) *dump.Exit { c, _ := failedContainer(p); return c.LastExit() }
@@ -119,8 +128,11 @@ func (e *exam) memory(verdict time.Time, summary string) bool {
 		return exitOf(p).Reason != "OOMKilled" || verdict.IsZero() && e.age(exitOf(p).FinishedAt.Time) >= forgotten && running(p)
 	})
 	f := Finding{
-		Summary: summary, Workaround: "Raise the container's memory limit, or train with smaller batches.", Next: e.logs(),
+		Summary: summary, Workaround: moreMemory, Next: e.logs(),
 		Evidence: each(starved, func(p *dump.Pod) string { return describeExit(exitOf(p)) + "." }),
+	}
+	if e.ours() {
+		f.Workaround += " " + ceilingAdvice
 	}
 	state, event := cmp.Or(e.is("Failed"), e.is("Restarting")), e.lastEvent(e.Metadata.Name, "OOMKilled")
 	switch logged := e.sightings(dump.OutOfMemory); {

@@ -40,7 +40,7 @@ const (
 // resources are read in this order, jobs first as in a dump, so that no pod is older than its job's status.
 var resources = []struct{ kind, resource, group string }{
 	{"TFJob", "tfjobs", anyGroup}, {"Workload", "workloads", kueue}, {"PodGroup", "podgroups", anyGroup},
-	{"Pod", "pods", ""}, {"Service", "services", ""}, {"Event", "events", ""},
+	{"Pod", "pods", ""}, {"Service", "services", ""}, {"Event", "events", ""}, {"ConfigMap", "configmaps", ""},
 	{"Lease", "leases", "coordination.k8s.io"}, {"PodMetrics", "pods", "metrics.k8s.io"},
 }
 
@@ -61,7 +61,7 @@ func (d dated) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// ReadCluster adds what Command would print, and PodGroups, Workloads, usage and the ends of logs. It sends GET requests only.
+// ReadCluster adds what Command would print, and PodGroups, Workloads, attempts, usage and the ends of logs. It sends GET requests only.
 // An empty namespace means all. The time is that of the server's answer with the jobs and pods.
 func (b *Builder) ReadCluster(ctx context.Context, config *rest.Config, namespace string) (at time.Time, err error) {
 	config, b.filled = rest.CopyConfig(config), true
@@ -106,7 +106,11 @@ func (b *Builder) readResource(ctx context.Context, client dynamic.Interface, r 
 		return client.Resource(r).Namespace(namespace).List(ctx, options)
 	})
 	pages.PageSize, pages.PageBufferSize = pageSize, 1
-	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(o runtime.Object) error {
+	var options metav1.ListOptions
+	if kind == "ConfigMap" {
+		options.LabelSelector = ownConfigMaps
+	}
+	err := pages.EachListItem(ctx, options, func(o runtime.Object) error {
 		return b.add(kind, func(shape) ([]byte, error) { return o.(*unstructured.Unstructured).MarshalJSON() }, false)
 	})
 	switch {

@@ -41,7 +41,7 @@ func TestAClusterIsOnlyReadInPagesAndAsFarAsTheUserMay(t *testing.T) {
 	in := func(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "ml", Name: name} }
 	objects := []client.Object{
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "ml"}},
-		&rbacv1.Role{ObjectMeta: in("r"), Rules: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"tfjobs", "events"}, Verbs: []string{"list"}}}},
+		&rbacv1.Role{ObjectMeta: in("r"), Rules: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"tfjobs", "events", "configmaps"}, Verbs: []string{"list"}}}},
 		&rbacv1.RoleBinding{ObjectMeta: in("r"), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "r"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "reader"}}},
 		object(`{apiVersion: example.com/v2, kind: TFJob, metadata: {namespace: ml, name: j}, spec: {backoffLimit: 3}}`),
 	}
@@ -52,6 +52,10 @@ func TestAClusterIsOnlyReadInPagesAndAsFarAsTheUserMay(t *testing.T) {
 	for _, o := range objects {
 		g.Expect(api.Create(t.Context(), o)).To(Succeed())
 	}
+	attempts := &corev1.ConfigMap{ObjectMeta: in("j-attempts"), Data: map[string]string{"summary": "{version: 1, summary: 1 failure}"}}
+	attempts.Labels = map[string]string{"training.kubeflow.org/operator-name": "tfjob-controller"}
+	attempts.OwnerReferences = []metav1.OwnerReference{{APIVersion: "example.com/v2", Kind: "TFJob", Name: "j", UID: objects[3].GetUID()}}
+	g.Expect(api.Create(t.Context(), attempts)).To(Succeed())
 	config := rest.CopyConfig(plane.Config())
 	config.Impersonate.UserName = "reader"
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
@@ -69,6 +73,7 @@ func TestAClusterIsOnlyReadInPagesAndAsFarAsTheUserMay(t *testing.T) {
 
 	d := b.Dump("ml", time.Time{})
 	g.Expect(d.Jobs).To(ConsistOf(And(HaveField("Events", HaveLen(5)), HaveField("Spec.Policy.BackoffLimit", HaveValue(BeEquivalentTo(3))))))
+	g.Expect(d.Jobs[0].Attempts).To(HaveField("Summary", "1 failure"))
 	g.Expect(d.Notes).To(ContainElement(ContainSubstring("may not list pods")))
 	g.Expect([]bool{d.Covers("Event", "ml"), d.Covers("Pod", "ml")}).To(Equal([]bool{true, false}))
 }

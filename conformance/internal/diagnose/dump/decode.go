@@ -35,6 +35,7 @@ var kinds = map[string]func() wire{
 	"Lease":      func() wire { return &wireLease{} },
 	"PodGroup":   func() wire { return &wireGroup{} },
 	"Workload":   func() wire { return &wireWorkload{} },
+	"ConfigMap":  func() wire { return &wireAttempts{} },
 	"PodMetrics": func() wire { return &wireUsage{} },
 }
 
@@ -48,7 +49,9 @@ func (s *store) add(kind string, from source, listed bool) error {
 	var object wire
 	if create, known := kinds[kind]; known {
 		object = create()
-		if err := s.decode(kind, from, object); err != nil {
+		if err := s.decode(kind, from, object); err != nil && kind == "ConfigMap" {
+			object = nil // Anybody's may hold anything.
+		} else if err != nil {
 			return err
 		}
 	} else if kind == "" {

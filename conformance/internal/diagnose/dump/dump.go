@@ -98,6 +98,7 @@ type store struct {
 	pods, operators map[key]*Pod
 	groups          map[key]*PodGroup
 	workloads       map[key]*Workload
+	attempts        map[key]*Attempts
 	leases          map[key]*Lease
 	services        map[key]bool
 	usage           map[key]usage
@@ -111,7 +112,7 @@ func newStore(lint Lint) *store {
 	return &store{
 		lint: lint, jobs: map[key]*Job{}, pods: map[key]*Pod{}, operators: map[key]*Pod{}, groups: map[key]*PodGroup{},
 		workloads: map[key]*Workload{}, leases: map[key]*Lease{}, services: map[key]bool{}, usage: map[key]usage{},
-		events: map[key]*Event{}, logs: map[logKey]*Log{}, covered: map[key]bool{},
+		events: map[key]*Event{}, logs: map[logKey]*Log{}, covered: map[key]bool{}, attempts: map[key]*Attempts{},
 	}
 }
 
@@ -140,6 +141,7 @@ func (s *store) absorb(file *store) {
 	keepAll(s.operators, file.operators)
 	keepAll(s.groups, file.groups)
 	keepAll(s.workloads, file.workloads)
+	keepAll(s.attempts, file.attempts)
 	keepAll(s.leases, file.leases)
 	for _, p := range file.pods {
 		s.keepPod(p)

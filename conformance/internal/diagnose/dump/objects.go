@@ -130,6 +130,7 @@ type Known struct {
 	Events   []*Event
 	Group    *PodGroup
 	Workload *Workload
+	Attempts *Attempts
 	// Logs is by the name of the pod, which may be gone. Text of an unknown pod is under "".
 	Logs map[string][]*Log
 

@@ -257,6 +257,11 @@ func (s *sorter) placeOthers() {
 			j.Workload = w
 		}
 	}
+	for at, a := range s.attempts {
+		if j := s.find(key{at.namespace, a.job.Name}); j != nil && (a.job.UID == j.Metadata.UID || j.Metadata.UID == "") {
+			j.Attempts = a
+		}
+	}
 	for _, at := range sortedKeys(s.services) {
 		if j := s.jobs[key{at.namespace, jobOf(at.name)}]; j != nil {
 			j.Services = append(j.Services, at.name)
