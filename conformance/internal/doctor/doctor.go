@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/lab"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/site/guard"
 	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/internal/scratch"
 )
@@ -35,7 +36,8 @@ type Check struct {
 	Cure        string
 }
 
-// Machine checks all that the local cluster needs and that does not depend on the target. faketf is the command line that stands in for containers.
+// Machine checks all that the local cluster needs and that does not depend on the target.
+// faketf is the command line that stands in for containers.
 func Machine(ctx context.Context, kubernetesVersion string, faketf []string) []Check {
 	if err := lab.Supported(); err != nil {
 		return []Check{{Missing, "system", err.Error(), "`tfjoblab doctor --cluster kind` says what kind needs"}}
@@ -45,7 +47,10 @@ func Machine(ctx context.Context, kubernetesVersion string, faketf []string) []C
 	if err == nil {
 		kubernetes = checkKubernetes(found)
 	}
-	return []Check{{OK, "system", "Linux", ""}, kubernetes, checkKubectl(found), checkFaketf(faketf), checkTemp(), checkLoopback(), checkFiles(), checkEngine(ctx, Note)}
+	return []Check{
+		{OK, "system", "Linux", ""}, kubernetes, checkKubectl(found), checkFaketf(faketf), checkTemp(), checkLoopback(), checkFiles(),
+		checkNamespaces(ctx), checkEngine(ctx, Note),
+	}
 }
 
 func checkKubernetes(found emulator.Binaries) Check {
@@ -102,6 +107,18 @@ func checkTemp() Check {
 		return Check{Missing, need, err.Error(), "set TMPDIR to a folder that you can write to"}
 	}
 	return Check{OK, need, os.TempDir(), ""}
+}
+
+func checkNamespaces(ctx context.Context) Check {
+	const need = "namespaces"
+	root, remove, err := scratch.TempDir("doctor")
+	if err == nil {
+		err = errors.Join(guard.Sandbox{Root: root, Shared: os.DevNull}.Try(ctx), remove())
+	}
+	if err != nil {
+		return Check{Note, need, err.Error() + ", so --image needs Docker", guard.Needs}
+	}
+	return Check{OK, need, "--image can run an archive with no engine", ""}
 }
 
 func checkLoopback() Check {

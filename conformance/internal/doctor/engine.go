@@ -30,7 +30,7 @@ func checkEngine(ctx context.Context, without State) Check {
 	const need = "container engine"
 	version, err := docker.Version(ctx)
 	if err != nil {
-		return Check{without, need, err.Error(), "for --cluster kind and --image, " + docker.Install}
+		return Check{without, need, err.Error(), "for --cluster kind, " + docker.Install}
 	}
 	return Check{OK, need, "Docker " + version, ""}
 }

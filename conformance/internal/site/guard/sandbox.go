@@ -41,6 +41,10 @@ func (s Sandbox) Start(ctx context.Context, cmd *exec.Cmd) (wait func() error, e
 	return start(ctx, cmd, s.namespaces())
 }
 
+// Needs says how to have the kernel allow a sandbox.
+const Needs = "namespaces need Linux 5.12, the sysctl user.max_user_namespaces above 0, on Ubuntu " +
+	"`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, and in a container a seccomp profile that allows them"
+
 // Try says why the kernel refuses the sandbox, if it does.
 func (s Sandbox) Try(ctx context.Context) error {
 	var complaint bytes.Buffer

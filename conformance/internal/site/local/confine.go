@@ -48,9 +48,7 @@ func (s *Site) confine(ctx context.Context, options Options) error {
 func (s *Site) loadImage(ctx context.Context, refusal error, progress io.Writer) error {
 	if _, err := docker.Version(ctx); err != nil {
 		return fmt.Errorf("an image runs in namespaces of its own or in Docker, but the kernel refuses those (%w), and %w. "+
-			"Namespaces need Linux 5.12, the sysctl user.max_user_namespaces above 0, on Ubuntu "+
-			"`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, and in a container a seccomp profile that allows them. "+
-			"Otherwise %s, or pass --binary", refusal, err, docker.Install)
+			"The %s. Otherwise %s, or pass --binary", refusal, err, guard.Needs, docker.Install)
 	}
 	loaded := *s.Target.Image
 	loaded.InEngine = image.Ref("loaded", loaded.ID)
