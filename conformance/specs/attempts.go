@@ -18,7 +18,7 @@ import (
 
 var attemptsSpecs = []spec{
 	attemptsNotRecorded, attemptsMiscounted, refusedRecordBlocksJob, badNodeNotAvoided, queuedJobChangedBehindKueue,
-	failureRulesIgnored, failureRuleLimitForgotten, startDeadlineIgnored,
+	failureRulesIgnored, failureRuleLimitForgotten, startDeadlineIgnored, memoryCeilingIgnored,
 }
 
 const failureRules, memoryCeiling = "tfjoblab.io/failure-rules", "tfjoblab.io/memory-ceiling"
@@ -221,4 +221,27 @@ var startDeadlineIgnored = spec{id: "start-deadline-ignored", body: func(s *Scen
 
 	late.EventuallyAfter(deadline, BeFailed(), HaveNoProcesses(), HavePods("ps-0"))
 	started.Consistently(BeUnfinished(), HaveRunning("ps-0"))
+}}
+
+var memoryCeilingIgnored = spec{id: "memory-ceiling-ignored", body: func(s *Scenario) {
+	s.ReportOOMKills()
+	s.Exempt("the job asks for more memory than its template has", "template-reaches-pods")
+	manifest := limitedTo(TFJob().Workers(1), "64Mi").BackoffLimit(0).Annotate(memoryCeiling, "200Mi")
+	var jobs []*Job
+	for _, policy := range []string{"Never", "OnFailure"} {
+		jobs = append(jobs, s.Start(manifest.Named(strings.ToLower(policy)).Restart(EveryRole, policy)))
+	}
+
+	for _, limit := range []string{"128Mi", "200Mi"} {
+		for _, job := range jobs {
+			job.Replica("worker-0").OOMKill()
+			job.EventuallyUnfinished(haveMemory("worker-0", limit), BeRunning())
+		}
+		s.Operator().Restart()
+	}
+
+	for _, job := range jobs {
+		job.Replica("worker-0").OOMKill()
+		job.Eventually(BeFailed())
+	}
 }}

@@ -41,7 +41,7 @@ func TestBadUsageNamesItsCause(t *testing.T) {
 	for args, want := range map[string]string{
 		"--controller-threads=0":               "at least 1",
 		"--default-clean-pod-policy=some":      "Running, All or None",
-		"--default-annotation=idle-grac=1m":    "KEY one of tfjoblab.io/elastic,",
+		"--default-annotation=idle-grac=1m":    "tfjoblab.io/idle-grace,",
 		"--default-annotation=idle-grace=soon": "must be a duration",
 		"--preview":                            "needs --kubeconfig",
 		"serve":                                `unexpected argument "serve"`,

@@ -28,6 +28,7 @@ var (
 	_ = mutant("reads-no-failure-rules", forcingOption("failure-rules", ""), "failure-rules-ignored")
 	_ = mutant("forgets-its-retries", misremembering(`,"retried":\[[^\]]*\]`), "failure-rule-limit-forgotten")
 	_ = mutant("waits-to-start-for-ever", forcingOption("start-deadline", "0s"), "start-deadline-ignored")
+	_ = mutant("passes-the-memory-ceiling", forcingOption("memory-ceiling", "1Gi"), "memory-ceiling-ignored")
 )
 
 var _ = mutant("waits-for-its-record", misacting(func(_ plan.Input, out *plan.Result) {

@@ -84,7 +84,7 @@ func storedPage[T summaryPage | attemptPage](v *view, key string) (page T) {
 
 // recovered catches up with the ConfigMap, after a restore or after an earlier release has dropped the record from the ledger.
 func (rec record) recovered(v *view) record {
-	stored := record{Totals: storedPage[summaryPage](v, summaryKey).Totals, Restarts: rec.Restarts}
+	stored := record{Totals: maps.Clone(v.summary.Totals), Restarts: rec.Restarts}
 	maps.DeleteFunc(stored.Totals, func(loss v1.Loss, _ Total) bool { return lossNames[loss] == "" })
 	if stored.count() > rec.count() {
 		return stored
@@ -98,10 +98,10 @@ func kept(number, count int) bool { return number <= keptFirst || number > count
 func filed(v *view, a attempt) bool {
 	stored := storedPage[attemptPage](v, attemptKey(a.Number))
 	if stored.Pod == "" {
-		return !kept(a.Number, storedPage[summaryPage](v, summaryKey).Attempts)
+		return !kept(a.Number, v.summary.Attempts)
 	}
 	page, _ := pageOf(v, a)
-	return mustYAML(page) == mustYAML(stored)
+	return mustJSON(page) == mustJSON(stored)
 }
 
 // pageOf adds what is known now to what was written before. It asks for the log when the page is new, and again at the exit.
@@ -146,11 +146,11 @@ func pageOf(v *view, a attempt) (attemptPage, *LogTail) {
 func fileAttempts(v *view, d *draft, rec record) {
 	old := v.Attempts
 	switch end := d.status.CompletionTime; {
-	case len(rec.Totals) == 0, old == nil && len(rec.Open) == 0:
+	case len(rec.Open) == 0 && (old == nil || len(rec.Totals) == 0 || maps.Equal(rec.Totals, v.summary.Totals)):
 		return
 	case d.status.Finished() && end != nil && v.Now.Sub(end.Time) > filingTime:
 		return
-	case old != nil && (!v.owns(old) || deleting(old) || storedPage[summaryPage](v, summaryKey).Version > attemptsVersion):
+	case old != nil && (!v.owns(old) || deleting(old) || v.summary.Version > attemptsVersion):
 		return
 	}
 	f := &Filing{Old: old, New: &corev1.ConfigMap{ObjectMeta: childMeta(v, AttemptsName(v.Job.Name), jobLabels(v))}}

@@ -20,6 +20,8 @@ type view struct {
 	pods     []*corev1.Pod
 	services []*corev1.Service
 	podAt    map[slot]*corev1.Pod
+	// summary is that of the stored attempts.
+	summary summaryPage
 
 	questions map[string]Question
 	hashes    map[v1.Role]string
@@ -40,6 +42,7 @@ func newView(in Input) *view {
 		services: controlled(in.Job, in.Services),
 	}
 	slices.SortFunc(v.pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	v.summary = storedPage[summaryPage](v, summaryKey)
 	v.podAt = make(map[slot]*corev1.Pod, len(v.pods))
 	for _, pod := range v.pods {
 		if at, ok := v.slotOf(pod); ok {
