@@ -1,7 +1,6 @@
 package specs
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // dns is what a pod can resolve: a Service by its name alone, or followed by as much of NAMESPACE.svc.DOMAIN as one likes.
@@ -53,11 +53,8 @@ func (d dns) tell(replica, role string, n, port int) Matcher {
 func (d dns) tellOf(replica, role string, index int) Matcher {
 	want := addresses(role, index+1, 2222)[index]
 	return Have(fmt.Sprintf("told %s an address for %s %d that leads to %s", replica, role, index, want), func(s Snapshot) map[int]string {
-		var config TFConfig
 		text, _ := s.Env(replica, "TF_CONFIG")
-		if json.Unmarshal([]byte(strings.Replace(text, `"sparseCluster"`, `"cluster"`, 1)), &config) != nil {
-			return nil
-		}
+		config, _ := tfjob.ParseConfig(strings.Replace(text, `"sparseCluster"`, `"cluster"`, 1))
 		return d.shorten(config.Addresses(role))
 	}, HaveKeyWithValue(index, want))
 }

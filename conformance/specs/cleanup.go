@@ -14,8 +14,8 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 var cleanupSpecs = []spec{
@@ -210,7 +210,7 @@ var legacyTopLevelPolicyIgnored = spec{id: "legacy-top-level-policy-ignored", bo
 }}
 
 var serviceOutlivesCleanedPod = func() spec {
-	job := generate.NewJob().PS(1, model.Never).Workers(1, model.Never)
+	job := generate.NewJob().PS(1, tfjob.Never).Workers(1, tfjob.Never)
 	return provoke("service-outlives-cleaned-pod",
 		job.Clean("Running").Then("succeeds", generate.Exit("worker-0", 0)), job.Clean("All").Then("fails", generate.Exit("worker-0", 1)))
 }()

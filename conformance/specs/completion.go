@@ -11,8 +11,8 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 var completionSpecs = []spec{
@@ -271,10 +271,10 @@ var verdictWithoutCause = spec{id: "verdict-without-cause", body: func(s *Scenar
 }}
 
 var failureEndsOnlySomeJobs = func() spec {
-	job := generate.NewJob().Chief(model.Never).Workers(2, model.Never).Role("Evaluator", 1, model.Never)
+	job := generate.NewJob().Chief(tfjob.Never).Workers(2, tfjob.Never).Role("Evaluator", 1, tfjob.Never)
 	return provoke("failure-ends-only-some-jobs",
 		job.Then("first-worker", generate.Exit("worker-0", 1)), job.Then("second-worker", generate.Exit("worker-1", 1)), job.Then("evaluator", generate.Exit("evaluator-0", 1)))
 }()
 
 var hugeDeadlineFailsAtOnce = provoke("huge-deadline-fails-at-once",
-	generate.NewJob().Workers(2, model.Never).Deadline(math.MaxInt64).Then("train", generate.Exit("worker-1", 0)))
+	generate.NewJob().Workers(2, tfjob.Never).Deadline(math.MaxInt64).Then("train", generate.Exit("worker-1", 0)))

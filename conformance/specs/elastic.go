@@ -8,9 +8,9 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 var elasticSpecs = []spec{
@@ -119,7 +119,7 @@ var resizeRerunsFinishedJob = spec{id: "resize-reruns-finished-job", body: func(
 }}
 
 var removedWorkerCountsAsSucceeded = provoke("removed-worker-counts-as-succeeded",
-	generate.NewJob().Workers(2, model.OnFailure).Dynamic().Then("train", generate.Exit("worker-1", 0), generate.Scale(1)))
+	generate.NewJob().Workers(2, tfjob.OnFailure).Dynamic().Then("train", generate.Exit("worker-1", 0), generate.Scale(1)))
 
-var scaleInPastAGapWedgesJob = provoke("scale-in-past-a-gap-wedges-job", generate.NewJob().Workers(4, model.OnFailure).Dynamic().Then("train",
+var scaleInPastAGapWedgesJob = provoke("scale-in-past-a-gap-wedges-job", generate.NewJob().Workers(4, tfjob.OnFailure).Dynamic().Then("train",
 	generate.Away(script.Step{DeletePod: &script.End{Replica: "worker-2"}}, generate.Scale(2))...))

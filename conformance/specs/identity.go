@@ -32,10 +32,7 @@ func launch(s *Scenario, manifest Manifest) *Job {
 
 // tellItsTask holds if a replica's TF_CONFIG names the replica itself.
 func tellItsTask(replica string) Matcher {
-	return Have("told "+replica+" its task", func(s Snapshot) string {
-		task := s.TFConfig(replica).Task
-		return fmt.Sprintf("%s-%d", task.Type, task.Index)
-	}, Equal(replica))
+	return Have("told "+replica+" its task", func(s Snapshot) string { return s.TFConfig(replica).Replica().String() }, Equal(replica))
 }
 
 func exposePorts(replica string, ports ...int32) Matcher {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -301,4 +301,4 @@ var exitCodeOfAnotherContainer = spec{id: "exit-code-of-another-container", body
 }}
 
 var podDeletedWithoutCause = provoke("pod-deleted-without-cause",
-	generate.NewJob().PS(1, model.Never).Workers(3, model.ExitCode).Clean("All").Then("train", generate.Exit("worker-1", 137), generate.Exit("worker-2", 0)))
+	generate.NewJob().PS(1, tfjob.Never).Workers(3, tfjob.ExitCode).Clean("All").Then("train", generate.Exit("worker-1", 137), generate.Exit("worker-2", 0)))

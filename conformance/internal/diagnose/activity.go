@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // activity is what a running container is known to do. A sign of work outweighs the other source, and a missing source tells nothing.
@@ -88,10 +88,10 @@ func (e *exam) training(p *dump.Pod) activity { return e.activity(p, p.Training(
 
 // hungChief finds a chief that outlives all its workers. Only its log and usage together can tell that from a long export.
 func (e *exam) hungChief() {
-	chief, workers := e.pod(e.leader), e.size(model.Worker)
-	done := e.pods(func(p *dump.Pod) bool { return p.Role == model.Worker && exitedZero(p) })
+	chief, workers := e.pod(e.leader), e.size(tfjob.Worker)
+	done := e.pods(func(p *dump.Pod) bool { return p.Role == tfjob.Worker && exitedZero(p) })
 	up := chief != nil && running(chief) || chief == nil && !e.podsKnown() && e.counted(e.leader.Role).Active > 0
-	if e.leader.Role == model.Worker || !up || workers == 0 || max(e.counted(model.Worker).Succeeded, len(done)) < workers {
+	if e.leader.Role == tfjob.Worker || !up || workers == 0 || max(e.counted(tfjob.Worker).Succeeded, len(done)) < workers {
 		return
 	}
 	var since time.Time
@@ -99,12 +99,12 @@ func (e *exam) hungChief() {
 		since = dump.Latest(since, p.Changed)
 	}
 	name := e.nameOf(e.leader)
-	chief = cmp.Or(chief, &dump.Pod{Identity: dump.Identity{Name: name}, Trainer: model.MainContainer})
+	chief = cmp.Or(chief, &dump.Pod{Identity: dump.Identity{Name: name}, Trainer: tfjob.MainContainer})
 	does, log := e.training(chief), e.logOfContainer(chief, chief.Trainer)
 	if busy(chief, chief.Trainer) || does.level == working && does.since.Sub(since) > time.Minute {
 		return
 	}
-	signs := each(e.pods(func(p *dump.Pod) bool { return p.Role == model.Evaluator && ranAgain(p) }), func(*dump.Pod) string {
+	signs := each(e.pods(func(p *dump.Pod) bool { return p.Role == tfjob.Evaluator && ranAgain(p) }), func(*dump.Pod) string {
 		return "exits 0, as it does once it has seen the last checkpoint, and is started again."
 	})
 	if c := e.said("Stalled"); c != nil {
@@ -192,7 +192,7 @@ func (e *exam) stall() {
 		a := e.training(p)
 		levels[a.level], since = levels[a.level]+1, dump.Latest(since, a.since)
 		// A server or an evaluator is often quiet in a healthy job.
-		telling = telling || a.level != unknown && (p.Role != model.PS && p.Role != model.Evaluator)
+		telling = telling || a.level != unknown && (p.Role != tfjob.PS && p.Role != tfjob.Evaluator)
 	}
 	switch {
 	case levels[working] > 0:

@@ -13,6 +13,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // advance asks of each stage whether the job is held up there for a reason that no finding gives.
@@ -195,7 +196,7 @@ func (e *exam) awaitEnd() {
 		switch final := exit != nil && !stopped(p) && model.MustFail(e.spec, p.Replica, int32(exit.ExitCode)); {
 		case e.said("Waiting") != nil && e.age(since) < 2*overdue:
 		case final && e.is("Restarting") != nil && !e.ours():
-			if c := map[string]cause{model.Never: failureMasked, model.ExitCode: stuckRestarting}; e.lasted(since, prompt, "is Restarting") {
+			if c := map[string]cause{tfjob.Never: failureMasked, tfjob.ExitCode: stuckRestarting}; e.lasted(since, prompt, "is Restarting") {
 				e.report(c[e.policyOf(p)], since, e.Pods, Finding{
 					Summary: "A replica has failed for good, but the job stays Restarting.", Next: e.logOf(p, p.Training()),
 					Evidence: []string{
@@ -207,7 +208,7 @@ func (e *exam) awaitEnd() {
 		case final:
 			e.absent(notFollowed, since, e.Pods, "has no verdict, though "+p.Name+" has failed")
 			return
-		case e.leads(p) || p.Role == model.PS || e.is("Restarting") != nil:
+		case e.leads(p) || p.Role == tfjob.PS || e.is("Restarting") != nil:
 			if e.lasted(since, time.Minute, "has a failed pod") {
 				e.standstill("has neither ended nor replaced a failed pod", since, Suspected, e.describePod(p.Name), p.Name+" "+describeEnd(p)+".")
 			}
@@ -220,7 +221,7 @@ func (e *exam) awaitEnd() {
 
 // awaitNeeded is for a replica without which nobody can train, and that has ended in a way which the pods' check does not see.
 func (e *exam) awaitNeeded() {
-	ended := e.pods(func(p *dump.Pod) bool { return p.Role == model.PS && exitedZero(p) })
+	ended := e.pods(func(p *dump.Pod) bool { return p.Role == tfjob.PS && exitedZero(p) })
 	leader := e.pod(e.leader)
 	switch counts := e.counted(e.leader.Role); {
 	case len(ended) > 0 && leader != nil && running(leader) && e.training(leader).level != working:
@@ -231,7 +232,7 @@ func (e *exam) awaitNeeded() {
 				})...)
 		}
 	case len(e.Pods) > 0 || e.podsKnown() || e.NoStatus || e.is("Restarting") != nil:
-	case e.counted(model.PS).Failed > 0 || counts.Failed > 0 && counts.Active == 0:
+	case e.counted(tfjob.PS).Failed > 0 || counts.Failed > 0 && counts.Active == 0:
 		if e.lasted(e.lastChange(), time.Minute, "counts a failed replica") {
 			e.standstill("has not ended, though a replica that it needs has failed", e.lastChange(), Suspected, e.logs(), e.describeFailedCounts())
 		}
@@ -242,7 +243,7 @@ func (e *exam) awaitSuccess(leader *dump.Pod) {
 	switch since := e.lastChange(); {
 	case model.MustSucceed(e.spec, e.succeeded) && !e.NoSpec && e.said("Waiting") == nil:
 		e.absent(notFollowed, since, e.Pods, "has no verdict, though "+leader.Name+" has succeeded")
-	case len(e.pods(func(p *dump.Pod) bool { return p.Live() && p.Role == model.Worker })) == 0 &&
+	case len(e.pods(func(p *dump.Pod) bool { return p.Live() && p.Role == tfjob.Worker })) == 0 &&
 		e.lasted(since, slowStart, "has no verdict"):
 		e.standstill("has no verdict, though "+leader.Name+" has succeeded", since, Suspected, e.getJob())
 	}

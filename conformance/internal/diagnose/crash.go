@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 const (
@@ -154,7 +154,7 @@ func (e *exam) replacements() {
 	_, replica := dump.ReplicaOf(pod)
 	retries, limit := int64(made[pod]-1), e.Spec.Policy.BackoffLimit
 	backsOff := e.said("Waiting") != nil && e.said("Waiting").Reason == "RestartBackoff"
-	escapes := ending != nil && limit != nil && retries > *limit && e.spec.Roles[replica.Role].RestartPolicy == model.ExitCode && !e.ours()
+	escapes := ending != nil && limit != nil && retries > *limit && e.spec.Roles[replica.Role].RestartPolicy == tfjob.ExitCode && !e.ours()
 	resumed := e.lastEvent(e.Metadata.Name, "TFJobResumed") != nil && retries < 5
 	if !backsOff && (ending == nil || resumed || !escapes && (retries < oftenLost || e.age(ending.Last) >= forgotten)) {
 		return
@@ -202,8 +202,8 @@ func (e *exam) exits() {
 func (e *exam) sidecars() {
 	lingering := func(p *dump.Pod) (all []dump.Container) {
 		exit, policy := p.Training().State.Terminated, e.policyOf(p)
-		if !p.Live() || exit == nil || policy == model.Always ||
-			exit.ExitCode != 0 && (policy == model.OnFailure || p.Training().RestartCount > 0) {
+		if !p.Live() || exit == nil || policy == tfjob.Always ||
+			exit.ExitCode != 0 && (policy == tfjob.OnFailure || p.Training().RestartCount > 0) {
 			return nil
 		}
 		return slices.DeleteFunc(slices.Clone(p.Containers), func(c dump.Container) bool { return c.Init || c.State.Running == nil })

@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // lastWork is how long a worker or an evaluator of which nothing is known is taken to work on after a success.
@@ -24,22 +24,22 @@ func (e *exam) spent() (known, likely []*dump.Pod) {
 	}
 	// A server is of use for as long as a worker or the chief may train.
 	served := false
-	for _, p := range e.pods(func(p *dump.Pod) bool { return p.Live() && p.Role != model.PS }) {
+	for _, p := range e.pods(func(p *dump.Pod) bool { return p.Live() && p.Role != tfjob.PS }) {
 		does := e.training(p)
 		switch done := p.Training().State.Terminated != nil || ranAgain(p); {
 		// An evaluator that has yet to start still has the last checkpoint to evaluate.
-		case does.level == idle, p.Phase == corev1.PodPending && p.Role != model.Evaluator:
+		case does.level == idle, p.Phase == corev1.PodPending && p.Role != tfjob.Evaluator:
 			known = append(known, p)
 			continue
 		case does.level == working && !failed && !ranAgain(p):
-			served = served || p.Role != model.Evaluator
+			served = served || p.Role != tfjob.Evaluator
 			continue
 		case failed, done && !e.ours(), ranAgain(p), e.ended().IsZero() && e.mayHaveLasted(patience), e.age(e.ended()) >= patience:
 			likely = append(likely, p)
 		}
-		served = served || p.Role != model.Evaluator && p.Training().State.Terminated == nil
+		served = served || p.Role != tfjob.Evaluator && p.Training().State.Terminated == nil
 	}
-	servers := e.pods(func(p *dump.Pod) bool { return p.Live() && p.Role == model.PS })
+	servers := e.pods(func(p *dump.Pod) bool { return p.Live() && p.Role == tfjob.PS })
 	// A worker that the input leaves out may still train.
 	allSeen := e.podsKnown() || !e.NoSpec && len(e.Pods) >= e.total()
 	switch {
@@ -97,7 +97,7 @@ func (e *exam) leftovers() {
 	case policy == "None":
 		c, f.Workaround = keptOnRequest, "Set cleanPodPolicy to Running, which keeps the pods that have ended, and their logs."
 		f.Evidence = append(f.Evidence, "cleanPodPolicy is None, which asks the operator to leave them.")
-	case policy == "" && e.ours() && e.size(model.PS)+e.size(model.Evaluator) == 0 && verdict == "Succeeded":
+	case policy == "" && e.ours() && e.size(tfjob.PS)+e.size(tfjob.Evaluator) == 0 && verdict == "Succeeded":
 		c, f.Evidence = keptOnRequest, append(f.Evidence, "By default the operator leaves workers with no server to end by themselves.")
 	case policy == "":
 		c, f.Related, f.replay = leakedByDefault, leakedDespite.requirement, e.leakScenario()

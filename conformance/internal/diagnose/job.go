@@ -14,6 +14,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // exam is the examination of one job.
@@ -24,7 +25,7 @@ type exam struct {
 	result   *Result
 	// spec is in the model's terms. Where the input has no spec, it has the replicas that the input shows, with no restart policy.
 	spec   history.JobSpec
-	leader model.Replica
+	leader tfjob.Replica
 	// supposed is the verdict that the pods call for, where the input has no conditions.
 	supposed *dump.Condition
 
@@ -44,7 +45,7 @@ func newExam(j *dump.Job, d *dump.Dump, o *operator, result *Result) *exam {
 	for _, key := range slices.Sorted(maps.Keys(j.Spec.Roles)) {
 		role := j.Spec.Roles[key]
 		roles[strings.ToLower(key)] = history.RoleSpec{
-			Replicas: max(0, ptr.Deref(role.Replicas, 1)), RestartPolicy: cmp.Or(role.RestartPolicy, model.Never),
+			Replicas: max(0, ptr.Deref(role.Replicas, 1)), RestartPolicy: cmp.Or(role.RestartPolicy, tfjob.Never),
 		}
 	}
 	if j.NoSpec {
@@ -62,7 +63,7 @@ func newExam(j *dump.Job, d *dump.Dump, o *operator, result *Result) *exam {
 	e.spec = history.JobSpec{Roles: roles, AllWorkers: j.Spec.SuccessPolicy != "", DynamicWorkers: j.Spec.EnableDynamicWorker}
 	// With no spec, the job may wait for all its workers.
 	cautious := e.spec
-	cautious.AllWorkers = e.spec.AllWorkers || j.NoSpec && model.Leader(e.spec).Role == model.Worker
+	cautious.AllWorkers = e.spec.AllWorkers || j.NoSpec && model.Leader(e.spec).Role == tfjob.Worker
 	if e.leader = model.Leader(e.spec); j.NoStatus && e.succeeded(e.leader) && model.MustSucceed(cautious, e.succeeded) {
 		e.supposed = &dump.Condition{Type: "Succeeded"}
 	}
@@ -139,7 +140,7 @@ func (e *exam) counted(role string) (sum dump.Counts) {
 }
 
 // succeeded goes by the replica's pod, or else by a status in which all of its role have.
-func (e *exam) succeeded(r model.Replica) bool {
+func (e *exam) succeeded(r tfjob.Replica) bool {
 	if p := e.pod(r); p != nil {
 		return p.Phase == corev1.PodSucceeded && !stopped(p)
 	}
@@ -172,7 +173,7 @@ func (e *exam) pods(match func(*dump.Pod) bool) (pods []*dump.Pod) {
 	return pods
 }
 
-func (e *exam) pod(r model.Replica) *dump.Pod {
+func (e *exam) pod(r tfjob.Replica) *dump.Pod {
 	if i := slices.IndexFunc(e.Pods, func(p *dump.Pod) bool { return p.Replica == r }); i >= 0 {
 		return e.Pods[i]
 	}
@@ -186,7 +187,7 @@ func (e *exam) podNamed(name string) *dump.Pod {
 	return nil
 }
 
-func (e *exam) nameOf(r model.Replica) string { return e.Metadata.Name + "-" + r.String() }
+func (e *exam) nameOf(r tfjob.Replica) string { return e.Metadata.Name + "-" + r.String() }
 
 func live(p *dump.Pod) bool { return p.Live() }
 
@@ -203,7 +204,7 @@ func stopped(p *dump.Pod) bool { return p.Terminating || p.Disrupted != nil || p
 // Dynamic workers train without each other, and all do without an evaluator.
 func (e *exam) idleBeside(stuck []*dump.Pod) []*dump.Pod {
 	needed := func(p *dump.Pod) bool {
-		return p.Role != model.Evaluator && (p.Role != model.Worker || !e.spec.DynamicWorkers)
+		return p.Role != tfjob.Evaluator && (p.Role != tfjob.Worker || !e.spec.DynamicWorkers)
 	}
 	if slices.ContainsFunc(stuck, needed) {
 		return e.pods(func(p *dump.Pod) bool { return slices.Contains(stuck, p) || !busy(p, p.Trainer) })

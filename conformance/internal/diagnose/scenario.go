@@ -15,8 +15,8 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // mostReplicas of a role show any of these faults, and keep a replay quick.
@@ -24,22 +24,22 @@ const mostReplicas = 2
 
 // scenario builds a job of the same shape from nothing, so that no image, variable, argument or label of the user's is in it.
 func (e *exam) scenario(policy dump.RunPolicy, steps ...script.Step) *script.Scenario {
-	roles, container := map[string]any{}, map[string]any{"name": model.MainContainer, "image": "example.com/train"}
-	for name, key := range model.RoleKeys {
+	roles, container := map[string]any{}, map[string]any{"name": tfjob.MainContainer, "image": "example.com/train"}
+	for name, key := range tfjob.RoleKeys {
 		role := e.spec.Roles[name]
 		if role.Replicas == 0 {
 			continue
 		}
 		roles[key] = map[string]any{
 			"replicas":      min(role.Replicas, mostReplicas),
-			"restartPolicy": cmp.Or(oneOf(role.RestartPolicy, model.RestartPolicies), model.Never),
+			"restartPolicy": cmp.Or(oneOf(role.RestartPolicy, tfjob.RestartPolicies), tfjob.Never),
 			"template":      map[string]any{"spec": map[string]any{"containers": []any{container}}},
 		}
 	}
 	if e.size(e.leader.Role) == 0 || e.NoSpec {
 		return nil
 	}
-	policy.CleanPodPolicy = oneOf(e.Spec.Policy.CleanPodPolicy, model.CleanPolicies)
+	policy.CleanPodPolicy = oneOf(e.Spec.Policy.CleanPodPolicy, tfjob.CleanPolicies)
 	spec := map[string]any{"tfReplicaSpecs": roles}
 	if policy != (dump.RunPolicy{}) {
 		spec["runPolicy"] = policy
@@ -68,14 +68,14 @@ func wait(d time.Duration) script.Step { return script.Step{Wait: new(script.Dur
 // finish ends the job as it ended in the dump, where a replica's own exit can.
 func (e *exam) finish() (steps []script.Step, state string) {
 	switch policy := e.spec.Roles[e.leader.Role].RestartPolicy; {
-	case policy == model.Always:
+	case policy == tfjob.Always:
 		return nil, ""
-	case e.is("Succeeded") == nil && policy != model.OnFailure:
+	case e.is("Succeeded") == nil && policy != tfjob.OnFailure:
 		return []script.Step{exit(e.leader.Role+"-0", 1)}, "Failed"
 	}
 	// tfjoblab's operator would wait for an evaluator.
-	for i := range min(e.size(model.Evaluator), mostReplicas) {
-		steps = append(steps, exit(fmt.Sprint(model.Evaluator, "-", i), 0))
+	for i := range min(e.size(tfjob.Evaluator), mostReplicas) {
+		steps = append(steps, exit(fmt.Sprint(tfjob.Evaluator, "-", i), 0))
 	}
 	return append(steps, exit(e.leader.Role+"-0", 0)), "Succeeded"
 }

@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // explainVerdict tells why a job failed, or why its success is in doubt. A program's own error is no fault of the cluster, so it is a note.
@@ -158,7 +158,7 @@ func (e *exam) memory(verdict time.Time, summary string) bool {
 
 // stop is the cluster's ending of a pod, by the pod's own status or by an event of one that is gone.
 type stop struct {
-	model.Replica
+	tfjob.Replica
 	pod, reason, message string
 	// next is the command that tells more.
 	next string
@@ -239,10 +239,10 @@ func (e *exam) vanishedPod() bool {
 	if !e.podsKnown() || e.ours() {
 		return false
 	}
-	for _, role := range []string{model.Chief, model.Master, model.PS, model.Worker, model.Evaluator} {
+	for _, role := range []string{tfjob.Chief, tfjob.Master, tfjob.PS, tfjob.Worker, tfjob.Evaluator} {
 		present := e.pods(func(p *dump.Pod) bool { return p.Role == role && p.Phase == corev1.PodFailed })
 		for index := 0; index < min(e.size(role), len(e.Pods)+1) && e.counted(role).Failed > len(present); index++ {
-			replica := model.Replica{Role: role, Index: index}
+			replica := tfjob.Replica{Role: role, Index: index}
 			name := e.nameOf(replica)
 			ownExit := func(event *dump.Event) bool {
 				signalled := strings.HasSuffix(event.Message, " 137") || strings.HasSuffix(event.Message, " 143")

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfjoblab/tfjoblab/conformance/history"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // coverage counts what was really played, and not what was generated.
@@ -31,14 +30,15 @@ func (c *coverage) note(s script.Scenario, state string) {
 	roles := s.Manifest().Spec.Roles
 	for _, step := range s.Steps {
 		c.steps[step.Verb()]++
-		if role, _, _ := history.ReplicaOf("-" + step.Replica()); step.End() != nil || step.LoseNode != nil {
-			c.endings[[3]string{step.Verb(), role, roles[model.RoleKeys[role]].RestartPolicy}] = true
+		if step.End() != nil || step.LoseNode != nil {
+			replica, _ := tfjob.ParseReplica(step.Replica())
+			c.endings[[3]string{step.Verb(), replica.Role, roles[tfjob.RoleKeys[replica.Role]].RestartPolicy}] = true
 		}
 	}
 }
 
 func (c *coverage) String() string {
-	return fmt.Sprintf("%d of %d endings", len(c.endings), waysOfEnding*len(model.RoleKeys)*len(model.RestartPolicies))
+	return fmt.Sprintf("%d of %d endings", len(c.endings), waysOfEnding*len(tfjob.RoleKeys)*len(tfjob.RestartPolicies))
 }
 
 func (c *coverage) table() string {

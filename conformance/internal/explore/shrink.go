@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // cut takes one thing out of a scenario. A step that it removes is left empty, so that cuts can be combined.
@@ -177,8 +177,8 @@ func jobCuts(s script.Scenario) []cut {
 func needed(s script.Scenario, key string) int64 {
 	most := int64(1)
 	for _, step := range s.Steps {
-		if role, index, _ := history.ReplicaOf("-" + step.Replica()); strings.EqualFold(role, key) {
-			most = max(most, int64(index)+1)
+		if replica, _ := tfjob.ParseReplica(step.Replica()); strings.EqualFold(replica.Role, key) {
+			most = max(most, int64(replica.Index)+1)
 		}
 	}
 	return most

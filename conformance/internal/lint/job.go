@@ -12,7 +12,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 const rolesKey = "tfReplicaSpecs"
@@ -33,7 +33,7 @@ func (l Linter) job(d input.Document, form form) []Finding {
 			return true
 		})
 	}
-	misfits := d.Misfits(&model.Manifest{})
+	misfits := d.Misfits(&tfjob.Manifest{})
 	for _, m := range misfits {
 		if m.Unknown {
 			unknown[fieldAt(m.Path)] = m
@@ -56,7 +56,7 @@ func (l Linter) job(d input.Document, form form) []Finding {
 	data, _ := json.Marshal(standard) // It came from JSON.
 	rest := l.Check(data)
 	// Past the last misfit that was looked for, there may be a quantity that takes hours to parse.
-	var job model.Manifest
+	var job tfjob.Manifest
 	if len(misfits) < input.EnoughMisfits && kjson.Unmarshal(data, &job) == nil {
 		rest = slices.Concat(rest, refusals(&job), l.knownFaults(&job, rest))
 	}

@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
@@ -16,7 +16,7 @@ import (
 type exposure struct{ field, requirement string }
 
 // knownFaults warns of each fault of the target that the job would meet, once, unless it is among those said.
-func (l Linter) knownFaults(job *model.Manifest, said []Finding) (findings []Finding) {
+func (l Linter) knownFaults(job *tfjob.Manifest, said []Finding) (findings []Finding) {
 	for _, e := range exposures(job) {
 		r, err := requirement.Find(e.requirement)
 		same := func(f Finding) bool { return f.Requirement == r.ID }
@@ -30,7 +30,7 @@ func (l Linter) knownFaults(job *model.Manifest, said []Finding) (findings []Fin
 }
 
 // exposures holds only the faults that something in a manifest brings on. Those that any job may meet are in the track record.
-func exposures(job *model.Manifest) (all []exposure) {
+func exposures(job *tfjob.Manifest) (all []exposure) {
 	when := func(holds bool, field string, requirements ...string) {
 		for _, id := range requirements {
 			if holds {
@@ -54,22 +54,22 @@ func exposures(job *model.Manifest) (all []exposure) {
 			continue
 		}
 		policies[restart], gang = true, gang || pod.SchedulerName == "volcano"
-		inPlace := restart == model.OnFailure || restart == model.Always
+		inPlace := restart == tfjob.OnFailure || restart == tfjob.Always
 
-		when(name == model.PS && run.Clean == "", at, "default-clean-policy-leaves-ps")
-		when(name == model.PS && run.Clean != "" && run.Clean != "None", at, "ps-outlives-job")
-		when(name == model.Evaluator && run.Clean != "" && run.Clean != "None", at, "evaluator-killed-before-final-eval")
-		when(restart == model.ExitCode, at+".restartPolicy", "exitcode-retry-fails-job", "exitcode-range-mismatch", "permanent-exit-stuck-restarting")
-		when(restart == model.ExitCode && run.BackoffLimit != nil, policy+"backoffLimit", "exitcode-ignores-backoff-limit")
-		when(restart == model.ExitCode && name == model.Worker && job.Spec.DynamicWorkers, at+".restartPolicy", "dynamic-worker-permanent-exit")
+		when(name == tfjob.PS && run.Clean == "", at, "default-clean-policy-leaves-ps")
+		when(name == tfjob.PS && run.Clean != "" && run.Clean != "None", at, "ps-outlives-job")
+		when(name == tfjob.Evaluator && run.Clean != "" && run.Clean != "None", at, "evaluator-killed-before-final-eval")
+		when(restart == tfjob.ExitCode, at+".restartPolicy", "exitcode-retry-fails-job", "exitcode-range-mismatch", "permanent-exit-stuck-restarting")
+		when(restart == tfjob.ExitCode && run.BackoffLimit != nil, policy+"backoffLimit", "exitcode-ignores-backoff-limit")
+		when(restart == tfjob.ExitCode && name == tfjob.Worker && job.Spec.DynamicWorkers, at+".restartPolicy", "dynamic-worker-permanent-exit")
 		when(inPlace, at+".restartPolicy", "evicted-onfailure-pod-fails-job", "graceful-pod-delete-fails-job")
 		when(inPlace && run.BackoffLimit != nil && len(pod.InitContainers) > 0, at+".template.spec.initContainers", "init-crashloop-escapes-backoff")
-		when(len(pod.Containers) > 1 && name != model.PS, at+".template.spec.containers", "sidecar-blocks-completion")
+		when(len(pod.Containers) > 1 && name != tfjob.PS, at+".template.spec.containers", "sidecar-blocks-completion")
 		when(len(role.Template.Labels)+len(role.Template.Annotations) > 0, at+".template.metadata", "template-metadata-dropped")
 		for i, c := range pod.Containers {
 			at := fmt.Sprintf("%s.template.spec.containers[%d]", at, i)
 			has := func(match func(corev1.ContainerPort) bool) bool {
-				return c.Name == model.MainContainer && slices.ContainsFunc(c.Ports, match)
+				return c.Name == tfjob.MainContainer && slices.ContainsFunc(c.Ports, match)
 			}
 			when(has(func(p corev1.ContainerPort) bool { return p.Name == "" }), at+".ports", "unnamed-port-breaks-service")
 			when(has(func(p corev1.ContainerPort) bool { return p.Name == "tfjob-port" && p.ContainerPort != 2222 }), at+".ports", "custom-port-ignored")
@@ -77,19 +77,19 @@ func exposures(job *model.Manifest) (all []exposure) {
 			when(c.ReadinessProbe != nil && len(job.Spec.Roles)+int(sizes[name]) > 2, at+".readinessProbe", "peers-unresolvable-until-ready")
 		}
 	}
-	led := sizes[model.Chief]+sizes[model.Master] > 0
+	led := sizes[tfjob.Chief]+sizes[tfjob.Master] > 0
 	queued := job.Metadata.Labels["kueue.x-k8s.io/queue-name"] != ""
 	suspension := policy + "suspend"
 	if queued {
 		suspension = "metadata.labels[kueue.x-k8s.io/queue-name]"
 	}
 
-	when((policies[""] || policies[model.Never]) && (policies[model.ExitCode] || policies[model.OnFailure] || policies[model.Always]),
+	when((policies[""] || policies[tfjob.Never]) && (policies[tfjob.ExitCode] || policies[tfjob.OnFailure] || policies[tfjob.Always]),
 		"spec."+rolesKey, "restarting-masks-permanent-failure")
 	when(led && job.Spec.SuccessPolicy != "", "spec.successPolicy", "stragglers-killed-at-first-finish")
 	when(job.Spec.DynamicWorkers, "spec.enableDynamicWorker", "dynamic-worker-loss-fails-job", "sparse-config-wrong-key")
 	when(job.Spec.DynamicWorkers && led, "spec.enableDynamicWorker", "sparse-config-omits-chief")
-	when(job.Spec.DynamicWorkers && sizes[model.PS] > 1, "spec.enableDynamicWorker", "sparse-ps-index-out-of-range")
+	when(job.Spec.DynamicWorkers && sizes[tfjob.PS] > 1, "spec.enableDynamicWorker", "sparse-ps-index-out-of-range")
 	when(run.Clean == "Running", policy+"cleanPodPolicy", "services-leak-after-finish")
 	when(run.Clean == "None" && (run.BackoffLimit != nil || run.Deadline != nil), policy+"cleanPodPolicy", "clean-none-ignored-on-limit")
 	when(run.Deadline != nil, policy+"activeDeadlineSeconds", "deadline-never-fires")

@@ -12,12 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // refusals returns what the API server would refuse in a job's metadata and in its pods.
 // Kubernetes does not publish its validation of pods as a library, so a test holds these rules against the real server.
-func refusals(job *model.Manifest) (findings []Finding) {
+func refusals(job *tfjob.Manifest) (findings []Finding) {
 	var r rules
 	metadata := field.NewPath("metadata")
 	r.optional(metadata.Child("namespace"), job.Metadata.Namespace, validation.IsDNS1123Label)

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/emulatortest"
 )
@@ -42,8 +42,8 @@ func TestPodsAreRefusedExactlyWhenTheAPIServerRefusesThem(t *testing.T) {
 		if part == "container" {
 			template.Spec.Volumes = []corev1.Volume{{Name: "data"}}
 		}
-		var job model.Manifest
-		job.Spec.Roles = map[string]model.RoleManifest{"Worker": {Template: template}}
+		var job tfjob.Manifest
+		job.Spec.Roles = map[string]tfjob.Role{"Worker": {Template: template}}
 		ours := refusals(&job)
 
 		pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: *template.Spec.DeepCopy()}

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -66,7 +66,7 @@ func lingering(pod *history.PodState) string {
 	var running []string
 	ended := false
 	for _, c := range pod.Containers {
-		ended = ended || c.Name == model.MainContainer && c.ExitCode != nil
+		ended = ended || c.Name == tfjob.MainContainer && c.ExitCode != nil
 		if c.Running {
 			running = append(running, c.Name)
 		}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/dialect"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // object is one of the file's objects, as it will be sent.
@@ -60,7 +60,7 @@ func newJob(source input.Document, spelling dialect.Dialect) (job, error) {
 		return job{}, err
 	}
 	o.Object = spelling.Standardize(o.Object)
-	var typed model.Manifest
+	var typed tfjob.Manifest
 	_ = kjson.Unmarshal(source.JSON(), &typed) // What cannot be read is left empty, and is for the target to refuse.
 	j := job{object: o}
 	for _, name := range slices.Sorted(maps.Keys(typed.Spec.Roles)) {
@@ -76,7 +76,7 @@ func (r role) trainer() int {
 	if len(containers) == 0 {
 		return -1
 	}
-	return max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == model.MainContainer }))
+	return max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == tfjob.MainContainer }))
 }
 
 func (r role) grace() time.Duration {

@@ -12,9 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/record"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
@@ -205,7 +205,7 @@ func (s *stage) log(line emulator.LogLine) {
 		return
 	}
 	prefix := "| "
-	if line.Container != model.MainContainer {
+	if line.Container != tfjob.MainContainer {
 		prefix += "[" + line.Container + "] "
 	}
 	// A progress bar redraws its line, and a traceback needs its indentation.

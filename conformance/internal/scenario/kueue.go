@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // Queued is a job for which the spec plays Kueue, with the writes that Kueue's TFJob adapter makes.
@@ -58,25 +60,18 @@ func (s *Scenario) Enqueue(manifest Manifest) Queued {
 
 // WorkloadOf reads a job as Kueue does, to which a role in any other spelling is invisible.
 func WorkloadOf(job *unstructured.Unstructured) (Workload, error) {
-	var typed struct {
-		Spec struct {
-			Roles map[string]struct {
-				Replicas *int32                 `json:"replicas"`
-				Template corev1.PodTemplateSpec `json:"template"`
-			} `json:"tfReplicaSpecs"`
-		} `json:"spec"`
-	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(job.Object, &typed); err != nil {
+	var typed tfjob.Manifest
+	data, err := job.MarshalJSON()
+	if err := cmp.Or(err, json.Unmarshal(data, &typed)); err != nil {
 		return Workload{}, err
 	}
-	priority, _, err := unstructured.NestedString(job.Object, "spec", "runPolicy", "schedulingPolicy", "priorityClass")
-	workload := Workload{PriorityClass: priority, PodSets: map[string]PodSet{}}
+	workload := Workload{PriorityClass: typed.Spec.Run.Gang.PriorityClass, PodSets: map[string]PodSet{}}
 	for _, key := range []string{"Chief", "Master", "PS", "Worker", "Evaluator"} {
 		if role, ok := typed.Spec.Roles[key]; ok {
 			workload.PodSets[key] = PodSet{ptr.Deref(role.Replicas, 1), role.Template}
 		}
 	}
-	return workload, err
+	return workload, nil
 }
 
 // Admit adds the directives to the templates in the same patch that resumes the job.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -17,7 +18,7 @@ const (
 	// Image is the image of every container, until the site puts Scenario.Image in its place.
 	Image = site.Image
 	// MainContainer is the container that decides a replica's fate.
-	MainContainer = "tensorflow"
+	MainContainer = tfjob.MainContainer
 	// EveryRole, as a role, means them all.
 	EveryRole = ""
 

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // Snapshot is a job and what it controls, found by owner UID. The objects are shared, so leave them unchanged.
@@ -115,28 +115,6 @@ func (s Snapshot) Processes() []history.Process {
 	return slices.DeleteFunc(s.History.Alive(), func(p history.Process) bool { return !pods[p.PodUID] })
 }
 
-// TFConfig is the TF_CONFIG variable.
-type TFConfig struct {
-	// Cluster holds a list of addresses for each role, or in the sparse form a map by index.
-	Cluster map[string]json.RawMessage `json:"cluster"`
-	Task    struct {
-		Type  string `json:"type"`
-		Index int    `json:"index"`
-	} `json:"task"`
-	Environment string `json:"environment"`
-}
-
-// Addresses returns a role's addresses by index, in either form.
-func (c TFConfig) Addresses(role string) map[int]string {
-	var list []string
-	if json.Unmarshal(c.Cluster[role], &list) == nil {
-		return maps.Collect(slices.All(list))
-	}
-	var sparse map[int]string
-	_ = json.Unmarshal(c.Cluster[role], &sparse) // Neither form gives no address.
-	return sparse
-}
-
 // Env returns the value that a variable has in a replica's main container.
 func (s Snapshot) Env(replica, name string) (value string, set bool) {
 	if pod := s.Pod(replica); pod != nil {
@@ -152,11 +130,9 @@ func (s Snapshot) Env(replica, name string) (value string, set bool) {
 }
 
 // TFConfig returns a replica's TF_CONFIG, or the zero value if it has none that parses.
-func (s Snapshot) TFConfig(replica string) TFConfig {
-	var config TFConfig
-	if text, _ := s.Env(replica, "TF_CONFIG"); json.Unmarshal([]byte(text), &config) != nil {
-		return TFConfig{}
-	}
+func (s Snapshot) TFConfig(replica string) tfjob.Config {
+	text, _ := s.Env(replica, tfjob.ConfigVariable)
+	config, _ := tfjob.ParseConfig(text)
 	return config
 }
 

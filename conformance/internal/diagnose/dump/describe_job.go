@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // outline is the description of a custom resource, read as far as it is like a job.
@@ -117,8 +117,8 @@ func (o *outline) takeRole(e entry) bool {
 	// With no indentation, a template's own keys seem to end the list of roles.
 	inSpec := o.section == "tfreplicaspecs" || o.Spec.Roles != nil && (o.section == "spec" || o.section == "metadata")
 	inStatus := strings.HasSuffix(o.section, "replicastatuses")
-	if model.RoleKeys[e.key] != "" {
-		o.role = model.RoleKeys[e.key]
+	if tfjob.RoleKeys[e.key] != "" {
+		o.role = tfjob.RoleKeys[e.key]
 	} else if o.role == "" || !slices.Contains([]string{"replicas", "restartpolicy", "active", "succeeded", "failed", "selector"}, e.key) {
 		return false
 	}

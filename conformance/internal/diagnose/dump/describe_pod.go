@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // describedPod turns the description of a pod back into the pod.
@@ -121,7 +121,7 @@ func (d *describedPod) take(e entry) {
 
 func (d *describedPod) takeContainer(e entry) bool {
 	if d.container == nil && (e.key == "state" || e.key == "laststate") {
-		d.addContainer(model.MainContainer)
+		d.addContainer(tfjob.MainContainer)
 	}
 	switch {
 	case d.container == nil:

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // Limits, which docs/formats.md states.
@@ -204,13 +204,13 @@ func (s *store) keepPastedEvent(e *Event) {
 }
 
 // ReplicaOf splits a name of the form JOB-ROLE-INDEX, which every operator gives its pods and Services. The job is "" for any other.
-func ReplicaOf(name string) (job string, replica model.Replica) {
+func ReplicaOf(name string) (job string, replica tfjob.Replica) {
 	role, index, ok := history.ReplicaOf(name)
-	replica = model.Replica{Role: role, Index: index}
-	if job, cut := strings.CutSuffix(name, "-"+replica.String()); ok && cut && model.RoleKeys[role] != "" {
+	replica = tfjob.Replica{Role: role, Index: index}
+	if job, cut := strings.CutSuffix(name, "-"+replica.String()); ok && cut && tfjob.RoleKeys[role] != "" {
 		return job, replica
 	}
-	return "", model.Replica{}
+	return "", tfjob.Replica{}
 }
 
 func jobOf(replica string) string {

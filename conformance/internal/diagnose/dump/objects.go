@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // These types hold only what a diagnosis reads. That bounds the memory, and keeps
@@ -186,7 +186,7 @@ type Reserved struct {
 // Pod is a pod of a job, or of an operator.
 type Pod struct {
 	Identity
-	model.Replica
+	tfjob.Replica
 	// Deleted is when its grace period ends, and Changed the latest time in its status.
 	Created, Deleted, Changed time.Time
 	Terminating               bool

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 type amounts map[corev1.ResourceName]amount
@@ -74,7 +74,7 @@ func (w *wirePod) pod() *Pod {
 		Deleted: meta.DeletionTimestamp.Time, Terminating: !meta.DeletionTimestamp.IsZero(),
 		Node: share(spec.NodeName), Scheduler: share(spec.SchedulerName),
 		Group: cmp.Or(meta.Annotations.PodGroup, meta.Labels.PodGroup, spec.SchedulingGroup.PodGroupName),
-		Phase: status.Phase, Reason: status.Reason, Message: status.Message, Trainer: model.MainContainer,
+		Phase: status.Phase, Reason: status.Reason, Message: status.Message, Trainer: tfjob.MainContainer,
 		OldLabels: meta.Labels.Job == "" && meta.Labels.OldJob != "", Reserved: w.reserved(),
 	}
 	w.findJob(p)

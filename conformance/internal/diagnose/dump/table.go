@@ -10,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // eventAge matches when an event last came, how often, and since when.
@@ -55,7 +55,7 @@ func (r *reading) takePodRow(content string) bool {
 	}
 	p := &Pod{
 		Identity: Identity{Name: m[2], Namespace: cmp.Or(m[1], r.paste.namespace)}, job: jobOf(m[2]), Row: true, pasted: true,
-		Created: parseAge(m[8]), Trainer: model.MainContainer, Phase: corev1.PodRunning,
+		Created: parseAge(m[8]), Trainer: tfjob.MainContainer, Phase: corev1.PodRunning,
 	}
 	if m[9] != "<none>" {
 		p.Node = m[9]

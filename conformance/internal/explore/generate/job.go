@@ -12,8 +12,8 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 type object = map[string]any
@@ -124,14 +124,14 @@ func (j Job) Then(id string, steps ...script.Step) script.Scenario {
 
 // PlainTemplate is the least that a role needs.
 func PlainTemplate() map[string]any {
-	return object{"spec": object{"containers": []any{object{"name": model.MainContainer, "image": "localhost/faketf:suite"}}}}
+	return object{"spec": object{"containers": []any{object{"name": tfjob.MainContainer, "image": "localhost/faketf:suite"}}}}
 }
 
 //go:embed template.yaml
 var templateText string
 
 func richTemplate(role string) (template object) {
-	rank := 1 + slices.Index([]string{model.Chief, model.Master, model.PS, model.Worker, model.Evaluator}, role)
+	rank := 1 + slices.Index([]string{tfjob.Chief, tfjob.Master, tfjob.PS, tfjob.Worker, tfjob.Evaluator}, role)
 	data, err := yaml.YAMLToJSON([]byte(strings.NewReplacer("ROLE", role, "RANK", strconv.Itoa(rank)).Replace(templateText)))
 	if err == nil {
 		err = utiljson.Unmarshal(data, &template)
@@ -142,11 +142,11 @@ func richTemplate(role string) (template object) {
 	spec := template["spec"].(object)
 	main := spec["containers"].([]any)[0].(object)
 	switch role {
-	case model.Worker:
+	case tfjob.Worker:
 		main["ports"] = main["ports"].([]any)[:1] // It listens on the default port.
-	case model.Evaluator:
+	case tfjob.Evaluator:
 		delete(main["resources"].(object), "requests") // Its limits stand for them.
-	case model.PS, model.Master:
+	case tfjob.PS, tfjob.Master:
 		sidecar := object{"name": "agent", "image": "localhost/agent:1", "resources": object{"requests": object{"cpu": "10m"}}, "ports": []any{object{"name": "agent", "containerPort": int64(8125)}}}
 		spec["containers"] = []any{sidecar, main}
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // A row of the table of endings picks one value of each factor.
@@ -57,7 +57,7 @@ const (
 	afterEnding
 )
 
-var sizes = row{len(parts), len(model.RestartPolicies), len(endings), len(model.CleanPolicies), 3}
+var sizes = row{len(parts), len(tfjob.RestartPolicies), len(endings), len(tfjob.CleanPolicies), 3}
 
 // everyRow lists all the combinations, in a fixed order.
 func everyRow() []row {
@@ -133,7 +133,7 @@ func cover(goalsOf func(row) []goal) (picked []row) {
 
 // scenario plays the row's ending, and then has the job succeed if it still can, to see it cleaned up.
 func (r row) scenario(n int) script.Scenario {
-	p, policy := parts[r[byPart]], model.RestartPolicies[r[byPolicy]]
+	p, policy := parts[r[byPart]], tfjob.RestartPolicies[r[byPolicy]]
 	ending := endings[r[byEnding]](p.replica)
 	steps := []script.Step{ending}
 	switch r[byRestart] {
@@ -151,7 +151,7 @@ func (r row) scenario(n int) script.Scenario {
 	if !fails && !succeeds {
 		steps = append(steps, Exit(p.decider, 0))
 	}
-	job := p.job(policy).Clean(model.CleanPolicies[r[byClean]])
+	job := p.job(policy).Clean(tfjob.CleanPolicies[r[byClean]])
 	if n%5 == 0 {
 		job = job.Rich()
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
@@ -48,7 +48,7 @@ func (a *author) writeJob() {
 	policy := func() string {
 		return pick(a, never, never, onFailure, onFailure, exitCode, exitCode, exitCode, always)
 	}
-	job, workers := NewJob().Clean(pick(a, model.CleanPolicies...)), pick(a, 1, 1, 2, 2, 3)
+	job, workers := NewJob().Clean(pick(a, tfjob.CleanPolicies...)), pick(a, 1, 1, 2, 2, 3)
 	if a.chance(1) {
 		workers = 11
 	}
@@ -213,5 +213,5 @@ func (a *author) decider() string {
 
 func (a *author) policyOf(replica string) string {
 	role, _, _ := strings.Cut(replica, "-")
-	return a.job.roles[model.RoleKeys[role]].policy
+	return a.job.roles[tfjob.RoleKeys[role]].policy
 }

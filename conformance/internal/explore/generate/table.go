@@ -7,14 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 const (
 	hour = 3600
 
-	never, onFailure, always, exitCode = model.Never, model.OnFailure, model.Always, model.ExitCode
+	never, onFailure, always, exitCode = tfjob.Never, tfjob.OnFailure, tfjob.Always, tfjob.ExitCode
 )
 
 type steps = []script.Step

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // A check has found a fault by the time that it comes here. This file only picks the mildest rule that would explain it.
@@ -31,15 +32,15 @@ func (j *Job) blameRetry(last *Pod) fault {
 	case j.Spec.CleanPodPolicy == "All" && j.isPastBackoff():
 		const seen = "its pod was cleaned up, and one was created"
 		return j.wrong("limit-failure-lost-with-its-write", expected+", whose failure passed the backoffLimit", seen)
-	case last.policy == Never:
+	case last.policy == tfjob.Never:
 		return j.wrong("never-means-no-retry", expected+", which failed under Never", "one was created")
 	}
 	return j.wrong("exitcode-range-mismatch", expected+", whose exit code is permanent", "one was created")
 }
 
-func (j *Job) blameMissingPod(r Replica) fault {
+func (j *Job) blameMissingPod(r tfjob.Replica) fault {
 	switch last := j.latest[r]; {
-	case len(j.Pods) == 0 && j.Spec.Roles[Evaluator].Replicas > 1:
+	case len(j.Pods) == 0 && j.Spec.Roles[tfjob.Evaluator].Replicas > 1:
 		return owe("multiple-evaluators-refused", "to get its pods, though it has several evaluators")
 	case last == nil && j.actions.Successor:
 		return owe("recreated-job-waits-minutes", "to get a pod for %s, once its predecessor's is gone", r)
@@ -69,7 +70,7 @@ func (j *Job) blameMissingSuccessor(p *Pod) fault {
 		return owe(j.blameSurvival(p), "to fail, or to get a new pod for %s", r)
 	case p.fate() == either:
 		return owe("exitcode-range-mismatch", "to fail, or to get a new pod for %s", r)
-	case p.policy == ExitCode:
+	case p.policy == tfjob.ExitCode:
 		return owe("exitcode-retry-fails-job", "to get a new pod for %s", r)
 	}
 	return owe("evicted-onfailure-pod-fails-job", "to get a new pod for %s", p.Replica)
@@ -82,7 +83,7 @@ func (j *Job) blameDeletion(p *Pod, now time.Time) (_ Rule, why string) {
 		return "clean-policy-running", "which had ended, under cleanPodPolicy Running"
 	case j.Status.Finished():
 		return "clean-policy-none", "under cleanPodPolicy None"
-	case p.End == Failed && p.policy == Never:
+	case p.End == Failed && p.policy == tfjob.Never:
 		return "never-means-no-retry", "which failed under Never"
 	case p.End == Failed:
 		return "exitcode-range-mismatch", "whose exit code is permanent"
@@ -105,7 +106,7 @@ func (j *Job) blameSuccess() Rule {
 		mistaken := func(p *Pod) bool { return p.exitedZero() && stopped(p) }
 		return j.was(mistaken) && j.wasTrained(func(p *Pod) bool { return j.isWaitedOut(p) || mistaken(p) })
 	}
-	switch workerFinished := j.was(func(p *Pod) bool { return hasFinished(p) && p.Role == Worker }); {
+	switch workerFinished := j.was(func(p *Pod) bool { return hasFinished(p) && p.Role == tfjob.Worker }); {
 	case explains(func(p *Pod) bool { return !p.evicted && !p.shutDown }):
 		return "stopped-pod-taken-as-success"
 	case explains(func(p *Pod) bool { return !p.evicted }):
@@ -131,11 +132,11 @@ func (j *Job) blameSurvival(p *Pod) Rule {
 	switch {
 	case p.evicted && p.Phase == "Succeeded":
 		return "pressure-eviction-taken-as-success"
-	case j.Status.Is(history.Restarting) && p.policy == Never:
+	case j.Status.Is(history.Restarting) && p.policy == tfjob.Never:
 		return "restarting-masks-permanent-failure"
-	case !j.decides(p) && p.Role != PS:
+	case !j.decides(p) && p.Role != tfjob.PS:
 		return "failure-ends-only-some-jobs"
-	case p.policy == ExitCode:
+	case p.policy == tfjob.ExitCode:
 		return "exitcode-range-mismatch"
 	case j.decides(p):
 		return "deciding-replica-fails-job"
@@ -145,10 +146,10 @@ func (j *Job) blameSurvival(p *Pod) Rule {
 
 // blameFailure is for a job that has failed with no cause.
 func (j *Job) blameFailure() Rule {
-	retryable := j.was(func(p *Pod) bool { return p.End == Failed && p.policy == ExitCode })
+	retryable := j.was(func(p *Pod) bool { return p.End == Failed && p.policy == tfjob.ExitCode })
 	lostDynamic := func(p *Pod) bool { return p.End == Failed && j.isDynamic(p.Role) }
 	switch deadline := j.Spec.ActiveDeadlineSeconds; {
-	case len(j.Pods) == 0 && j.Spec.Roles[Evaluator].Replicas > 1:
+	case len(j.Pods) == 0 && j.Spec.Roles[tfjob.Evaluator].Replicas > 1:
 		return "multiple-evaluators-refused"
 	case j.was(isStopped):
 		return j.blameStop()
@@ -156,7 +157,7 @@ func (j *Job) blameFailure() Rule {
 		return "quick-resume-fails-job"
 	case j.was(func(p *Pod) bool { return p.End == Dismissed && p.excuse == resize }):
 		return "scale-in-fails-job"
-	case j.was(func(p *Pod) bool { return lostDynamic(p) && p.policy == ExitCode && p.fate() != retried }):
+	case j.was(func(p *Pod) bool { return lostDynamic(p) && p.policy == tfjob.ExitCode && p.fate() != retried }):
 		return "dynamic-worker-permanent-exit"
 	case j.hasHugeDeadline():
 		return "huge-deadline-fails-at-once"
@@ -182,12 +183,12 @@ func (j *Job) blameStop() (rule Rule) {
 	for _, p := range j.Pods {
 		if p.End == Stopped {
 			stops, rule = stops+1, "stopped-pod-fails-job"
-			if p.policy == OnFailure {
+			if p.policy == tfjob.OnFailure {
 				rule = "graceful-pod-delete-fails-job"
 			}
 		}
 	}
-	underNever := j.was(func(p *Pod) bool { return p.End == Stopped && p.policy == Never })
+	underNever := j.was(func(p *Pod) bool { return p.End == Stopped && p.policy == tfjob.Never })
 	if limit := j.Spec.BackoffLimit; limit != nil && int64(j.failures()+stops) > *limit && !underNever {
 		return "stopped-pod-spends-backoff-limit"
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 func (j *Job) showsItsSuspension() fault {
@@ -34,7 +35,7 @@ func (j *Job) suspensionRemovesChildren() fault {
 }
 
 func (j *Job) wasResized() bool {
-	return slices.ContainsFunc(j.specs, func(s history.JobSpec) bool { return s.Roles[Worker] != j.Spec.Roles[Worker] })
+	return slices.ContainsFunc(j.specs, func(s history.JobSpec) bool { return s.Roles[tfjob.Worker] != j.Spec.Roles[tfjob.Worker] })
 }
 
 func (j *Job) losesSurplusPods() fault {
@@ -52,7 +53,7 @@ func (j *Job) losesSurplusPods() fault {
 }
 
 func (j *Job) losesSurplusServices() fault {
-	for _, r := range slices.SortedFunc(maps.Keys(j.Services), func(a, b Replica) int { return a.Index - b.Index }) {
+	for _, r := range slices.SortedFunc(maps.Keys(j.Services), func(a, b tfjob.Replica) int { return a.Index - b.Index }) {
 		if !j.has(r) {
 			return owe("scaling-spares-survivors", "to lose the Service of %s", r)
 		}

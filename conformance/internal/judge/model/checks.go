@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // This file says when each check applies. Of several faults the first is named, since the others may follow from it.
@@ -27,7 +28,7 @@ func (j *Job) judgeStatus(next history.JobStatus, seen time.Time) fault {
 }
 
 // judgeCreation judges a new pod.
-func (j *Job) judgeCreation(r Replica) fault {
+func (j *Job) judgeCreation(r tfjob.Replica) fault {
 	last := j.latest[r]
 	if !j.actions.Known || last == nil || !last.isEvident() {
 		return j.hasTheReplica(r)

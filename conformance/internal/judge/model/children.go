@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // Children is what an operator made in one namespace, and the jobs that it made them for, in full.
@@ -40,11 +41,11 @@ type lineage struct {
 type generation struct {
 	revision int64
 	// manifest is nil for one that the contract does not cover.
-	manifest *Manifest
+	manifest *tfjob.Manifest
 }
 
 // NoteJob takes each version of a job, with what it said at its generation.
-func (c *Children) NoteJob(v history.Object, manifest *Manifest) {
+func (c *Children) NoteJob(v history.Object, manifest *tfjob.Manifest) {
 	if c.jobs == nil {
 		c.jobs = map[string]*lineage{}
 	}
@@ -63,7 +64,7 @@ func (c *Children) NoteJob(v history.Object, manifest *Manifest) {
 
 // before returns the manifests that the job had before a revision, newest first. The first fresh of them
 // are those since the last suspension. There are none if the contract does not cover them all.
-func (l *lineage) before(revision int64) (manifests []*Manifest, fresh int) {
+func (l *lineage) before(revision int64) (manifests []*tfjob.Manifest, fresh int) {
 	var since int64
 	for _, suspension := range l.suspensions {
 		if suspension < revision {
@@ -103,7 +104,7 @@ func (c *Children) Breaches() (breaches []history.Breach) {
 		_, later := groups[group.Owner]
 		if l := c.jobs[group.Owner]; l != nil {
 			report(group.Version, group.Owner, checkOwner(group.Whole.Owners, l.name))
-			check := func(m *Manifest) []fault { return checkGroup(m, group.Whole, !later) }
+			check := func(m *tfjob.Manifest) []fault { return checkGroup(m, group.Whole, !later) }
 			report(group.Version, group.Owner, l.judge(group.Revision, check)...)
 		}
 		if !later {
@@ -115,7 +116,7 @@ func (c *Children) Breaches() (breaches []history.Breach) {
 		if report(pod.Version, job, broken); replica.Role == "" {
 			continue
 		}
-		report(pod.Version, job, c.jobs[job].judge(pod.Revision, func(m *Manifest) []fault {
+		report(pod.Version, job, c.jobs[job].judge(pod.Revision, func(m *tfjob.Manifest) []fault {
 			faults := checkPod(m, replica, pod.Whole)
 			if group, has := groups[job]; has && group.Revision < pod.Revision {
 				faults = append(faults, checkMember(m, replica, pod.Whole, group)...)
@@ -135,7 +136,7 @@ func (c *Children) Breaches() (breaches []history.Breach) {
 }
 
 // judge passes a child that suits any generation which the operator can have read, and else holds it against the newest.
-func (l *lineage) judge(revision int64, check func(*Manifest) []fault) (newest []fault) {
+func (l *lineage) judge(revision int64, check func(*tfjob.Manifest) []fault) (newest []fault) {
 	manifests, fresh := l.before(revision)
 	for i, m := range manifests {
 		faults := slices.DeleteFunc(check(m), func(f fault) bool { return f.rule == "" })
@@ -155,24 +156,27 @@ func (l *lineage) judge(revision int64, check func(*Manifest) []fault) (newest [
 }
 
 // place finds the job and the replica of a pod or a Service.
-func (c *Children) place(child Version, owners []metav1.OwnerReference) (job string, replica Replica, broken fault) {
+func (c *Children) place(child Version, owners []metav1.OwnerReference) (job string, replica tfjob.Replica, broken fault) {
 	l := c.jobs[child.Owner]
 	if l == nil {
 		for _, uid := range slices.Sorted(maps.Keys(c.jobs)) {
-			if r, named := replicaOf(c.jobs[uid].name, child.Name); named && RoleKeys[r.Role] != "" && child.Owner == "" {
-				return uid, Replica{}, fault{"service-lacks-owner", "to be controlled by its job", "it has no controller"}
+			if r, named := tfjob.ReplicaOf(c.jobs[uid].name, child.Name); named && tfjob.RoleKeys[r.Role] != "" && child.Owner == "" {
+				return uid, tfjob.Replica{}, fault{"service-lacks-owner", "to be controlled by its job", "it has no controller"}
 			}
 		}
-		return "", Replica{}, fault{}
+		return "", tfjob.Replica{}, fault{}
 	}
 	manifests, _ := l.before(child.Revision)
-	replica, named := replicaOf(l.name, child.Name)
-	switch has := func(m *Manifest) bool { role, ok := m.role(replica.Role); return ok && replica.Index < role.size() }; {
+	replica, named := tfjob.ReplicaOf(l.name, child.Name)
+	switch has := func(m *tfjob.Manifest) bool {
+		role, ok := m.Role(replica.Role)
+		return ok && replica.Index < role.Size()
+	}; {
 	case len(manifests) == 0:
-		return "", Replica{}, fault{}
+		return "", tfjob.Replica{}, fault{}
 	case !named || !slices.ContainsFunc(manifests, has):
 		expected := "to be named for a replica of " + l.name
-		return child.Owner, Replica{}, fault{"children-have-stable-names", expected, "the job has none of that name"}
+		return child.Owner, tfjob.Replica{}, fault{"children-have-stable-names", expected, "the job has none of that name"}
 	}
 	return child.Owner, replica, checkOwner(owners, l.name)
 }
@@ -189,9 +193,9 @@ func checkOwner(owners []metav1.OwnerReference, job string) fault {
 	return fault{}
 }
 
-func checkPod(m *Manifest, r Replica, pod *corev1.Pod) []fault {
-	role, has := m.role(r.Role)
-	if !has || r.Index >= role.size() {
+func checkPod(m *tfjob.Manifest, r tfjob.Replica, pod *corev1.Pod) []fault {
+	role, has := m.Role(r.Role)
+	if !has || r.Index >= role.Size() {
 		return []fault{{"scale-in-past-a-gap-wedges-job", "to be a replica that the job has", "the job had been scaled in"}}
 	}
 	faults := slices.Concat(checkTemplate(m, role, pod), checkLabels(m, r, role, pod.Labels), checkConfig(m, r, pod))
@@ -201,14 +205,14 @@ func checkPod(m *Manifest, r Replica, pod *corev1.Pod) []fault {
 	return append(faults, checkRestartPolicy(role, pod.Spec.RestartPolicy))
 }
 
-func checkRestartPolicy(role RoleManifest, got corev1.RestartPolicy) fault {
+func checkRestartPolicy(role tfjob.Role, got corev1.RestartPolicy) fault {
 	want := role.RestartPolicy
 	switch {
-	case want == "" && got != Never && got != Always && got != role.Template.Spec.RestartPolicy:
+	case want == "" && got != tfjob.Never && got != tfjob.Always && got != role.Template.Spec.RestartPolicy:
 		// The comments of Kubeflow's API give both as the default.
 		return fault{"default-restart-policy", "to have the restartPolicy Never or Always, as its role sets none", "it has " + string(got)}
-	case want == ExitCode:
-		want = Never
+	case want == tfjob.ExitCode:
+		want = tfjob.Never
 	}
 	if want != "" && want != string(got) {
 		return fault{"restart-policy-reaches-pods", "to have the restartPolicy " + want, "it has " + string(got)}
@@ -221,7 +225,7 @@ func Born[T any](summary history.Object, at time.Time, whole T) Child[T] {
 	return Child[T]{Version{Object: summary, Seen: at}, whole}
 }
 
-func (j *Job) hasTheReplica(r Replica) fault {
+func (j *Job) hasTheReplica(r tfjob.Replica) fault {
 	if slices.ContainsFunc(j.specs, func(s history.JobSpec) bool { return r.Index < s.Roles[r.Role].Replicas }) {
 		return fault{}
 	}

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 const jobText = `
@@ -41,13 +42,13 @@ spec:
 
 // made is what a sound operator makes for worker 0 under Volcano.
 type made struct {
-	manifest *Manifest
+	manifest *tfjob.Manifest
 	pod      *corev1.Pod
 	service  *corev1.Service
 	group    Group
 }
 
-func (m *made) main() *corev1.Container { return mainOf(&m.pod.Spec) }
+func (m *made) main() *corev1.Container { return tfjob.Main(&m.pod.Spec) }
 
 func (m *made) rewrite(old, replacement string) {
 	config := &m.main().Env[2].Value
@@ -55,7 +56,7 @@ func (m *made) rewrite(old, replacement string) {
 }
 
 func soundChildren(t *testing.T) *made {
-	m := &made{manifest: &Manifest{}}
+	m := &made{manifest: &tfjob.Manifest{}}
 	if err := yaml.UnmarshalStrict([]byte(jobText), m.manifest); err != nil {
 		t.Fatal(err)
 	}
@@ -75,8 +76,8 @@ func soundChildren(t *testing.T) *made {
 		workers = append(workers, fmt.Sprintf(`"train-worker-%d.ns.svc:2222"`, index))
 	}
 	config := `{"cluster":{"ps":["train-ps-0.ns.svc:3333"],"worker":[` + strings.Join(workers, ",") + `]},"task":{"type":"worker","index":0}}`
-	m.main().Env = append(m.main().Env, corev1.EnvVar{Name: configVariable, Value: config})
-	m.pod.Spec.RestartPolicy, m.pod.Spec.SchedulerName = Never, "volcano"
+	m.main().Env = append(m.main().Env, corev1.EnvVar{Name: tfjob.ConfigVariable, Value: config})
+	m.pod.Spec.RestartPolicy, m.pod.Spec.SchedulerName = tfjob.Never, "volcano"
 	m.service = &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: m.pod.Name, Labels: maps.Clone(selector), OwnerReferences: slices.Clone(owners)}, Spec: corev1.ServiceSpec{ClusterIP: "None", Selector: selector}}
 	m.group = Group{Volcano: true, Owners: slices.Clone(owners), MinMember: 12, Queue: "research", MinResources: corev1.ResourceList{"cpu": resource.MustParse("5500m")}}
 	return m
@@ -121,7 +122,7 @@ func TestEachChildIsHeldAgainstItsJob(t *testing.T) {
 		"no label":                 {func(m *made) { delete(m.pod.Labels, "team") }, "template-metadata-dropped", "team"},
 		"no master":                {func(m *made) { delete(m.pod.Labels, labelPrefix+"job-role") }, "master-label-misplaced", ""},
 		"an old label that lies":   {func(m *made) { m.pod.Labels["tf-replica-index"] = "1" }, "labels-name-the-replica", ""},
-		"the role's policy as is":  {func(m *made) { m.pod.Spec.RestartPolicy = OnFailure }, "restart-policy-reaches-pods", ""},
+		"the role's policy as is":  {func(m *made) { m.pod.Spec.RestartPolicy = tfjob.OnFailure }, "restart-policy-reaches-pods", ""},
 		"workers as strings sort":  {func(m *made) { m.rewrite("worker-2.", "worker-10.") }, "tfconfig-lists-the-cluster", "worker-10"},
 		"another namespace":        {func(m *made) { m.rewrite(".ns.", ".default.") }, "tfconfig-lists-the-cluster", "does not lead"},
 		"another task":             {func(m *made) { m.rewrite(`"index":0`, `"index":1`) }, "tfconfig-lists-the-cluster", ""},
@@ -172,7 +173,7 @@ func TestAFaultyPodIsBlamedOnAResizeOnlyIfItIsSurplus(t *testing.T) {
 	with, without := soundChildren(t).manifest, soundChildren(t).manifest
 	delete(without.Spec.Roles, "Worker")
 	for title, c := range map[string]struct {
-		from, to *Manifest
+		from, to *tfjob.Manifest
 		want     []Rule
 	}{
 		"scaled in":  {with, without, []Rule{"scale-in-past-a-gap-wedges-job"}},
@@ -199,11 +200,11 @@ func TestAFaultyPodIsBlamedOnAResizeOnlyIfItIsSurplus(t *testing.T) {
 func TestATemplateCannotSpeakForAnOperatorOfOtherLabels(t *testing.T) {
 	template := map[string]string{labelPrefix + "replica-index": "7"}
 	got := map[string]string{"job-name": "train", "tf-replica-type": "worker", labelPrefix + "replica-index": "7"}
-	if faults := checkIdentity("train", Replica{Worker, 0}, got, template); len(faults) != 1 {
+	if faults := checkIdentity("train", tfjob.Replica{Role: tfjob.Worker, Index: 0}, got, template); len(faults) != 1 {
 		t.Errorf("the template's index is the only one, and gave %v", faults)
 	}
 	got["tf-replica-index"] = "0"
-	if faults := checkIdentity("train", Replica{Worker, 0}, got, template); faults != nil {
+	if faults := checkIdentity("train", tfjob.Replica{Role: tfjob.Worker, Index: 0}, got, template); faults != nil {
 		t.Errorf("the operator's own index is right, and gave %v", faults)
 	}
 }

@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // awaitsEvaluator holds while an evaluator works on after success, for which an operator may put off the clean-up.
 func (j *Job) awaitsEvaluator() bool {
-	return j.Status.Is(history.Succeeded) && j.was(func(p *Pod) bool { return p.Role == Evaluator && p.End == Unended })
+	return j.Status.Is(history.Succeeded) && j.was(func(p *Pod) bool { return p.Role == tfjob.Evaluator && p.End == Unended })
 }
 
 func (j *Job) isCleanedUp() fault {
@@ -21,7 +22,7 @@ func (j *Job) isCleanedUp() fault {
 }
 
 func (j *Job) losesItsPods() fault {
-	for _, p := range j.current(func(p *Pod) bool { return p.Role != Evaluator || !j.awaitsEvaluator() }) {
+	for _, p := range j.current(func(p *Pod) bool { return p.Role != tfjob.Evaluator || !j.awaitsEvaluator() }) {
 		switch policy := j.Spec.CleanPodPolicy; {
 		case policy == "All" && !p.Leaving:
 			return owe("clean-policy-all", "to lose the pod of %s, under cleanPodPolicy All", p.Replica)

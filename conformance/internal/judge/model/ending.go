@@ -3,6 +3,8 @@ package model
 import (
 	"fmt"
 	"time"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // fate is what a restart policy makes of a failed pod.
@@ -24,11 +26,11 @@ func (p *Pod) fate() fate {
 
 func (p *Pod) fateByPolicy() fate {
 	switch {
-	case p.policy == OnFailure || p.policy == Always:
+	case p.policy == tfjob.OnFailure || p.policy == tfjob.Always:
 		return retried
-	case p.policy == Never:
+	case p.policy == tfjob.Never:
 		return permanent
-	case p.policy != ExitCode:
+	case p.policy != tfjob.ExitCode:
 		return either
 	case p.evicted && (p.code == nil || *p.code == 0 || *p.code > 128):
 		return retried

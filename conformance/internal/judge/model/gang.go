@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // How a pod names its gang and its role.
@@ -32,7 +34,7 @@ type Group struct {
 }
 
 // checkGroup holds only a job's first PodGroup to its size: later, a replica that will not run again may be left out.
-func checkGroup(m *Manifest, g Group, first bool) (faults []fault) {
+func checkGroup(m *tfjob.Manifest, g Group, first bool) (faults []fault) {
 	policy := m.Spec.Run.Gang
 	formed, obeyed := Rule("coscheduling-gang-not-formed"), Rule("coscheduling-policy-ignored")
 	if g.Volcano {
@@ -53,14 +55,14 @@ func checkGroup(m *Manifest, g Group, first bool) (faults []fault) {
 	if !first {
 		return faults
 	}
-	members, rule := int64(m.size()), formed
+	members, rule := int64(m.Size()), formed
 	if policy.MinAvailable != nil {
 		members, rule = *policy.MinAvailable, obeyed
 	}
-	if g.MinMember != members && members > 0 && members <= int64(m.size()) {
+	if g.MinMember != members && members > 0 && members <= int64(m.Size()) {
 		wrong(rule, "minMember", members, g.MinMember)
 	}
-	least, most := m.demands(int(max(0, min(members, int64(m.size())))))
+	least, most := demands(m, int(max(0, min(members, int64(m.Size())))))
 	if policy.MinResources != nil {
 		least, most, rule = policy.MinResources, policy.MinResources, obeyed
 	}
@@ -77,7 +79,7 @@ func checkGroup(m *Manifest, g Group, first bool) (faults []fault) {
 
 // demands bounds what any n of the job's pods request.
 // The least counts only regular containers, and their limits only where they have no request at all.
-func (m *Manifest) demands(n int) (least, most corev1.ResourceList) {
+func demands(m *tfjob.Manifest, n int) (least, most corev1.ResourceList) {
 	low, high := map[corev1.ResourceName][]resource.Quantity{}, map[corev1.ResourceName][]resource.Quantity{}
 	for _, role := range m.Spec.Roles {
 		pod := role.Template.Spec
@@ -97,14 +99,14 @@ func (m *Manifest) demands(n int) (least, most corev1.ResourceList) {
 			highSum = sum(sum(highSum, pod.Resources.Requests), pod.Resources.Limits)
 		}
 		for name := range highSum {
-			low[name] = append(low[name], slices.Repeat([]resource.Quantity{lowSum[name]}, role.size())...)
-			high[name] = append(high[name], slices.Repeat([]resource.Quantity{highSum[name]}, role.size())...)
+			low[name] = append(low[name], slices.Repeat([]resource.Quantity{lowSum[name]}, role.Size())...)
+			high[name] = append(high[name], slices.Repeat([]resource.Quantity{highSum[name]}, role.Size())...)
 		}
 	}
 	least, most = corev1.ResourceList{}, corev1.ResourceList{}
 	ascending := func(a, b resource.Quantity) int { return a.Cmp(b) }
 	for name := range high {
-		without := make([]resource.Quantity, m.size()-len(high[name]))
+		without := make([]resource.Quantity, m.Size()-len(high[name]))
 		lows := append(without, slices.SortedFunc(slices.Values(low[name]), ascending)...)
 		highs := slices.Concat(without, slices.SortedFunc(slices.Values(high[name]), ascending))
 		for i := range n {
@@ -127,7 +129,7 @@ func sum(total, more corev1.ResourceList) corev1.ResourceList {
 }
 
 // checkMember holds a pod against the PodGroup that its job had when it was made.
-func checkMember(m *Manifest, r Replica, pod *corev1.Pod, group Child[Group]) (faults []fault) {
+func checkMember(m *tfjob.Manifest, r tfjob.Replica, pod *corev1.Pod, group Child[Group]) (faults []fault) {
 	// What a job gets that names a scheduler of its own is the matter of one requirement alone.
 	for _, role := range m.Spec.Roles {
 		if role.Template.Spec.SchedulerName != "" {

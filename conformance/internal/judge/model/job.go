@@ -9,21 +9,8 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
-
-// Replica is one slot of a job.
-type Replica struct {
-	Role  string
-	Index int
-}
-
-func (r Replica) String() string { return fmt.Sprintf("%s-%d", r.Role, r.Index) }
-
-func replicaOf(job, child string) (Replica, bool) {
-	role, index, ok := history.ReplicaOf(child)
-	r := Replica{role, index}
-	return r, ok && child == job+"-"+r.String()
-}
 
 // Job is all that has happened to one TFJob.
 type Job struct {
@@ -39,7 +26,7 @@ type Job struct {
 	Unjudged bool
 	// Pods holds every pod that the job has had, oldest first.
 	Pods     []*Pod
-	Services map[Replica]string
+	Services map[tfjob.Replica]string
 	Gang     *history.GangState
 
 	actions Actions
@@ -48,7 +35,7 @@ type Job struct {
 	specs []history.JobSpec
 	// timed holds those that can meet the times in the status: whoever sees the times moved back has seen the edits before that.
 	timed        []history.JobSpec
-	latest       map[Replica]*Pod
+	latest       map[tfjob.Replica]*Pod
 	byUID        map[string]*Pod
 	wasSuspended bool
 	wasDisrupted bool
@@ -68,8 +55,8 @@ func Follow(versions []Version, actions Actions) (*Job, *history.Breach) {
 	for _, v := range slices.SortedStableFunc(slices.Values(versions), func(a, b Version) int { return int(a.Revision - b.Revision) }) {
 		if j == nil && v.Kind == history.TFJob {
 			j = &Job{
-				Name: v.Name, UID: v.UID, Services: map[Replica]string{},
-				actions: actions, latest: map[Replica]*Pod{}, byUID: map[string]*Pod{}, resumed: v.Seen, begun: v.Seen, lag: lag + v.Slack,
+				Name: v.Name, UID: v.UID, Services: map[tfjob.Replica]string{},
+				actions: actions, latest: map[tfjob.Replica]*Pod{}, byUID: map[string]*Pod{}, resumed: v.Seen, begun: v.Seen, lag: lag + v.Slack,
 			}
 		}
 		if j == nil {
@@ -87,7 +74,7 @@ func (j *Job) breach(f fault, at time.Time) *history.Breach {
 }
 
 func (j *Job) apply(v Version) fault {
-	replica, named := replicaOf(j.Name, v.Name)
+	replica, named := tfjob.ReplicaOf(j.Name, v.Name)
 	switch {
 	case v.Kind == history.TFJob:
 		return j.applyJob(v)
@@ -207,20 +194,20 @@ func countsOf(status history.JobStatus, role string) history.Counts {
 }
 
 // Replicas lists the slots that the spec has now.
-func (j *Job) Replicas() (all []Replica) {
+func (j *Job) Replicas() (all []tfjob.Replica) {
 	for _, role := range slices.Sorted(maps.Keys(j.Spec.Roles)) {
 		for index := range j.Spec.Roles[role].Replicas {
-			all = append(all, Replica{role, index})
+			all = append(all, tfjob.Replica{Role: role, Index: index})
 		}
 	}
 	return all
 }
 
-func (j *Job) has(r Replica) bool { return r.Index < j.Spec.Roles[r.Role].Replicas }
+func (j *Job) has(r tfjob.Replica) bool { return r.Index < j.Spec.Roles[r.Role].Replicas }
 
 // Pod returns the newest pod of a replica such as "worker-1", or nil.
 func (j *Job) Pod(replica string) *Pod {
-	r, _ := replicaOf(j.Name, j.Name+"-"+replica)
+	r, _ := tfjob.ParseReplica(replica)
 	return j.latest[r]
 }
 
@@ -244,11 +231,11 @@ func (j *Job) count(match func(*Pod) bool) int {
 	return len(slices.DeleteFunc(slices.Clone(j.Pods), func(p *Pod) bool { return !match(p) }))
 }
 
-func (j *Job) isDynamic(role string) bool { return j.Spec.DynamicWorkers && role == Worker }
+func (j *Job) isDynamic(role string) bool { return j.Spec.DynamicWorkers && role == tfjob.Worker }
 
 // chief returns the role that decides ahead of the workers, or "".
 func (j *Job) chief() string {
-	for _, role := range []string{Chief, Master} {
+	for _, role := range []string{tfjob.Chief, tfjob.Master} {
 		if j.Spec.Roles[role].Replicas > 0 {
 			return role
 		}

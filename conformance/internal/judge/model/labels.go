@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 const labelPrefix = "training.kubeflow.org/"
@@ -26,7 +28,7 @@ func labelled(ending string, got, template map[string]string) (found []string) {
 }
 
 // checkIdentity is for pods and Services alike.
-func checkIdentity(job string, r Replica, got, template map[string]string) (faults []fault) {
+func checkIdentity(job string, r tfjob.Replica, got, template map[string]string) (faults []fault) {
 	for _, label := range [][2]string{{"job-name", job}, {"replica-type", r.Role}, {"replica-index", strconv.Itoa(r.Index)}} {
 		if found := labelled(label[0], got, template); !slices.Equal(found, label[1:]) {
 			expected := fmt.Sprintf("to have the label %s=%s", label[0], label[1])
@@ -36,7 +38,7 @@ func checkIdentity(job string, r Replica, got, template map[string]string) (faul
 	return faults
 }
 
-func checkLabels(m *Manifest, r Replica, role RoleManifest, got map[string]string) []fault {
+func checkLabels(m *tfjob.Manifest, r tfjob.Replica, role tfjob.Role, got map[string]string) []fault {
 	faults := checkIdentity(m.Metadata.Name, r, got, role.Template.Labels)
 	forKueue := [][2]string{{"job-name", m.Metadata.Name}, {"replica-index", strconv.Itoa(r.Index)}, {"operator-name", "tfjob-controller"}}
 	for _, label := range forKueue {
@@ -45,9 +47,9 @@ func checkLabels(m *Manifest, r Replica, role RoleManifest, got map[string]strin
 			faults = append(faults, fault{"kueue-cannot-find-pods", expected, "it has " + cmp.Or(value, "none")})
 		}
 	}
-	_, chief := m.role(Chief)
-	_, master := m.role(Master)
-	leads := r.Role == Chief || r.Role == Master || !chief && !master && r == Replica{Worker, 0}
+	_, chief := m.Role(tfjob.Chief)
+	_, master := m.Role(tfjob.Master)
+	leads := r.Role == tfjob.Chief || r.Role == tfjob.Master || !chief && !master && r == tfjob.Replica{Role: tfjob.Worker, Index: 0}
 	switch marked := slices.Contains(labelled("job-role", got, role.Template.Labels), "master"); {
 	case leads && !marked && role.Template.Labels[labelPrefix+"job-role"] == "":
 		faults = append(faults, fault{"master-label-misplaced", "to have the label job-role=master, as it leads the job", "it has not"})

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // This file holds the situations in which an operator may run a replica again or fail a job, although no source asks it to.
@@ -20,7 +21,7 @@ const (
 // excusesOf counts the failures of a pod's replica that the stopping of its peers can still explain.
 func (j *Job) excusesOf(p *Pod) (n int) {
 	for _, peer := range j.Pods {
-		if peer.stoppedAt.IsZero() || peer.Replica == p.Replica || p.Role == Evaluator || p.exitedAt.After(peer.stoppedAt.Add(aftermath)) {
+		if peer.stoppedAt.IsZero() || peer.Replica == p.Replica || p.Role == tfjob.Evaluator || p.exitedAt.After(peer.stoppedAt.Add(aftermath)) {
 			continue
 		}
 		// An operator that sees a failure and a later stop together cannot tell their order.
@@ -35,7 +36,7 @@ func (j *Job) excusesOf(p *Pod) (n int) {
 // noteStop keeps the last time that a member which the cluster stopped was seen, and marks the failures that may be its echo.
 func (j *Job) noteStop(p *Pod, seen time.Time) {
 	// The result of a pod that is removed before the operator has counted it looks like a stop.
-	if p.ran && p.Role != Evaluator && (p.End == Stopped || p.evicted || p.removed && !p.counted) {
+	if p.ran && p.Role != tfjob.Evaluator && (p.End == Stopped || p.evicted || p.removed && !p.counted) {
 		p.stoppedAt, j.wasDisrupted = seen, true
 	}
 	if !j.wasDisrupted || j.Status.Finished() {
@@ -48,9 +49,9 @@ func (j *Job) noteStop(p *Pod, seen time.Time) {
 
 // mayHang holds for a chief that has long outlived every worker of a job with parameter servers.
 func (j *Job) mayHang(p *Pod, now time.Time) bool {
-	workers := j.Spec.Roles[Worker].Replicas
-	canHang := p.Role == j.chief() && p.policy != Never && workers > 0 && j.Spec.Roles[PS].Replicas > 0
-	return canHang && allWorkers(workers, func(r Replica) bool {
+	workers := j.Spec.Roles[tfjob.Worker].Replicas
+	canHang := p.Role == j.chief() && p.policy != tfjob.Never && workers > 0 && j.Spec.Roles[tfjob.PS].Replicas > 0
+	return canHang && allWorkers(workers, func(r tfjob.Replica) bool {
 		worker := j.latest[r]
 		return worker != nil && worker.End == Succeeded && now.Sub(worker.endedAt) >= hangTime
 	})

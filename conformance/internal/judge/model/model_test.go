@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
@@ -217,7 +218,7 @@ func TestAnOperatorIsHeldToItsOwnReading(t *testing.T) {
 	shown.fail()
 	job, _ := Follow(shown.versions, shown.actions)
 
-	for policy, want := range map[string]Rule{Never: "failure-ends-only-some-jobs", ExitCode: lawful} {
+	for policy, want := range map[string]Rule{tfjob.Never: "failure-ends-only-some-jobs", tfjob.ExitCode: lawful} {
 		story := newTale(spec("chief=Never evaluator=" + policy))
 		story.exit("evaluator-0", 1)
 		story.say(history.Running)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // End is what really ended a pod.
@@ -37,7 +38,7 @@ const (
 
 // Pod is one attempt at a replica.
 type Pod struct {
-	Replica
+	tfjob.Replica
 	Name, UID string
 	Phase     string
 	End       End
@@ -113,7 +114,7 @@ func (p *Pod) String() string {
 	return p.Replica.String() + " " + text
 }
 
-func (j *Job) applyPod(replica Replica, v Version) (broken fault) {
+func (j *Job) applyPod(replica tfjob.Replica, v Version) (broken fault) {
 	p := j.byUID[v.UID]
 	if p == nil {
 		broken = j.judgeCreation(replica)
@@ -180,20 +181,20 @@ func (p *Pod) read(state *history.PodState, disturbed bool) {
 		if !c.Running && c.ExitCode == nil && !slices.Contains(passing, c.Reason) {
 			p.unstartable = true
 		}
-		if c.Name != MainContainer {
+		if c.Name != tfjob.MainContainer {
 			continue
 		}
 		p.Working = c.Running
 		if c.ExitCode == nil || p.ownCode {
 			continue
 		}
-		if p.isOver() || p.policy == Never || p.policy == ExitCode || p.policy != Always && *c.ExitCode == 0 {
+		if p.isOver() || p.policy == tfjob.Never || p.policy == tfjob.ExitCode || p.policy != tfjob.Always && *c.ExitCode == 0 {
 			p.code, p.ownCode = c.ExitCode, !disturbed
 		}
 	}
 	p.Restarts = max(p.Restarts, restarts)
 	hasEnded := slices.ContainsFunc(state.Containers, func(c history.ContainerState) bool {
-		return c.ExitCode != nil && (*c.ExitCode != 0 || c.Name == MainContainer) || c.Reason == "CrashLoopBackOff"
+		return c.ExitCode != nil && (*c.ExitCode != 0 || c.Name == tfjob.MainContainer) || c.Reason == "CrashLoopBackOff"
 	})
 	p.shaky = p.shaky || disturbed || hasEnded || restarts > 0 || p.ran && !state.Ready
 	p.ran = p.ran || state.Phase == "Running"

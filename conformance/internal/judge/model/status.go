@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 func (j *Job) turns(next history.JobStatus, condition string) bool {
@@ -99,7 +100,7 @@ func (j *Job) owedCount(rule Rule, role, what string, got, least, most int) faul
 	if got >= least && got <= most {
 		return fault{}
 	}
-	expected := fmt.Sprintf("to count %d %s under %s", min(max(got, least), most), what, RoleKeys[role])
+	expected := fmt.Sprintf("to count %d %s under %s", min(max(got, least), most), what, tfjob.RoleKeys[role])
 	return fault{rule, expected, fmt.Sprintf("it counts %d; %s", got, j)}
 }
 
@@ -154,7 +155,7 @@ func (j *Job) keepsItsResults() (owed fault) {
 			}))
 		}
 		succeeded := counted(Succeeded)
-		if j.Status.Is(history.Succeeded) && role == cmp.Or(j.chief(), Worker) {
+		if j.Status.Is(history.Succeeded) && role == cmp.Or(j.chief(), tfjob.Worker) {
 			succeeded = max(succeeded, 1)
 		}
 		counts, ever := countsOf(j.Status, role), j.count(func(p *Pod) bool { return p.Role == role })

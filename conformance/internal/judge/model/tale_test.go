@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // tale builds the versions of the job "train". It opens with every replica running, and a status that says so.
@@ -81,7 +82,7 @@ func (t *tale) service(replica string, change history.Change) {
 
 func (t *tale) create(replica string) {
 	pod := history.Object{Change: history.Added, Kind: history.Pod, Name: "train-" + replica, UID: fmt.Sprint("pod-", len(t.versions)), Owner: "job"}
-	pod.Pod = &history.PodState{Phase: "Running", Ready: true, Containers: []history.ContainerState{{Name: MainContainer, Running: true}}}
+	pod.Pod = &history.PodState{Phase: "Running", Ready: true, Containers: []history.ContainerState{{Name: tfjob.MainContainer, Running: true}}}
 	t.pods[replica] = pod
 	t.show(pod)
 }
@@ -95,7 +96,7 @@ func (t *tale) change(replica string, edit func(*history.Object)) {
 }
 
 func end(pod *history.Object, code int32) {
-	pod.Pod.Phase, pod.Pod.Ready, pod.Pod.Containers = "Failed", false, []history.ContainerState{{Name: MainContainer, ExitCode: &code}}
+	pod.Pod.Phase, pod.Pod.Ready, pod.Pod.Containers = "Failed", false, []history.ContainerState{{Name: tfjob.MainContainer, ExitCode: &code}}
 	if code == 0 {
 		pod.Pod.Phase = "Succeeded"
 	}
@@ -107,7 +108,7 @@ func (t *tale) exit(replica string, code int32) {
 
 func (t *tale) restart(replica string, times int32) {
 	t.change(replica, func(pod *history.Object) {
-		pod.Pod.Containers = []history.ContainerState{{Name: MainContainer, Running: true, Restarts: times}}
+		pod.Pod.Containers = []history.ContainerState{{Name: tfjob.MainContainer, Running: true, Restarts: times}}
 	})
 }
 
@@ -142,7 +143,7 @@ func (t *tale) say(condition string) {
 	status.Conditions, status.Replicas = []history.Condition{{Type: condition, Status: "True"}}, map[string]history.Counts{}
 	for replica, pod := range t.pods {
 		role, _, _ := strings.Cut(replica, "-")
-		counts := status.Replicas[RoleKeys[role]]
+		counts := status.Replicas[tfjob.RoleKeys[role]]
 		switch phase := pod.Pod.Phase; {
 		case phase == "Running" && pod.Change != history.Deleted && condition != history.Succeeded:
 			counts.Active++
@@ -151,7 +152,7 @@ func (t *tale) say(condition string) {
 		case phase == "Failed":
 			counts.Failed++
 		}
-		status.Replicas[RoleKeys[role]] = counts
+		status.Replicas[tfjob.RoleKeys[role]] = counts
 	}
 	if status.Finished() && status.CompletionTime == nil {
 		status.CompletionTime = new(t.now)
@@ -170,7 +171,7 @@ func (t *tale) suspend(on bool) {
 func (t *tale) scale(workers int) {
 	t.job.Spec = new(*t.job.Spec)
 	t.job.Spec.Roles = maps.Clone(t.job.Spec.Roles)
-	t.job.Spec.Roles[Worker] = history.RoleSpec{Replicas: workers, RestartPolicy: t.job.Spec.Roles[Worker].RestartPolicy}
+	t.job.Spec.Roles[tfjob.Worker] = history.RoleSpec{Replicas: workers, RestartPolicy: t.job.Spec.Roles[tfjob.Worker].RestartPolicy}
 	t.showJob(history.Modified)
 }
 

@@ -9,10 +9,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // checkTemplate names the field in which a pod departs from its template, and never its value, which may be a secret.
-func checkTemplate(m *Manifest, role RoleManifest, pod *corev1.Pod) (faults []fault) {
+func checkTemplate(m *tfjob.Manifest, role tfjob.Role, pod *corev1.Pod) (faults []fault) {
 	template, expected := role.Template, "to hold all of its role's template"
 	if path := lacks(reflect.ValueOf(pod.Spec), reflect.ValueOf(template.Spec), "spec"); path != "" {
 		faults = append(faults, fault{"template-reaches-pods", expected, path + " is missing or changed"})
@@ -56,7 +58,7 @@ func isOperators(key string) bool {
 func marksOf(t corev1.PodTemplateSpec) (marks []string) {
 	add := func(what, name string) {
 		clusters := strings.Contains(name, "kubernetes.io/") || strings.HasPrefix(name, "nvidia.com/")
-		if !isOperators(name) && name != configVariable && !clusters {
+		if !isOperators(name) && name != tfjob.ConfigVariable && !clusters {
 			marks = append(marks, what+" "+name)
 		}
 	}
@@ -75,7 +77,7 @@ func marksOf(t corev1.PodTemplateSpec) (marks []string) {
 			add("variable", c.Name+"/"+variable.Name)
 		}
 	}
-	return slices.DeleteFunc(marks, func(mark string) bool { return strings.HasSuffix(mark, "/"+configVariable) })
+	return slices.DeleteFunc(marks, func(mark string) bool { return strings.HasSuffix(mark, "/"+tfjob.ConfigVariable) })
 }
 
 // unchecked holds the fields that the contract lets an operator change, and those that an API server drops behind a feature gate.
@@ -145,7 +147,7 @@ func lacksItem(got, want reflect.Value, path string) string {
 	ordered, from := variables || strings.HasSuffix(path, ".initContainers"), 0
 	for i, item := range want.Seq2() {
 		name := nameOf(item)
-		if variables && name == configVariable {
+		if variables && name == tfjob.ConfigVariable {
 			continue
 		}
 		at := fmt.Sprintf("%s[%d]", path, i.Int())
@@ -185,7 +187,7 @@ func overridden(got, want []corev1.EnvVar, path string) string {
 	}
 	gotValues, wantValues := last(got), last(want)
 	for _, v := range want {
-		if v.Name != configVariable && gotValues[v.Name] != wantValues[v.Name] {
+		if v.Name != tfjob.ConfigVariable && gotValues[v.Name] != wantValues[v.Name] {
 			return path + "[" + v.Name + "]"
 		}
 	}

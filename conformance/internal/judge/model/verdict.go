@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // Reading is what an operator has shown of how it reads the contract, where there are two ways.
@@ -30,26 +31,28 @@ func (j *Job) noteStrictness() {
 		return
 	}
 	causes := j.count(func(p *Pod) bool { return p.End == Failed || p.End == Stopped || p.excuse != noExcuse })
-	p := j.first(func(p *Pod) bool { return p.End == Failed && p.fate() == permanent && p.Role == Worker && !p.evicted })
+	p := j.first(func(p *Pod) bool {
+		return p.End == Failed && p.fate() == permanent && p.Role == tfjob.Worker && !p.evicted
+	})
 	if causes == 1 && p != nil {
 		j.strict = p.policy
 	}
 }
 
 // isTrained reports whether the replicas that decide a job with that many workers are all done.
-func (j *Job) isTrained(workers int, done func(Replica) bool) bool {
+func (j *Job) isTrained(workers int, done func(tfjob.Replica) bool) bool {
 	if chief := j.chief(); chief != "" {
-		return done(Replica{chief, 0})
+		return done(tfjob.Replica{Role: chief, Index: 0})
 	}
 	if !j.Spec.AllWorkers {
-		return done(Replica{Worker, 0})
+		return done(tfjob.Replica{Role: tfjob.Worker, Index: 0})
 	}
 	return allWorkers(workers, done)
 }
 
-func allWorkers(workers int, done func(Replica) bool) bool {
+func allWorkers(workers int, done func(tfjob.Replica) bool) bool {
 	for index := range workers {
-		if !done(Replica{Worker, index}) {
+		if !done(tfjob.Replica{Role: tfjob.Worker, Index: index}) {
 			return false
 		}
 	}
@@ -58,12 +61,12 @@ func allWorkers(workers int, done func(Replica) bool) bool {
 
 // wasTrained is isTrained for any pod and any size that the job has had.
 func (j *Job) wasTrained(done func(*Pod) bool) bool {
-	replicas := map[Replica]bool{}
+	replicas := map[tfjob.Replica]bool{}
 	for _, p := range j.Pods {
 		replicas[p.Replica] = replicas[p.Replica] || done(p)
 	}
 	return slices.ContainsFunc(j.specs, func(spec history.JobSpec) bool {
-		return j.isTrained(spec.Roles[Worker].Replicas, func(r Replica) bool { return replicas[r] })
+		return j.isTrained(spec.Roles[tfjob.Worker].Replicas, func(r tfjob.Replica) bool { return replicas[r] })
 	})
 }
 
@@ -93,7 +96,7 @@ func (j *Job) mustEnd(now time.Time, reading Reading) fault {
 }
 
 func (j *Job) succeedsOnceTrained() fault {
-	done := func(r Replica) bool {
+	done := func(r tfjob.Replica) bool {
 		p := j.latest[r]
 		return p != nil && p.End == Succeeded && p.isEvident()
 	}
@@ -108,11 +111,11 @@ func (j *Job) succeedsOnceTrained() fault {
 	return owe("worker0-exit-not-success", "to succeed")
 }
 
-func (j *Job) decides(p *Pod) bool { return p.Role == cmp.Or(j.chief(), Worker) }
+func (j *Job) decides(p *Pod) bool { return p.Role == cmp.Or(j.chief(), tfjob.Worker) }
 
 // failsTheJob reports whether a replica that has failed for good must end the job.
 func (j *Job) failsTheJob(p *Pod, reading Reading) bool {
-	return !j.isDynamic(p.Role) && (j.decides(p) || p.Role == PS || slices.Contains(reading.strict, p.policy))
+	return !j.isDynamic(p.Role) && (j.decides(p) || p.Role == tfjob.PS || slices.Contains(reading.strict, p.policy))
 }
 
 // failsForAPermanentFailure is deciding-replica-fails-job, ps-failure-ignored, restarting-masks-permanent-failure and
@@ -136,7 +139,7 @@ func (j *Job) failsPastItsBackoffLimit() fault {
 	for _, p := range j.Pods {
 		switch {
 		case j.isDynamic(p.Role) || !p.isEvident() || p.collateral:
-		case p.End != Failed && (p.policy == Never || p.policy == ExitCode):
+		case p.End != Failed && (p.policy == tfjob.Never || p.policy == tfjob.ExitCode):
 			// Only a container with a policy of its own restarts here, such as a sidecar, and batch/v1 does not count that.
 		case p.Runs():
 			restarts += int64(max(p.Restarts-j.excusesOf(p), 0))
@@ -175,7 +178,7 @@ func (j *Job) deadline() (due time.Time, set bool) {
 
 func (j *Job) failsAtItsDeadline(now time.Time) fault {
 	// A program that has succeeded in time may wait for a sidecar.
-	trained := j.isTrained(j.Spec.Roles[Worker].Replicas, func(r Replica) bool {
+	trained := j.isTrained(j.Spec.Roles[tfjob.Worker].Replicas, func(r tfjob.Replica) bool {
 		p := j.latest[r]
 		return p != nil && p.End == Unended && p.ownCode && p.exitedZero()
 	})

@@ -16,11 +16,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
@@ -87,7 +87,7 @@ func CanPlay(s *scenario.Scenario, row script.Scenario) bool {
 	})
 }
 
-var plainTemplate = corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: model.MainContainer, Image: site.Image}}}}
+var plainTemplate = corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: tfjob.MainContainer, Image: site.Image}}}}
 
 type player struct {
 	*scenario.Scenario
@@ -258,8 +258,8 @@ func (p *player) cast(scripts []script.Scenario, outcomes []Outcome) {
 
 // neighbourOf is a job that just runs, while the one whose name its own begins with is played.
 func neighbourOf(s script.Scenario) script.Scenario {
-	container := map[string]any{"name": model.MainContainer, "image": scenario.Image}
-	worker := map[string]any{"restartPolicy": model.Never, "template": map[string]any{"spec": map[string]any{"containers": []any{container}}}}
+	container := map[string]any{"name": tfjob.MainContainer, "image": scenario.Image}
+	worker := map[string]any{"restartPolicy": tfjob.Never, "template": map[string]any{"spec": map[string]any{"containers": []any{container}}}}
 	return script.Scenario{Gang: s.Gang, Job: map[string]any{
 		"apiVersion": s.Job["apiVersion"], "kind": s.Job["kind"],
 		"spec": map[string]any{"tfReplicaSpecs": map[string]any{"Worker": worker}, "runPolicy": map[string]any{"cleanPodPolicy": "None"}},

@@ -13,13 +13,14 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // reading is one generation of a job. Both pointers are nil if the contract does not cover it.
 type reading struct {
 	generation int64
 	extension  string
-	manifest   *model.Manifest
+	manifest   *tfjob.Manifest
 	spec       *history.JobSpec
 }
 
@@ -56,8 +57,8 @@ func (r *Recorder) noteJob(job *unstructured.Unstructured, summary *history.Obje
 	if !known || read.generation != job.GetGeneration() || read.extension != extension {
 		read = reading{generation: job.GetGeneration(), extension: extension}
 		r.secrets.learn(job.Object["spec"])
-		if manifest := new(model.Manifest); convert(job.Object, manifest) {
-			if read.spec, _ = manifest.Summary(); read.spec != nil {
+		if manifest := new(tfjob.Manifest); convert(job.Object, manifest) {
+			if read.spec, _ = model.Summarize(manifest); read.spec != nil {
 				read.manifest = manifest
 			}
 		}
@@ -107,10 +108,10 @@ func (m meddling) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // SpecOf returns what the model needs of a job, or nil for one that the contract does not cover.
 func SpecOf(job *unstructured.Unstructured) *history.JobSpec {
-	var manifest model.Manifest
+	var manifest tfjob.Manifest
 	if !convert(job.Object, &manifest) {
 		return nil
 	}
-	spec, _ := manifest.Summary()
+	spec, _ := model.Summarize(&manifest)
 	return spec
 }

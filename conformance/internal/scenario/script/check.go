@@ -16,6 +16,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/spelling"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // Limits, which docs/scenarios.md states.
@@ -116,7 +117,7 @@ func (c *checker) checkJob(job jobSource, expects bool) {
 	}
 	// A scenario that nothing judges would pass whatever the operator did.
 	const orExpect = "The model cannot judge such a job, so to play it as it is, add an `expect` step"
-	if _, problem := job.manifest.Summary(); problem != nil && !expects {
+	if _, problem := model.Summarize(&job.manifest); problem != nil && !expects {
 		mistake(problem.Path, "%s. %s", problem.Reason, orExpect)
 	} else if key := model.Extension(metadata.Annotations); key != "" && !expects {
 		mistake([]string{"metadata", "annotations", key}, "%s is an extension. %s", key, orExpect)
@@ -178,7 +179,7 @@ func (c *checker) checkArguments(at []string, step Step) {
 }
 
 func (c *checker) checkEdit(at []string, edit Edit) {
-	var manifest model.Manifest
+	var manifest tfjob.Manifest
 	data, _ := json.Marshal(edit) // It was JSON a moment ago.
 	documents, err := input.Parse("", data)
 	if err == nil {

@@ -16,7 +16,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // file is a Scenario as it is written. Its job is a path or a TFJob.
@@ -153,7 +153,7 @@ func checkShape(d input.Document) error {
 // jobSource is a scenario's job, and where it was written.
 type jobSource struct {
 	object   map[string]any
-	manifest model.Manifest
+	manifest tfjob.Manifest
 	document input.Document
 	path     []string
 }
@@ -167,7 +167,7 @@ func readJob(d input.Document) (job jobSource, err error) {
 		}
 		documents, err = input.Read(name, nil)
 	} else {
-		var typed file[*model.Manifest]
+		var typed file[*tfjob.Manifest]
 		var inline file[json.RawMessage]
 		if err := cmp.Or(d.Decode(&typed), d.Decode(&inline)); err != nil {
 			return job, err

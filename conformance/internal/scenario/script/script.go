@@ -11,7 +11,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // Version is the format of a scenario file.
@@ -33,8 +33,8 @@ type Scenario struct {
 }
 
 // Manifest returns the job in a form that is easy to read. A file's reader has made sure that it fits.
-func (s Scenario) Manifest() *model.Manifest {
-	var manifest model.Manifest
+func (s Scenario) Manifest() *tfjob.Manifest {
+	var manifest tfjob.Manifest
 	if data, err := json.Marshal(s.Job); err == nil {
 		_ = json.Unmarshal(data, &manifest)
 	}
