@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
@@ -262,10 +264,10 @@ func (f *Verification) checkAccusations(dir string, files rundir.Digests, today 
 		return
 	}
 	for _, result := range f.Report.Results {
-		if !judge.Is(result.ID) || result.Failure == nil || result.Failure.History == "" || slices.Contains(result.Histories, result.Failure.History) {
+		file := ptr.Deref(result.Failure, Failure{}).History
+		if !judge.Is(result.ID) || file == "" || slices.Contains(result.Histories, file) {
 			continue
 		}
-		file := result.Failure.History
 		var breach *history.Breach
 		if files[file] == "" {
 			f.problem("%s cites %s, which is not among the run's evidence", result.ID, file)

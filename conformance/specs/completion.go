@@ -273,7 +273,9 @@ var verdictWithoutCause = spec{id: "verdict-without-cause", body: func(s *Scenar
 var failureEndsOnlySomeJobs = func() spec {
 	job := generate.NewJob().Chief(tfjob.Never).Workers(2, tfjob.Never).Role("Evaluator", 1, tfjob.Never)
 	return provoke("failure-ends-only-some-jobs",
-		job.Then("first-worker", generate.Exit("worker-0", 1)), job.Then("second-worker", generate.Exit("worker-1", 1)), job.Then("evaluator", generate.Exit("evaluator-0", 1)))
+		job.Then("first-worker", generate.Exit("worker-0", 1)),
+		job.Then("second-worker", generate.Exit("worker-1", 1)),
+		job.Then("evaluator", generate.Exit("evaluator-0", 1)))
 }()
 
 var hugeDeadlineFailsAtOnce = provoke("huge-deadline-fails-at-once",

@@ -121,5 +121,6 @@ var resizeRerunsFinishedJob = spec{id: "resize-reruns-finished-job", body: func(
 var removedWorkerCountsAsSucceeded = provoke("removed-worker-counts-as-succeeded",
 	generate.NewJob().Workers(2, tfjob.OnFailure).Dynamic().Then("train", generate.Exit("worker-1", 0), generate.Scale(1)))
 
-var scaleInPastAGapWedgesJob = provoke("scale-in-past-a-gap-wedges-job", generate.NewJob().Workers(4, tfjob.OnFailure).Dynamic().Then("train",
-	generate.Away(script.Step{DeletePod: &script.End{Replica: "worker-2"}}, generate.Scale(2))...))
+var scaleInPastAGapWedgesJob = provoke("scale-in-past-a-gap-wedges-job",
+	generate.NewJob().Workers(4, tfjob.OnFailure).Dynamic().Then("train",
+		generate.Away(script.Step{DeletePod: &script.End{Replica: "worker-2"}}, generate.Scale(2))...))

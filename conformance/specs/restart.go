@@ -301,4 +301,5 @@ var exitCodeOfAnotherContainer = spec{id: "exit-code-of-another-container", body
 }}
 
 var podDeletedWithoutCause = provoke("pod-deleted-without-cause",
-	generate.NewJob().PS(1, tfjob.Never).Workers(3, tfjob.ExitCode).Clean("All").Then("train", generate.Exit("worker-1", 137), generate.Exit("worker-2", 0)))
+	generate.NewJob().PS(1, tfjob.Never).Workers(3, tfjob.ExitCode).Clean("All").
+		Then("train", generate.Exit("worker-1", 137), generate.Exit("worker-2", 0)))

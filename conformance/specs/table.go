@@ -74,7 +74,8 @@ func play(s *Scenario, rows []script.Scenario, j judging) {
 		s.Unsupported(v.message)
 	}
 	if len(rows) < claimed {
-		v.message = strings.TrimSuffix(fmt.Sprintf("%d of the %d rows need the local cluster; %s", claimed-len(rows), claimed, v.message), "; ")
+		leftOut := fmt.Sprintf("%d of the %d rows need the local cluster", claimed-len(rows), claimed)
+		v.message = strings.TrimSuffix(leftOut+"; "+v.message, "; ")
 	}
 	s.Remark(v.message)
 }

@@ -239,5 +239,7 @@ func (d *director) unplayed() (faults []Fault) {
 const loseNode = "lose-node"
 
 func (p *player) actions(namespace string) *action.Cluster {
-	return &action.Cluster{Namespace: namespace, API: p.lab.API, Node: p.lab.Node, Dialect: p.Linter.Spelling(), Record: p.stage.recorder.Add}
+	return &action.Cluster{
+		Namespace: namespace, API: p.lab.API, Node: p.lab.Node, Dialect: p.Linter.Spelling(), Record: p.stage.recorder.Add,
+	}
 }

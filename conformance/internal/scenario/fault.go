@@ -92,7 +92,8 @@ func (s *Scenario) Inject(job, name string, match func(history.Request) bool, ti
 
 // Refuse answers the calls with an error, such as apierrors.NewTooManyRequests, and keeps them from the server.
 func (s *Scenario) Refuse(calls Calls, refusal *apierrors.StatusError, times int) *Fault {
-	return s.Inject("", fmt.Sprintf("refuse %s with %d", calls, refusal.ErrStatus.Code), calls.Match, times, proxy.Effect{Refuse: &refusal.ErrStatus})
+	name := fmt.Sprintf("refuse %s with %d", calls, refusal.ErrStatus.Code)
+	return s.Inject("", name, calls.Match, times, proxy.Effect{Refuse: &refusal.ErrStatus})
 }
 
 // LoseReplies lets the server carry out the calls, and breaks the connection before the operator hears so.

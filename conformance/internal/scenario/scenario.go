@@ -242,7 +242,8 @@ func (s *Scenario) begin() {
 	s.stops = append(s.stops, s.world.stop)
 	s.Must(stage.Start(ctx), "setting the stage")
 	s.actions = &action.Cluster{
-		Namespace: s.Namespace, API: s.api, Dialect: s.site.Dialect, Node: stage.Node(), Scheduler: stage.Scheduler(), Record: s.recorder.Add,
+		Namespace: s.Namespace, API: s.api, Dialect: s.site.Dialect,
+		Node: stage.Node(), Scheduler: stage.Scheduler(), Record: s.recorder.Add,
 	}
 	if !s.setup.node.NoProcesses || !s.Has(site.NodeFaults) {
 		s.actions.Control = func(pod *corev1.Pod) (faketf.Control, error) { return stage.Control(pod, MainContainer) }

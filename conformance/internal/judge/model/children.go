@@ -188,7 +188,8 @@ func checkOwner(owners []metav1.OwnerReference, job string) fault {
 		seen := "it names the " + owner.Kind + " " + owner.Name
 		return fault{"service-lacks-owner", "to name the TFJob " + job + " as its controller", seen}
 	case !ptr.Deref(owner.BlockOwnerDeletion, false):
-		return fault{"service-lacks-owner", "to hold up its job's deletion in the foreground", "its owner reference lacks blockOwnerDeletion"}
+		const expected = "to hold up its job's deletion in the foreground"
+		return fault{"service-lacks-owner", expected, "its owner reference lacks blockOwnerDeletion"}
 	}
 	return fault{}
 }

@@ -56,7 +56,8 @@ func Follow(versions []Version, actions Actions) (*Job, *history.Breach) {
 		if j == nil && v.Kind == history.TFJob {
 			j = &Job{
 				Name: v.Name, UID: v.UID, Services: map[tfjob.Replica]string{},
-				actions: actions, latest: map[tfjob.Replica]*Pod{}, byUID: map[string]*Pod{}, resumed: v.Seen, begun: v.Seen, lag: lag + v.Slack,
+				actions: actions, latest: map[tfjob.Replica]*Pod{}, byUID: map[string]*Pod{},
+				resumed: v.Seen, begun: v.Seen, lag: lag + v.Slack,
 			}
 		}
 		if j == nil {

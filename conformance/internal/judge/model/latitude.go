@@ -21,7 +21,8 @@ const (
 // excusesOf counts the failures of a pod's replica that the stopping of its peers can still explain.
 func (j *Job) excusesOf(p *Pod) (n int) {
 	for _, peer := range j.Pods {
-		if peer.stoppedAt.IsZero() || peer.Replica == p.Replica || p.Role == tfjob.Evaluator || p.exitedAt.After(peer.stoppedAt.Add(aftermath)) {
+		tooLate := p.exitedAt.After(peer.stoppedAt.Add(aftermath))
+		if peer.stoppedAt.IsZero() || peer.Replica == p.Replica || p.Role == tfjob.Evaluator || tooLate {
 			continue
 		}
 		// An operator that sees a failure and a later stop together cannot tell their order.

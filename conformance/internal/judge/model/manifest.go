@@ -79,7 +79,8 @@ func checkRole(m *tfjob.Manifest, key string, others *history.JobSpec) *Uncovere
 		const reason = "%q is no restartPolicy; write one of %s"
 		return uncovered(at("restartPolicy"), reason, role.RestartPolicy, strings.Join(tfjob.RestartPolicies, ", "))
 	case tfjob.Main(&pod) == nil:
-		return uncovered(at("template", "spec", "containers"), "%s has no container named %s; rename the one that trains", key, tfjob.MainContainer)
+		const reason = "%s has no container named %s; rename the one that trains"
+		return uncovered(at("template", "spec", "containers"), reason, key, tfjob.MainContainer)
 	case slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return c.Image == "" }):
 		return uncovered(at("template", "spec", "containers"), "a container of %s has no image; give it any", key)
 	case len(validation.IsDNS1035Label(last)) > 0:

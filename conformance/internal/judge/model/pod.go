@@ -134,7 +134,7 @@ func (j *Job) applyPod(replica tfjob.Replica, v Version) (broken fault) {
 	byCluster := j.actions.Stopped[p.UID]
 	p.stopping = byCluster || j.actions.Evicted[p.UID]
 	if leaving && !p.Leaving {
-		if p.End == Unended && p.ownCode && !p.exitedZero() {
+		if j.actions.Known && p.End == Unended && p.ownCode && !p.exitedZero() {
 			// Its program has failed, and only a sidecar or a slow kubelet keeps the phase from saying so.
 			p.End, p.endedAt, p.exitedAt = Failed, v.Seen, v.Seen
 		}

@@ -29,7 +29,8 @@ func checkConfig(m *tfjob.Manifest, r tfjob.Replica, pod *corev1.Pod) []fault {
 	case m.Size() == 1 || variable.ValueFrom != nil:
 		return faults
 	case !set:
-		return append(faults, fault{"tfconfig-lists-the-cluster", "to get a TF_CONFIG", "its container " + tfjob.MainContainer + " has none"})
+		const seen = "its container " + tfjob.MainContainer + " has none"
+		return append(faults, fault{"tfconfig-lists-the-cluster", "to get a TF_CONFIG", seen})
 	}
 	config, err := tfjob.ParseConfig(variable.Value)
 	if err != nil {

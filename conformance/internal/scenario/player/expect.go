@@ -20,7 +20,8 @@ func (s *story) waitsForExpectation(p *player, want script.Expect) *wait {
 		return nil
 	}
 	w := &wait{giveUp: func() {
-		s.fail(p, history.Breach{Job: s.uid, At: time.Now(), Object: "TFJob " + s.name, Expected: fmt.Sprintf("%s, as step %d expects", expected, s.next+1), Seen: seen})
+		expected := fmt.Sprintf("%s, as step %d expects", expected, s.next+1)
+		s.fail(p, history.Breach{Job: s.uid, At: time.Now(), Object: "TFJob " + s.name, Expected: expected, Seen: seen})
 	}}
 	if due, set := s.job.Timer(); set && time.Until(due) < time.Minute {
 		w.grace = due.Sub(s.acted)
@@ -34,7 +35,8 @@ func (s *story) unmet(p *player, want script.Expect) (expected, seen string) {
 	holds := now.Object != nil && now.Status.Is(want.State) || want.State == script.Gone && now.Object == nil
 	if want.State == history.Restarting {
 		// It may last for one write, and the story has waited for the replacement.
-		holds = holds || slices.ContainsFunc(p.tracker.Versions(s.uid)[s.stepped:], func(v model.Version) bool { return v.Job != nil && v.Job.Status.Is(want.State) })
+		since := p.tracker.Versions(s.uid)[s.stepped:]
+		holds = holds || slices.ContainsFunc(since, func(v model.Version) bool { return v.Job != nil && v.Job.Status.Is(want.State) })
 	}
 	if want.State != "" && !holds {
 		return "to be " + want.State, now.String()

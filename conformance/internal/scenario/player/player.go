@@ -87,7 +87,9 @@ func CanPlay(s *scenario.Scenario, row script.Scenario) bool {
 	})
 }
 
-var plainTemplate = corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: tfjob.MainContainer, Image: site.Image}}}}
+var plainTemplate = corev1.PodTemplateSpec{
+	Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: tfjob.MainContainer, Image: site.Image}}},
+}
 
 type player struct {
 	*scenario.Scenario
@@ -258,8 +260,8 @@ func (p *player) cast(scripts []script.Scenario, outcomes []Outcome) {
 
 // neighbourOf is a job that just runs, while the one whose name its own begins with is played.
 func neighbourOf(s script.Scenario) script.Scenario {
-	container := map[string]any{"name": tfjob.MainContainer, "image": scenario.Image}
-	worker := map[string]any{"restartPolicy": tfjob.Never, "template": map[string]any{"spec": map[string]any{"containers": []any{container}}}}
+	pod := map[string]any{"containers": []any{map[string]any{"name": tfjob.MainContainer, "image": site.Image}}}
+	worker := map[string]any{"restartPolicy": tfjob.Never, "template": map[string]any{"spec": pod}}
 	return script.Scenario{Gang: s.Gang, Job: map[string]any{
 		"apiVersion": s.Job["apiVersion"], "kind": s.Job["kind"],
 		"spec": map[string]any{"tfReplicaSpecs": map[string]any{"Worker": worker}, "runPolicy": map[string]any{"cleanPodPolicy": "None"}},

@@ -219,7 +219,8 @@ func (s *story) armFault(p *player, fault script.APIFault) {
 
 func (s *story) armCrash(p *player, crash script.Crash) {
 	writes, seen := s.writes(""), 0
-	s.crashes = append(s.crashes, p.CrashAfter(s.name, fmt.Sprintf("write %d for %s", crash.AfterWrites, s.name), func(r history.Request) bool {
+	name := fmt.Sprintf("write %d for %s", crash.AfterWrites, s.name)
+	s.crashes = append(s.crashes, p.CrashAfter(s.name, name, func(r history.Request) bool {
 		if writes(r) {
 			seen++
 		}

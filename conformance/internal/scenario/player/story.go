@@ -75,7 +75,8 @@ func (s *story) advance(p *player) (overdue bool) {
 	s.since = p.tracker.Now
 	// A wrong reaction to a step gets a moment to show, before the next one might excuse it.
 	calm := p.tracker.Now - s.waited
-	if p.tracker.Now-max(s.stirred, p.tracker.StirredOf(s.uid)) < p.Timeouts.Quiet/8 && calm < p.Timeouts.Quiet || s.next == 0 && s.neighbour != nil && s.neighbour.state == playing {
+	still := p.tracker.Now - max(s.stirred, p.tracker.StirredOf(s.uid))
+	if still < p.Timeouts.Quiet/8 && calm < p.Timeouts.Quiet || s.next == 0 && s.neighbour != nil && s.neighbour.state == playing {
 		return false
 	}
 	switch step := s.step(); {
