@@ -20,8 +20,7 @@ func ExampleRead() {
 	last := jobs[len(jobs)-1]
 	fmt.Println(last.Name, "succeeded:", last.Job.Status.Is(history.Succeeded))
 
-	requests, _ := h.Requests()
-	for _, request := range requests {
+	for _, request := range h.Requests() {
 		if request.Verb == "delete" && request.Resource == "pods" {
 			fmt.Println(request, request.Code)
 		}

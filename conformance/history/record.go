@@ -174,21 +174,24 @@ func (h History) Objects(kind Kind) []Object {
 	return out
 }
 
+// HasRequests reports whether the operator's calls could be recorded. If not, their absence shows no silent operator.
+func (h History) HasRequests() bool {
+	return !slices.ContainsFunc(h, func(r Record) bool { return r.Begin != nil && r.Begin.NoRequests })
+}
+
 // Requests returns the operator's calls that concern the scenario's jobs: not its watches, its leader election,
-// or what it does in other namespaces. If they could not be recorded, their absence shows no silent operator.
-func (h History) Requests() (out []Request, recorded bool) {
+// or what it does in other namespaces. Ask HasRequests before you conclude anything from there being none.
+func (h History) Requests() (out []Request) {
 	var namespace string
 	for _, r := range h {
-		if r.Begin != nil && r.Begin.NoRequests {
-			return nil, false
-		} else if r.Begin != nil {
+		if r.Begin != nil {
 			namespace = r.Begin.Namespace
 		}
 		if q := r.Request; q != nil && q.Namespace == namespace && q.Verb != "watch" && !q.IsLock() {
 			out = append(out, *q)
 		}
 	}
-	return out, true
+	return out
 }
 
 // Alive returns the processes that have started and not ended.

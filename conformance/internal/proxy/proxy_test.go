@@ -92,8 +92,7 @@ func (b *bench) requests() []string {
 	b.recordsMu.Lock()
 	defer b.recordsMu.Unlock()
 	var lines []string
-	requests, _ := b.records.Requests()
-	for _, r := range requests {
+	for _, r := range b.records.Requests() {
 		lines = append(lines, fmt.Sprint(r, " ", r.Code))
 	}
 	return lines

@@ -29,9 +29,8 @@ func FaultsLater() Option { return func(s *setup) { s.needs = append(s.needs, si
 
 // RequestsIn returns the operator's requests in a history. It ends the spec as skipped on a site that has no log of them.
 func RequestsIn(h history.History) []history.Request {
-	requests, recorded := h.Requests()
-	if !recorded {
+	if !h.HasRequests() {
 		panic(site.RequestLog)
 	}
-	return requests
+	return h.Requests()
 }
