@@ -42,7 +42,7 @@ func FindPython(t *testing.T) Python {
 }
 
 // Trainer returns a program that can be run in place of faketf, by one job under LoopbackOnly.
-// Of the script it reads only the strategy. While there is a file "hold" beside it, training pauses.
+// Of the script it reads only the strategy. While there is a file "hold" or "hold-POD" beside it, training pauses.
 func (p Python) Trainer(t *testing.T) (path string) {
 	t.Helper()
 	path = filepath.Join(t.TempDir(), "train.py")

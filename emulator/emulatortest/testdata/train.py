@@ -10,8 +10,10 @@ import urllib.error
 import urllib.request
 
 import tensorflow as tf
+from tensorflow.python.distribute.failure_handling import failure_handling_util
 
 SHARED = pathlib.Path(__file__).parent
+CHECKPOINT = SHARED / "checkpoint.json"
 STEPS, HOLD_STEP, RATE = 20, 10, 0.25
 SAMPLES = [-1.0, 1.0]
 FIRST_PORT = 10000
@@ -45,10 +47,19 @@ def await_service(host):
         time.sleep(0.1)
 
 
-def hold():
+def hold(meanwhile=lambda: None):
     print("holding")
-    while (SHARED / "hold").exists():
+    while (SHARED / "hold").exists() or (SHARED / f"hold-{os.environ['HOSTNAME']}").exists():
+        meanwhile()
         time.sleep(0.1)
+
+
+def restore():
+    return json.loads(CHECKPOINT.read_text()) if CHECKPOINT.exists() else (0, [0.0, 0.0])
+
+
+def save(step, weights):
+    CHECKPOINT.write_text(json.dumps([step, weights.numpy().tolist()]))
 
 
 def descend(weights, samples):
@@ -74,26 +85,29 @@ def parameter_server():
         start_server(task).join()
     strategy = tf.distribute.ParameterServerStrategy(task)
     coordinator = tf.distribute.coordinator.ClusterCoordinator(strategy)
+    first_step, values = restore()
     with strategy.scope():
-        weights = tf.Variable([0.0, 0.0])
+        weights = tf.Variable(values)
 
     @tf.function
     def step():
         strategy.run(descend, (weights, SAMPLES))
 
-    for _ in range(STEPS):
+    for done in range(first_step + 1, STEPS + 1):
         coordinator.schedule(step)
         coordinator.join()
-    report(weights.numpy())
+        if done == HOLD_STEP:
+            save(done, weights)
+            hold(weights.numpy)  # It goes on using the servers, so that it notices their loss.
+    report(weights.numpy(), first_step)
 
 
-def multi_worker():
+def mirror(values):
+    """Returns the strategy, this worker's rank, the weights and a step."""
     strategy = tf.distribute.MultiWorkerMirroredStrategy()
     # Each of two workers sees one sample, so neither could find the line alone.
     size = strategy.num_replicas_in_sync
     rank = strategy.cluster_resolver.task_id if size > 1 else 0
-    checkpoint = SHARED / "checkpoint.json"
-    first_step, values = json.loads(checkpoint.read_text()) if checkpoint.exists() else (0, [0.0, 0.0])
     with strategy.scope():
         weights = tf.Variable(values, aggregation=tf.VariableAggregation.MEAN)
 
@@ -101,12 +115,35 @@ def multi_worker():
     def step():
         strategy.run(lambda: descend(weights, SAMPLES[rank::size]))
 
+    return strategy, rank, weights, step
+
+
+def multi_worker():
+    first_step, values = restore()
+    _, rank, weights, step = mirror(values)
     for done in range(first_step + 1, STEPS + 1):
         step()
         if done == HOLD_STEP:
             if rank == 0:
-                checkpoint.write_text(json.dumps([done, weights.numpy().tolist()]))
+                save(done, weights)
             hold()
+    report(weights.numpy(), first_step)
+
+
+def preemptible():
+    """Trains until it is preempted, and then takes one more step, which is too few without the handler's checkpoint."""
+    failure_handling_util.on_gcp = lambda: False  # It would ask Google's metadata server.
+    strategy, _, weights, step = mirror([0.0, 0.0])
+    with strategy.scope():
+        checkpoint = tf.train.Checkpoint(weights=weights)
+        handler = tf.distribute.experimental.PreemptionCheckpointHandler(strategy.cluster_resolver, checkpoint, str(SHARED / "model"))
+    first_step = handler.total_run_calls
+    handler.run(step)
+    while first_step == 0:
+        handler.run(step)
+        if handler.total_run_calls == HOLD_STEP:
+            print("holding")
+        time.sleep(0.1)
     report(weights.numpy(), first_step)
 
 
@@ -168,5 +205,11 @@ def estimator():
 
 if "TF_CONFIG" in os.environ:
     os.environ["TF_CONFIG"] = re.sub(r'(?<=")(?P<host>[a-z0-9.-]+):\d+(?=")', on_loopback, os.environ["TF_CONFIG"])
-programs = {"ParameterServer": parameter_server, "MultiWorker": multi_worker, "Sessions": sessions, "Estimator": estimator}
+programs = {
+    "ParameterServer": parameter_server,
+    "MultiWorker": multi_worker,
+    "Preemptible": preemptible,
+    "Sessions": sessions,
+    "Estimator": estimator,
+}
 programs[json.loads(os.environ["FAKETF_SCRIPT"])["strategy"]]()
