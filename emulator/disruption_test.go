@@ -3,6 +3,7 @@
 package emulator_test
 
 import (
+	"context"
 	"slices"
 	"testing"
 	"time"
@@ -224,6 +225,16 @@ func TestALostNodeEvictsByTaint(t *testing.T) {
 	l.Expect(l.state("lost")()).To(Equal("Failed tensorflow=running"))
 	_, err := l.machine("lost")
 	l.Expect(err).To(Satisfy(apierrors.IsNotFound))
+}
+
+func TestALossShowsOnlyAfterItsDelay(t *testing.T) {
+	l := newLab(t, emulator.NodeOptions{NoProcesses: true, LossDelay: time.Hour})
+	l.keep(newPod("p"))
+	ctx, cancel := context.WithTimeout(l.ctx, time.Second)
+	defer cancel()
+	l.Expect(l.node.Lose(ctx, l.ns, "p")).To(MatchError(context.DeadlineExceeded))
+	l.Expect(l.node.Finish(l.ctx, l.ns, "p", 0)).To(MatchError(ContainSubstring("it is lost")))
+	l.Expect(l.get("p").Status.Conditions).To(HaveEach(HaveField("Status", corev1.ConditionTrue)))
 }
 
 func TestAnUntoleratedTaintEvictsAndRepels(t *testing.T) {

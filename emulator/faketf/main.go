@@ -114,6 +114,7 @@ func (p *process) train() error {
 		ParameterServer: trainer.ParameterServer,
 		MultiWorker:     trainer.MultiWorker,
 		Elastic:         trainer.Elastic,
+		Independent:     trainer.Independent,
 	}[p.script.Strategy]
 	return run(p, trainer.Options{
 		Steps:           p.script.Steps,

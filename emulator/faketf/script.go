@@ -53,6 +53,8 @@ const (
 	// Elastic is all-reduce over the members that the operator publishes.
 	// It adopts resizes even while it waits at a gate.
 	Elastic Strategy = "Elastic"
+	// Independent ignores TF_CONFIG's cluster: each replica trains and reports a model of its own.
+	Independent Strategy = "Independent"
 )
 
 // Script says what every replica of a job does. The zero value is valid.
@@ -85,7 +87,7 @@ func (s Script) String() string {
 
 // Validate reports what a process would refuse in the script.
 func (s Script) Validate() error {
-	strategies := []Strategy{Idle, Estimator, ParameterServer, MultiWorker, Elastic}
+	strategies := []Strategy{Idle, Estimator, ParameterServer, MultiWorker, Elastic, Independent}
 	switch {
 	case s.Version != 0 && s.Version != ScriptVersion:
 		return fmt.Errorf("version %d is unknown; this faketf reads version %d", s.Version, ScriptVersion)

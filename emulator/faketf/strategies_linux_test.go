@@ -183,3 +183,11 @@ func TestAuto_TrainsOnTheSparseForm(t *testing.T) {
 		start("chief-0", `{"worker":{},"ps":[]}`, `{"type":"chief","index":0}`).succeeds()
 	}
 }
+
+func TestIndependent_EachReplicaHasACheckpointOfItsOwn(t *testing.T) {
+	crash := faketf.Fault{Index: new(0), Attempt: new(0), Step: new(7), Action: faketf.Exit, Code: 130}
+	j := newJob(t, script(faketf.Independent, crash), "worker-0", "worker-1")
+	j.start("worker-0").exits(130)
+	equal(t, "the first step of worker 1", j.start("worker-1").succeeds().ResumedFrom, 0)
+	equal(t, "the resumed step of worker 0", j.start("worker-0").succeeds().ResumedFrom, 5)
+}

@@ -97,6 +97,16 @@ func (n *Node) deleteByForce(ctx context.Context, pod *corev1.Pod) error {
 
 // Lose cuts a pod off, with its machine if it has one to itself. With unknown, its phase becomes Unknown as well.
 func (n *Node) Lose(ctx context.Context, pod *corev1.Pod, unknown bool) error {
+	if n.opts.LossDelay > 0 {
+		if err := n.onLive(ctx, pod, (*worker).vanish); err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(n.opts.LossDelay):
+		}
+	}
 	if err := n.cutOff(ctx, pod, unknown); err != nil {
 		return err
 	}

@@ -36,6 +36,8 @@ type Options struct {
 	VolumeLag time.Duration
 	// RestartBackoff stands for a kubelet's 10 s of CrashLoopBackOff, and defaults to 200 ms.
 	RestartBackoff time.Duration
+	// LossDelay is how long Lose waits between killing a pod's processes and showing that. Kubernetes takes 50 s.
+	LossDelay time.Duration
 	// UsageResolution is how often the usage in metrics.k8s.io is renewed, and defaults to a second.
 	UsageResolution time.Duration
 	// Env holds default variables for the container that trains: "tensorflow", or else the first.

@@ -122,17 +122,22 @@ func (w *worker) end() {
 	}
 }
 
-// lose freezes the status as the node controller leaves it when a node stops answering.
-func (w *worker) lose(unknown bool) {
+// vanish kills the processes and freezes the status.
+func (w *worker) vanish() {
 	w.lost, w.report = true, *w.published.DeepCopy()
+	w.unreachable.Store(true)
+	w.stop(0)
+	w.signalAll(syscall.SIGKILL)
+}
+
+// lose leaves the status as the node controller does when a node stops answering.
+func (w *worker) lose(unknown bool) {
+	w.vanish()
 	markNotReady(&w.report)
 	if unknown {
 		w.report.Phase, w.report.Reason = corev1.PodUnknown, "NodeLost"
 		w.report.Message = fmt.Sprintf("Node %s which was running pod %s is unresponsive", w.pod.Spec.NodeName, w.pod.Name)
 	}
-	w.unreachable.Store(true)
-	w.stop(0)
-	w.signalAll(syscall.SIGKILL)
 }
 
 func terminal(phase corev1.PodPhase) bool {

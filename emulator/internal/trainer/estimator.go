@@ -3,6 +3,7 @@ package trainer
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -44,6 +45,18 @@ func Estimator(h Host, o Options) error {
 		return fmt.Errorf("only one evaluator is allowed, and this is number %d", t.Task.Index)
 	}
 	return t.estimate(chiefs[0])
+}
+
+// Independent trains as if there were no other replica, with checkpoints in a folder of its own.
+func Independent(h Host, o Options) error {
+	t, err := newTask(h, o)
+	if err != nil {
+		return err
+	}
+	if t.ModelDir != "" {
+		t.ModelDir = filepath.Join(t.ModelDir, filepath.Base(fmt.Sprintf("%s-%d", t.Task.Type, t.Task.Index)))
+	}
+	return t.trainAlone()
 }
 
 func (t *task) trainAlone() error {
