@@ -98,7 +98,7 @@ harmless: build mutants ## Check that each harmless variant passes the whole sui
 	bin/tools/mutants harmless bin/tfjoblab $(ARGS)
 
 bench: ## Measure operators under load; ARGS=--help lists the flags
-	go build -ldflags '-s -w' -o bin/ ./cmd/tfjob-operator
+	go build -ldflags '-s -w' -o bin/ ./cmd/tfjob-operator ./cmd/faketf
 	go build -ldflags '-s -w' -o bin/tools/ ./conformance/internal/tools/bench
 	bin/tools/bench $(ARGS)
 

@@ -8,9 +8,12 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tools/bench/fleet"
+	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
 // load is one experiment, made on a new cluster.
@@ -19,8 +22,12 @@ type load struct {
 	measure     func(context.Context, *rig) (figures, error)
 	// long marks a load that is run once, whatever --runs says.
 	long bool
+	// seeded marks a load that is run once for each of --seeds.
+	seeded bool
 	// env is added to the operator's environment.
 	env map[string]string
+	// timers are flags for an operator that has tfjoblab's extensions. Those of --arg come later, and so win.
+	timers []string
 }
 
 // The growth of CPU is taken between these two loads.
@@ -45,17 +52,38 @@ var loads = []load{
 	{name: "refused", title: "A job of 4 whose pods are refused with a text that varies", measure: refusedJob},
 	{name: "start-up", title: "Start-up beside a job of 4,096, with lists not streamed", measure: startUp(4096), long: true, env: unstreamedLists},
 	{name: "mass-failure", title: "1,500 jobs that fail at once", measure: massFailure(1500), long: true},
+	{name: "running", title: "1,000 jobs of 4 that run", measure: steadyState(1000), long: true},
+	{name: "fleet", title: "100 jobs that train and meet trouble", measure: playFleet, seeded: true, timers: fleet.Timers()},
 }
 
 const (
 	builtInOperator  = "bin/tfjob-operator"
+	builtInFaketf    = "bin/faketf"
 	builtInManifests = "operator/deploy"
 	// separator stands between the flags of two subjects.
 	separator = "vs"
 )
 
+// subject is an operator to be measured, with the arguments that the user has added.
+type subject struct {
+	target.Target
+	extra []string
+}
+
+// under gives the operator all its arguments for a load.
+func (s subject) under(l load) target.Target {
+	t := s.Target
+	if slices.Contains(t.Features, requirement.Extensions) {
+		t.Args = slices.Concat(t.Args, l.timers)
+	}
+	t.Args = slices.Concat(t.Args, s.extra)
+	return t
+}
+
 type settings struct {
-	subjects               []target.Target
+	subjects               []subject
+	seeds                  []uint64
+	dumps                  bool
 	loads                  []load
 	runs                   int
 	out, kubernetesVersion string
@@ -63,10 +91,10 @@ type settings struct {
 
 func parseArgs(args []string, usage io.Writer) (settings, error) {
 	var (
-		s             settings
-		selection     target.Selection
-		name, chosen  string
-		extra, listed []string
+		s                   settings
+		selection           target.Selection
+		name, chosen, seeds string
+		extra, listed       []string
 	)
 	for _, l := range loads {
 		listed = append(listed, l.name)
@@ -75,6 +103,8 @@ func parseArgs(args []string, usage io.Writer) (settings, error) {
 	flags.SetOutput(io.Discard)
 	flags.StringVar(&chosen, "loads", strings.Join(listed, ","), "the `loads` to run")
 	flags.IntVar(&s.runs, "runs", 5, "how often to run each of the short loads; the median is printed")
+	flags.StringVar(&seeds, "seeds", "1,2,3", "the `numbers` from which the runs of the load fleet are made")
+	flags.BoolVar(&s.dumps, "dumps", false, "save a dump of each job of the load fleet, beside its true state")
 	flags.StringVar(&s.out, "out", "out/bench", "the `folder` for logs")
 	flags.StringVar(&s.kubernetesVersion, "kubernetes-version", "", "Kubernetes `version` of the local cluster")
 	flags.StringVar(&selection.Target, "target", "", "subject: a target `file` or preset (default: the built-in operator)")
@@ -109,19 +139,25 @@ func parseArgs(args []string, usage io.Writer) (settings, error) {
 			}
 			args = flags.Args()[1:]
 		}
-		subject, err := target.Resolve(selection)
+		resolved, err := target.Resolve(selection)
 		if err != nil {
 			return s, err
 		}
 		if name != "" {
-			subject.Name = name
+			resolved.Name = name
 		}
-		subject.Args = append(subject.Args, extra...)
-		s.subjects = append(s.subjects, subject)
+		s.subjects = append(s.subjects, subject{resolved, extra})
 	}
 
 	if s.runs < 1 {
 		return s, errors.New("--runs must be at least 1")
+	}
+	for text := range strings.SplitSeq(seeds, ",") {
+		seed, err := strconv.ParseUint(text, 10, 64)
+		if err != nil {
+			return s, fmt.Errorf("--seeds takes whole numbers with commas between them, not %q", text)
+		}
+		s.seeds = append(s.seeds, seed)
 	}
 	for name := range strings.SplitSeq(chosen, ",") {
 		at := slices.Index(listed, name)

@@ -14,19 +14,19 @@ import (
 func TestSubjectsKeepTheirOwnFlags(t *testing.T) {
 	g := NewWithT(t)
 	s, err := parseArgs([]string{
-		"--loads", "huge-job", "--arg=--first", "vs",
+		"--loads", "fleet", "--arg=--first", "vs",
 		"--target", "kubeflow-v1.9", "--binary", os.Args[0], "--manifests", ".", "--name", "tuned", "--arg=--second", "vs",
 	}, io.Discard)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(s.loads).To(HaveLen(1))
 	var got []string
 	for _, subject := range s.subjects {
-		got = append(got, subject.Name+" "+strings.Join(subject.Args, " "))
+		got = append(got, subject.Name+" "+strings.Join(subject.under(s.loads[0]).Args, " "))
 	}
 	g.Expect(got).To(HaveExactElements(
-		MatchRegexp(`^tfjoblab .* --first$`),
-		And(MatchRegexp(`^tuned --enable-scheme=tfjob .* --second$`), Not(ContainSubstring("--first"))),
-		MatchRegexp(`^tfjoblab .*health}$`),
+		MatchRegexp(`^tfjoblab .*idle-grace=20s .* --first$`),
+		And(MatchRegexp(`^tuned --enable-scheme=tfjob .* --second$`), Not(MatchRegexp("--first|idle-grace"))),
+		MatchRegexp(`^tfjoblab .*health}( --default-annotation=\S+)+$`),
 	))
 }
 
@@ -34,6 +34,7 @@ func TestBadUsageNamesItsCause(t *testing.T) {
 	for args, want := range map[string]string{
 		"--loads 100-jobs,many":     `no load "many"`,
 		"--runs 0":                  "at least 1",
+		"--seeds 1,x":               `not "x"`,
 		"--runs 1 and":              `unexpected argument "and"`,
 		"vs --target kubeflow-v1.9": "pass --binary",
 	} {

@@ -57,6 +57,8 @@ func run(ctx context.Context, s settings, out, progress io.Writer) error {
 		runs := s.runs
 		if l.long {
 			runs = 1
+		} else if l.seeded {
+			runs = len(s.seeds)
 		}
 		t := table{title: l.title, subjects: names, runs: make([][]figures, len(names))}
 		// Subjects take turns, so that a drift in the machine's speed hits them alike.
@@ -64,7 +66,13 @@ func run(ctx context.Context, s settings, out, progress io.Writer) error {
 			for at, subject := range s.subjects {
 				fmt.Fprintf(progress, "%s: %s, run %d of %d\n", l.name, subject.Name, i+1, runs)
 				logs := filepath.Join(s.out, fmt.Sprintf("%s-subject%d-run%d", l.name, at+1, i+1))
-				measured, err := onNewRig(ctx, rigOptions{subject, l.env, s.kubernetesVersion, logs, progress}, l.measure)
+				options := rigOptions{
+					subject: subject.under(l), env: l.env, kubernetesVersion: s.kubernetesVersion, logs: logs, progress: progress, dumps: s.dumps,
+				}
+				if l.seeded {
+					options.seed = s.seeds[i]
+				}
+				measured, err := onNewRig(ctx, options, l.measure)
 				if err != nil {
 					return fmt.Errorf("load %s on %s: %w\nLogs are in %s", l.name, subject.Name, err, logs)
 				}

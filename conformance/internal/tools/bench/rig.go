@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
@@ -29,11 +30,15 @@ type rigOptions struct {
 	kubernetesVersion string
 	logs              string
 	progress          io.Writer
+	seed              uint64
+	dumps             bool
 }
 
 // rig is a control plane with no node, and an operator that talks to it with nothing between.
 type rig struct {
 	writer
+	options  rigOptions
+	config   *rest.Config
 	metadata metadata.Interface
 	dynamic  dynamic.Interface
 	api      client.Client
@@ -69,7 +74,7 @@ func onNewRig(ctx context.Context, options rigOptions, measure func(context.Cont
 	}
 	defer func() { err = errors.Join(err, c.Err(), c.Stop()) }()
 
-	r := &rig{}
+	r := &rig{options: options, config: c.Config()}
 	ctx, r.abort = context.WithCancelCause(ctx)
 	defer r.abort(nil)
 	if r.writer, err = newWriter(c.Config()); err != nil {
