@@ -55,6 +55,37 @@ func play(s *Scenario, rows []script.Scenario, j judging) {
 	if len(rows) < claimed && j.own != "" {
 		s.Need(site.NodeFaults)
 	}
+	var remarks []string
+	if len(rows) < claimed {
+		remarks = append(remarks, fmt.Sprintf("%d of the %d rows need the local cluster", claimed-len(rows), claimed))
+	}
+	if s.Has(site.NodeFaults) {
+		remarks = append(remarks, j.playAtOnce(s, rows)...)
+	} else {
+		for i, batch := range inBatches(rows) {
+			s.Sub(fmt.Sprint("batch ", i+1), func(s *Scenario) { remarks = append(remarks, j.playAtOnce(s, batch)...) })
+		}
+	}
+	s.Remark(strings.Join(remarks, "; "))
+}
+
+// inBatches is for a real node, which has room for only so many pods of the tables that run side by side.
+func inBatches(rows []script.Scenario) (batches [][]script.Scenario) {
+	const mostPods = 36
+	pods := mostPods
+	for _, row := range rows {
+		size := row.Manifest().Size()
+		if pods+size > mostPods {
+			batches, pods = append(batches, nil), 0
+		}
+		batches[len(batches)-1] = append(batches[len(batches)-1], row)
+		pods += size
+	}
+	return batches
+}
+
+// playAtOnce returns only if the rows pass.
+func (j judging) playAtOnce(s *Scenario, rows []script.Scenario) (remarks []string) {
 	outcomes := make([]player.Outcome, len(rows))
 	player.Play(s, rows, outcomes, j.tolerates)
 
@@ -73,11 +104,10 @@ func play(s *Scenario, rows []script.Scenario, j judging) {
 		s.RequireStored(v.dropped)
 		s.Unsupported(v.message)
 	}
-	if len(rows) < claimed {
-		leftOut := fmt.Sprintf("%d of the %d rows need the local cluster", claimed-len(rows), claimed)
-		v.message = strings.TrimSuffix(leftOut+"; "+v.message, "; ")
+	if v.message != "" {
+		remarks = append(remarks, v.message)
 	}
-	s.Remark(v.message)
+	return remarks
 }
 
 type verdict struct {

@@ -106,8 +106,8 @@ type player struct {
 }
 
 const (
-	// mostAtOnce keeps a large table from arriving as one burst.
-	mostAtOnce = 30
+	// mostAtOnce keeps a large table from arriving as one burst, and mostOnKubelets does so where pods are slow to start.
+	mostAtOnce, mostOnKubelets = 30, 4
 	// confirmation is how long a kubelet takes to remove a pod that the cluster stopped. It passes into the next second, as on a real node.
 	confirmation = 1100 * time.Millisecond
 )
@@ -152,9 +152,12 @@ func Play(s *scenario.Scenario, scripts []script.Scenario, outcomes []Outcome, t
 func (p *player) turn() (over bool) {
 	p.follow()
 	var overdue []*story
-	busy := 0
+	busy, most := 0, mostAtOnce
+	if !p.Has(site.PromptNode) {
+		most = mostOnKubelets
+	}
 	for _, story := range p.stories {
-		if story.uid == "" && busy >= mostAtOnce && !story.isNeighbour {
+		if story.uid == "" && busy >= most && !story.isNeighbour {
 			continue
 		}
 		if story.advance(p) {
