@@ -52,6 +52,8 @@ var loads = []load{
 	{name: "refused", title: "A job of 4 whose pods are refused with a text that varies", measure: refusedJob},
 	{name: "start-up", title: "Start-up beside a job of 4,096, with lists not streamed", measure: startUp(4096), long: true, env: unstreamedLists},
 	{name: "mass-failure", title: "1,500 jobs that fail at once", measure: massFailure(1500), long: true},
+	{name: "failover", title: "A handover beside 10,000 finished jobs", measure: failover(10000), long: true},
+	{name: "pod-events", title: "One more pod starts in a job of 400, and of 4,000", measure: podEvents(400, 4000), long: true},
 	{name: "running", title: "1,000 jobs of 4 that run", measure: steadyState(1000), long: true},
 	{name: "fleet", title: "100 jobs that train and meet trouble", measure: playFleet, seeded: true, timers: fleet.Timers()},
 }

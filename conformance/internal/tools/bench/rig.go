@@ -38,6 +38,7 @@ type rigOptions struct {
 type rig struct {
 	writer
 	options  rigOptions
+	site     *local.Site
 	config   *rest.Config
 	metadata metadata.Interface
 	dynamic  dynamic.Interface
@@ -74,7 +75,7 @@ func onNewRig(ctx context.Context, options rigOptions, measure func(context.Cont
 	}
 	defer func() { err = errors.Join(err, c.Err(), c.Stop()) }()
 
-	r := &rig{options: options, config: c.Config()}
+	r := &rig{options: options, site: c, config: c.Config()}
 	ctx, r.abort = context.WithCancelCause(ctx)
 	defer r.abort(nil)
 	if r.writer, err = newWriter(c.Config()); err != nil {
