@@ -171,7 +171,7 @@ func (c cluster) queued(workload string) cluster {
 func (c cluster) lost(cause string, minutes ...int) cluster {
 	data := `summary: "{version: 1, summary: some losses}"`
 	for i, minute := range minutes {
-		data += fmt.Sprintf(`, attempt-%06d: "{at: '2026-01-01T00:%02d:00Z', pod: j-worker-0, node: a, cause: %s, why: it went}"`, i, minute, cause)
+		data += fmt.Sprintf(`, attempt-%06d: "{at: '2026-01-01T00:%02d:00Z', pod: j-worker-0, node: a, cause: %s}"`, i, minute, cause)
 		data += fmt.Sprintf(`, attempt-%06d.log: "Traceback (most recent call last):\nKeyError: %d\nbye\n"`, i, i)
 	}
 	const meta = "name: j-attempts, namespace: n1, ownerReferences: [{kind: TFJob, name: j, uid: u}]"
@@ -220,7 +220,7 @@ func TestReasoning(t *testing.T) {
 			job(worker, "conditions: [{type: Blocked, status: 'True', reason: Novel, message: something new}]"), "", "not-advancing",
 			"Novel.: something new"},
 		"the operator's word that a job is stalled": {
-			job(worker, "conditions: [{type: Stalled, status: 'True', message: its 1 training pod(s) have been idle}, {type: Running, status: 'True'}]").
+			job(worker, "conditions: [{type: Stalled, status: 'True', message: its 1 training pod(s) have been idle}]").
 				pod("worker-0", node, runs),
 			"", "stalled", "(?s)been idle.*stall-action"},
 		"a stall of which the operator could not see everything": {

@@ -159,8 +159,7 @@ func (e *exam) replacements() {
 	if !backsOff && (ending == nil || resumed || !escapes && (retries < oftenLost || e.age(ending.Last) >= forgotten)) {
 		return
 	}
-	// A back-off alone does not say how often the pod was lost, and the attempts would have shown a loop.
-	kind, f := failingLoop, Finding{Certainty: certainIf(escapes || retries >= oftenLost || e.Attempts == nil)}
+	kind, f := failingLoop, Finding{}
 	if retries > 0 {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has been created %s.", pod, printable.Count(made[pod], "time")))
 	}

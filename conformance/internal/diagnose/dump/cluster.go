@@ -65,7 +65,7 @@ func (d dated) RoundTrip(request *http.Request) (*http.Response, error) {
 // An empty namespace means all. The time is that of the server's answer with the jobs and pods.
 func (b *Builder) ReadCluster(ctx context.Context, config *rest.Config, namespace string) (at time.Time, err error) {
 	config, b.filled = rest.CopyConfig(config), true
-	config.Timeout, config.QPS, config.Burst, config.WarningHandler = time.Minute, 50, 100, rest.NoWarnings{}
+	config.Timeout, config.QPS, config.Burst = time.Minute, 50, 100
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return dated{next, b.store} })
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
