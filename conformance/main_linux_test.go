@@ -21,7 +21,7 @@ const (
 	deploy  = "../operator/deploy"
 )
 
-var scratch string
+var scratchDir string
 
 func TestMain(m *testing.M) {
 	if self, _ := os.Executable(); os.Getenv(etcdEnv) == self {
@@ -32,14 +32,14 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	scratch = dir
+	scratchDir = dir
 	m.Run()
 	_ = remove() // The next run would.
 }
 
 // operator builds ours, as anybody else would build theirs.
 var operator = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(scratch, "operator")
+	path := filepath.Join(scratchDir, "operator")
 	if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "../cmd/tfjob-operator").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, output)
 	}

@@ -11,7 +11,7 @@ import (
 
 // Leader returns the replica whose success a job cannot do without. The spec may lack it, and then nothing decides the job.
 func Leader(spec history.JobSpec) tfjob.Replica {
-	return tfjob.Replica{cmp.Or((&Job{Spec: spec}).chief(), tfjob.Worker), 0}
+	return tfjob.Replica{Role: cmp.Or((&Job{Spec: spec}).chief(), tfjob.Worker)}
 }
 
 // MustSucceed reports whether every operator must call a job Succeeded once those replicas have.
