@@ -180,6 +180,9 @@ func (s *step) replace(v *view) {
 			s.replacing += ", after the cluster had stopped a peer"
 		}
 		*l = l.grown(v, r)
+		if r.crash != nil && r.loss.Own() && r.role != v1.Evaluator && len(s.replicas.members()) > 1 {
+			l.Disruption = l.Disruption.taking(v, r) // Its container may have met its peers again, which then die of our deletion.
+		}
 	}
 	if retried := due.where(needsReplacing); len(retried) > 0 {
 		l.Restarts += len(retried)

@@ -48,6 +48,18 @@ func (d disruption) excusing(at slot) disruption {
 	return d
 }
 
+// taking begins a disruption, or prolongs one that is open. Either gives every member its excuses anew.
+func (d disruption) taking(v *view, stopped ...replica) disruption {
+	pods := map[string]string{}
+	if d.open(v) && len(d.Pods)+len(stopped) <= maxListed {
+		maps.Copy(pods, d.Pods)
+	}
+	for _, r := range stopped {
+		pods[v.nameOf(r.slot)] = r.uid
+	}
+	return disruption{Pods: pods}
+}
+
 // withDisruption takes in the members that the cluster has stopped. A restart group has rules of its own.
 func (l ledger) withDisruption(v *view, all replicas) ledger {
 	members := all.members()
@@ -57,7 +69,7 @@ func (l ledger) withDisruption(v *view, all replicas) ledger {
 	stopped := slices.Concat(members.where(func(r replica) bool { return l.stoppedByCluster(v, r) }), vanishedMembers(v, members))
 	stopped = stopped[:min(len(stopped), maxListed)]
 	stillRuns := func(r replica) bool {
-		return r.pod != nil && !over(r.pod) && mainExit(r.pod) == nil && (deleting(r.pod) || silent(v, r.pod))
+		return r.pod != nil && !over(r.pod) && mainExit(r.pod) == nil && (r.state == retiring || deleting(r.pod) || silent(v, r.pod))
 	}
 
 	d := l.Disruption
@@ -66,14 +78,7 @@ func (l ledger) withDisruption(v *view, all replicas) ledger {
 		return !listed || r.pod != nil && uid != r.uid || d.EndedAt != 0 && stillRuns(r) || r.pod == nil && !d.open(v)
 	}
 	if stopped.some(news) {
-		pods := map[string]string{}
-		if d.open(v) && len(d.Pods)+len(stopped) <= maxListed {
-			maps.Copy(pods, d.Pods)
-		}
-		for _, r := range stopped {
-			pods[v.nameOf(r.slot)] = r.uid
-		}
-		d = disruption{Pods: pods}
+		d = d.taking(v, stopped...)
 	}
 	if len(d.Pods) > 0 && d.EndedAt == 0 && !members.some(func(r replica) bool { return stillRuns(r) && d.Pods[r.pod.Name] == r.uid }) {
 		d.EndedAt = instantOf(v.Now)

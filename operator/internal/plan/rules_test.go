@@ -43,6 +43,10 @@ func TestFailureRules(t *testing.T) {
 			backsOff("worker-0"), says("Failed ("), says("exited with code 1"))},
 		{"or moves the pod, and counts once", given(workers(1, "OnFailure"), two, rules("Retry")), steps(
 			crashed("worker-0", 1, time.Hour), backsOff("worker-0"), is("Running Worker=1/0/0 | worker-0*3"), backsOff("worker-0"), says("backoff limit"))},
+		{"peers that die of that move stay, and cost nothing", given(workers(2, "OnFailure"), two, rules("Retry")), steps(
+			manual, crashed("worker-0", 1, time.Hour), wait(2*time.Minute), crashed("worker-1", 1, time.Hour), automatic, wait(time.Minute),
+			crashed("worker-1", 2, time.Hour), is("Running Worker=2/0/0 | worker-0*2 worker-1"), says("after 1 restart(s)"),
+			wait(time.Minute), crashed("worker-1", 3, time.Hour), says("after 2 restart(s)"))},
 		{"or costs nothing", given(workers(1, "OnFailure"), none, rules("Ignore")), steps(
 			repeat(3, backsOff("worker-0")), is("Running Worker=1/0/0 | worker-0*4"))},
 		{"a rule that is added later leaves an old crash alone", given(workers(1, "OnFailure")), steps(
