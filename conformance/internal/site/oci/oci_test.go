@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -87,7 +88,7 @@ func ociArchive(t *testing.T, images ...v1.Image) []byte {
 	must(0, must(layout.Write(dir, empty.Index)).AppendIndex(indexOf(images...)))
 	var data bytes.Buffer
 	w := tar.NewWriter(&data)
-	must(w.AddFS(os.DirFS(dir)), w.Close())
+	must(0, errors.Join(w.AddFS(os.DirFS(dir)), w.Close()))
 	return data.Bytes()
 }
 
