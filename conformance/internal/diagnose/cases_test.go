@@ -191,6 +191,7 @@ func TestReasoning(t *testing.T) {
 	const (
 		node      = "nodeName: a"
 		worker    = "tfReplicaSpecs: {Worker: {}}"
+		pair      = "tfReplicaSpecs: {Worker: {replicas: 2}}"
 		led       = "tfReplicaSpecs: {Chief: {}, Worker: {}}"
 		served    = "tfReplicaSpecs: {Chief: {}, Worker: {}, PS: {}}"
 		suspended = "conditions: [{type: Suspended, status: 'True'}]"
@@ -269,6 +270,21 @@ func TestReasoning(t *testing.T) {
 				pod("chief-0", node, "reason: DeadlineExceeded, "+exited("Failed", 143)), "", "", "first j-worker-0 exited 3"},
 		"a failed pod that left no trace": {
 			job(worker, ended("Failed", "")+", replicaStatuses: {Worker: {failed: 1}}"), "", "stopped-pod-decided? stopped-pod-fails-job", "spot"},
+		"a peer that has taken a vanished pod's place in the count": {
+			job(pair, ended("Failed", "")+", replicaStatuses: {Worker: {failed: 1}}").pod("worker-0", node, exited("Failed", 1)),
+			"", "stopped-pod-decided? stopped-pod-fails-job", "j-worker-1 is gone"},
+		"a crash beside a pod that the operator may have cleaned up": {
+			job(pair+", runPolicy: {cleanPodPolicy: Running}", ended("Failed", "")+", replicaStatuses: {Worker: {failed: 1}}").
+				pod("worker-0", node, exited("Failed", 1)), "", "", "first j-worker-0 exited 1"},
+		"a chief that died of a worker which has been replaced": {
+			job(led, ended("Failed", "")).pod("chief-0", node, exited("Failed", 1)).
+				event("TFJob", "j", "reason: ExitedWithCode, message: 'Pod: n1.j-worker-0 exited with code 143', lastTimestamp: "+early),
+			"", "stopped-pod-decided? stopped-pod-fails-job", "j-worker-0 was ended by a signal"},
+		"a worker that saved its checkpoint for a preemption": {
+			job(worker, ended("Failed", "")).pod("worker-0", node, exited("Failed", 42)),
+			"", "stopped-pod-decided? stopped-pod-fails-job", "PreemptionCheckpointHandler"},
+		"a memory kill shortly before a peer failed the job": {
+			job(worker, ended("Failed", ourLedger)).lost("OOMKilled", 5), "", "out-of-memory?", "j-worker-0 ran out of memory"},
 		"a pod that Karpenter drained": {
 			job(worker, ended("Failed", "")).event("Pod", "j-worker-0", "reason: Evicted, message: 'Evicted pod: Drifted', lastTimestamp: "+early),
 			"", "stopped-pod-decided stopped-pod-fails-job", "Drifted"},

@@ -44,7 +44,7 @@ func (e *exam) explainVerdict() {
 		c, _ := failedContainer(first)
 		c.Name = cmp.Or(c.Name, first.Trainer)
 		e.note("failed %s: %s See `%s`. %s", e.ago(ended), message(failed), e.logOf(first, c), strings.Join(e.lastWords(first, c.Name), " "))
-	case e.vanishedPod():
+	case e.takenPod():
 	case !e.noteCrash("failed "+e.ago(ended), ended):
 		more := append(e.keptWords(dump.PodIn(failed.Message)), e.describeFailedCounts())
 		e.note("failed %s: %s %s See `%s`.", e.ago(ended), cmp.Or(message(failed), failed.Reason), strings.Join(more, " "), e.logs())
@@ -66,6 +66,11 @@ func (e *exam) describeFailedCounts() string {
 
 // before reports whether something can have led to a verdict. What came later, such as the operator's stopping a pod, is no cause.
 func before(t, verdict time.Time) bool { return verdict.IsZero() || !t.After(verdict.Add(time.Second)) }
+
+// ledUpTo is before, for what is known to have happened shortly before.
+func ledUpTo(t, verdict time.Time) bool {
+	return !verdict.IsZero() && before(t, verdict) && verdict.Sub(t) < forgotten
+}
 
 // crashed returns the pods in which a container failed by itself, the first one first.
 func (e *exam) crashed(verdict time.Time) []*dump.Pod {
@@ -135,6 +140,7 @@ func (e *exam) memory(verdict time.Time, summary string) bool {
 		f.Workaround += " " + ceilingAdvice
 	}
 	state, event := cmp.Or(e.is("Failed"), e.is("Restarting")), e.lastEvent(e.Metadata.Name, "OOMKilled")
+	killed := slices.DeleteFunc(e.attempts(), func(a dump.Attempt) bool { return a.Cause != "OOMKilled" || !ledUpTo(a.At.Time, verdict) })
 	switch logged := e.sightings(dump.OutOfMemory); {
 	case len(starved) > 0:
 		f.Next = e.describePod(starved[0].Name)
@@ -146,6 +152,9 @@ func (e *exam) memory(verdict time.Time, summary string) bool {
 		f.Evidence, f.Certainty = []string{quote(state)}, certainIf(e.verdict() != nil || len(e.findings) > 0)
 	case event != nil && e.age(event.Last)-e.age(verdict) < forgotten:
 		f.Evidence, f.Certainty = []string{e.describeEvent(event)}, certainIf(e.verdict() != nil || len(e.findings) > 0)
+	case len(killed) > 0: // The replica that failed the job may have died of it.
+		f.Evidence, f.Certainty = []string{fmt.Sprintf("%s ran out of memory %s.", killed[0].Pod, e.ago(killed[0].At.Time))}, Suspected
+		f.Settle = e.kubectl("get", "configmap", e.Attempts.Name, "-o", "yaml")
 	case len(logged) > 0:
 		f.Evidence, f.Certainty, f.Settle = quoteAll(logged), Suspected, e.logs()
 		f.Workaround = "Train with smaller batches, or give the replica more memory. If it is a GPU's, see that no other process uses that GPU."
@@ -231,37 +240,6 @@ func (e *exam) stoppedPods(verdict time.Time, summary string) bool {
 	}
 	e.report(c, verdict, nil, f)
 	return true
-}
-
-// vanishedPod reports whether the status counts a failed pod that is gone, and that left no exit code of its own.
-// A spot machine that is taken away leaves no other trace.
-func (e *exam) vanishedPod() bool {
-	if !e.podsKnown() || e.ours() {
-		return false
-	}
-	for _, role := range []string{tfjob.Chief, tfjob.Master, tfjob.PS, tfjob.Worker, tfjob.Evaluator} {
-		present := e.pods(func(p *dump.Pod) bool { return p.Role == role && p.Phase == corev1.PodFailed })
-		for index := 0; index < min(e.size(role), len(e.Pods)+1) && e.counted(role).Failed > len(present); index++ {
-			replica := tfjob.Replica{Role: role, Index: index}
-			name := e.nameOf(replica)
-			ownExit := func(event *dump.Event) bool {
-				signalled := strings.HasSuffix(event.Message, " 137") || strings.HasSuffix(event.Message, " 143")
-				return strings.Contains(event.Message, name+" ") && !signalled
-			}
-			if e.pod(replica) != nil || e.cleanedUp(name) || slices.ContainsFunc(e.events(e.Metadata.Name, "ExitedWithCode"), ownExit) {
-				continue
-			}
-			e.report(stopFails, e.ended(), nil, Finding{
-				Summary:   "The job seems to have failed because a pod was taken away, as by a drain or the loss of a spot machine.",
-				Certainty: Suspected,
-				Evidence:  []string{quote(e.is("Failed")), name + " is gone, and the input shows no error of its own, and no clean-up."},
-				Settle:    "kubectl get events -A --field-selector involvedObject.kind=Node", Next: e.logs(),
-				replay: e.stopScenario(script.Step{ShutDown: exitOf(role, 143)}),
-			})
-			return true
-		}
-	}
-	return false
 }
 
 // doubtSuccess finds one that rests on a pod which the cluster stopped.
