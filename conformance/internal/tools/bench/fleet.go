@@ -39,6 +39,6 @@ func playFleet(ctx context.Context, r *rig) (figures, error) {
 		{"Working containers stopped", whole, float64(result.Stopped)},
 		{"Time held by idle pods, in pod-hours", number, result.Idle.Hours()},
 		{"Useful steps over all steps", percent, 100 * float64(result.UsefulSteps) / float64(result.Steps)},
-		{"Longest delay of a timer on this machine", seconds, result.Lag.Seconds()},
+		{"Longest delay on this machine", seconds, result.Lag.Seconds()},
 	}...), nil
 }

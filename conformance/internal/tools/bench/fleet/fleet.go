@@ -27,6 +27,9 @@ import (
 
 var tfJob = schema.GroupVersionKind{Group: "kubeflow.org", Version: "v1", Kind: "TFJob"}
 
+// longestLag is how late a submission, a dump or a timer may be. An API server that is starved holds up every job.
+const longestLag = 5 * minute
+
 // Options configures Play.
 type Options struct {
 	// Config is for a control plane that has no node and no pods.
@@ -96,6 +99,9 @@ func Play(ctx context.Context, options Options) (_ Result, err error) {
 		timetable.Go(func() {
 			if r.pause(time.Until(r.began.Add(moment))) {
 				r.check(act())
+				r.mu.Lock()
+				defer r.mu.Unlock()
+				r.lag = max(r.lag, time.Since(r.began.Add(moment)))
 			}
 		})
 	}
@@ -113,6 +119,9 @@ func Play(ctx context.Context, options Options) (_ Result, err error) {
 	timetable.Wait()
 	if err := context.Cause(r.ctx); err != nil {
 		return Result{}, err
+	}
+	if r.lag > longestLag {
+		return Result{}, fmt.Errorf("this machine is too busy: the load fell %s behind, so its figures would mean nothing", r.lag)
 	}
 	return r.judge()
 }
