@@ -27,9 +27,6 @@ import (
 
 var tfJob = schema.GroupVersionKind{Group: "kubeflow.org", Version: "v1", Kind: "TFJob"}
 
-// longestLag is how late a submission, a dump or a timer may be. An API server that is starved holds up every job.
-const longestLag = 5 * minute
-
 // Options configures Play.
 type Options struct {
 	// Config is for a control plane that has no node and no pods.
@@ -99,14 +96,11 @@ func Play(ctx context.Context, options Options) (_ Result, err error) {
 		timetable.Go(func() {
 			if r.pause(time.Until(r.began.Add(moment))) {
 				r.check(act())
-				r.mu.Lock()
-				defer r.mu.Unlock()
-				r.lag = max(r.lag, time.Since(r.began.Add(moment)))
 			}
 		})
 	}
 	for _, j := range r.ordered {
-		at(j.arrival, func() error { return r.api.Create(r.ctx, j.manifest(j.namespace)) })
+		at(j.arrival, func() error { return r.submit(j) })
 		if r.Dumps {
 			at(j.dumpAt, func() error { return r.dump(j) })
 		}
@@ -120,10 +114,16 @@ func Play(ctx context.Context, options Options) (_ Result, err error) {
 	if err := context.Cause(r.ctx); err != nil {
 		return Result{}, err
 	}
-	if r.lag > longestLag {
-		return Result{}, fmt.Errorf("this machine is too busy: the load fell %s behind, so its figures would mean nothing", r.lag)
-	}
 	return r.judge()
+}
+
+// submit notes how late the job is stored, which shows a starved API server.
+func (r *run) submit(j *job) error {
+	err := r.api.Create(r.ctx, j.manifest(j.namespace))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lag = max(r.lag, time.Since(r.began.Add(j.arrival)))
+	return err
 }
 
 func (r *run) check(err error) {

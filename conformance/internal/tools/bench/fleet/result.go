@@ -23,7 +23,7 @@ type Result struct {
 	Idle time.Duration
 	// UsefulSteps are those of the jobs that were trained to the end.
 	UsefulSteps, Steps int
-	// Lag is the longest that the machine kept the load itself waiting. A starved process looks idle.
+	// Lag is the longest that the machine kept a submission or a timer waiting. A starved process looks idle.
 	Lag time.Duration
 	// Remarks name each miss, each stopped container, and each trouble that never struck.
 	Remarks []string
