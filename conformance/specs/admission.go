@@ -1,6 +1,7 @@
 package specs
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -100,6 +102,10 @@ func expectOfAll(s *Scenario, jobs []*Job, expected string, matchers ...Matcher)
 // expectTurnedAway fails unless each job is refused, or else marked and never started.
 func expectTurnedAway(s *Scenario, manifests ...Manifest) {
 	s.Use(Admission())
+	expectNeverToStart(s, manifests...)
+}
+
+func expectNeverToStart(s *Scenario, manifests ...Manifest) {
 	marked := beMarked(s)
 	stored := submitAll(s, manifests...)
 	unstarted := And(neverHaveHad(history.Pod), NeverHaveBeen(history.Succeeded))
@@ -175,7 +181,20 @@ var validationMessageUseless = spec{id: "validation-message-useless", body: func
 }}
 
 var nameNotDNS1035 = spec{id: "name-not-dns1035", body: func(s *Scenario) {
-	expectTurnedAway(s, TFJob().Named("train.v2").Workers(1), TFJob().Named("1st-try").Workers(1))
+	s.Use(Admission())
+	manifests := []Manifest{TFJob().Named("train.v2").Workers(1)}
+	// From Kubernetes 1.36 a Service's name may begin with a digit.
+	s.Do("ask whether a Service may be named 1st-try", func(ctx context.Context, api client.Client) error {
+		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "1st-try"}}
+		service.Spec.ClusterIP = corev1.ClusterIPNone
+		err := api.Create(ctx, service, client.DryRunAll)
+		if apierrors.IsInvalid(err) {
+			manifests, err = append(manifests, TFJob().Named("1st-try").Workers(1)), nil
+		}
+		return err
+	})
+
+	expectNeverToStart(s, manifests...)
 }}
 
 var nameTooLongForChildren = spec{id: "name-too-long-for-children", body: func(s *Scenario) {

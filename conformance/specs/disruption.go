@@ -141,7 +141,9 @@ var pressureEvictionTakenAsSuccess = spec{id: "pressure-eviction-taken-as-succes
 }}
 
 var pressureEvictionIsAFailure = spec{id: "pressure-eviction-is-a-failure", body: func(s *Scenario) {
-	never, limited := startUnder(s, "Never"), s.Start(loneWorker("ExitCode").BackoffLimit(1))
+	// The annotation marks the job as one that relies on our reading. The contract allows another.
+	never := s.Start(loneWorker("Never").Named("never").Annotate("tfjoblab.io/restart-scope", "Replica"))
+	limited := s.Start(loneWorker("ExitCode").BackoffLimit(1))
 
 	endByNode(never, "worker-0", 0, emulator.NodePressure)
 	endByNode(limited, "worker-0", 1, emulator.StorageLimit)

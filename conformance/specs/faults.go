@@ -31,7 +31,12 @@ var delayedJobWatch = spec{id: "delayed-job-watch", body: func(s *Scenario) {
 
 	release := s.HoldWatches("tfjobs")
 	job.Replica("worker-0").Exit(1)
-	job.Given(BeFailed())
+	if !job.ComesTo(0, BeFailed()) {
+		// An operator may store the failure first, and give its verdict once it has that write back.
+		release()
+		job.Given(BeFailed())
+		release = s.HoldWatches("tfjobs")
+	}
 	// To an operator that has not heard of the verdict, this is a live job with a pod missing.
 	s.RequestsAfter(job.Replica("worker-0").ForceDelete)
 	release()

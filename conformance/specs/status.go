@@ -335,7 +335,10 @@ var unreadableStatusStopsOperator = spec{id: "unreadable-status-stops-operator",
 	s.Use(Disruptive())
 	job := s.Start(TFJob().Workers(1))
 
-	job.PatchStatus("write a time in lower case", `[{"op":"add","path":"/status/startTime","value":"2026-01-01t00:00:00z"}]`)
+	const patch = `[{"op":"add","path":"/status/startTime","value":"2026-01-01t00:00:00z"}]`
+	if job.TryPatchStatus("write a time in lower case", patch) != nil {
+		s.Remark("The CRD refuses such a time.")
+	}
 
 	serveAnotherJob(s)
 }}

@@ -184,6 +184,7 @@ var stoppedWorkUnannounced = spec{id: "stopped-work-unannounced", body: func(s *
 
 var failedJobLosesLogs = spec{id: "failed-job-loses-logs", body: func(s *Scenario) {
 	const code = 17 // faketf logs the code with which it exits.
+	s.Use(RealBackoff())
 	job := s.Submit(unconfigured().PS(1).Workers(1).Restart(EveryRole, "OnFailure").BackoffLimit(1).
 		Faults(faketf.Fault{Role: "worker", Action: faketf.SlowStart, Delay: faketf.Duration(time.Second)}, faketf.Fault{Role: "worker", Action: faketf.Exit, Code: code}))
 	job.GivenPer("in-place-restarts-reach-backoff-limit", Or(BeFailed(), haveRestartedInPlace("worker-0")))

@@ -222,7 +222,7 @@ func (e *explorer) harvest(b batch) map[*finding][]script.Scenario {
 		if has := func(verb string) bool {
 			return slices.ContainsFunc(s.Steps, func(step script.Step) bool { return step.Verb() == verb })
 		}; has("stopOperator") && !has("startOperator") {
-			s.Steps = append(slices.Clip(s.Steps), script.Step{StartOperator: &script.Empty{}})
+			s.Steps = append(slices.Clip(s.Steps), script.Step{StartOperator: &script.Start{}})
 		}
 		for _, breach := range outcome.Breaches {
 			hit(breach, s)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -118,8 +119,18 @@ func (s *Scenario) RejectPods(n int) {
 
 // PatchStatus applies a JSON patch to the job's status, as another controller or a restore from a backup might.
 func (j *Job) PatchStatus(step, format string, args ...any) {
+	j.s.Must(j.TryPatchStatus(step, format, args...), step)
+}
+
+// TryPatchStatus is for a status that a build's CRD may refuse.
+func (j *Job) TryPatchStatus(step, format string, args ...any) (refusal error) {
 	object := j.reference()
 	j.s.Do(step, func(ctx context.Context, api client.Client) error {
-		return api.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, format, args...)))
+		err := api.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, format, args...)))
+		if apierrors.IsInvalid(err) {
+			refusal, err = err, nil
+		}
+		return err
 	})
+	return refusal
 }

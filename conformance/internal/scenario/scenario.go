@@ -102,6 +102,9 @@ func HeldGangs() Option {
 // VolumeLag delays updates to mounted files, as a real kubelet does unasked.
 func VolumeLag(lag time.Duration) Option { return func(s *setup) { s.node.VolumeLag = lag } }
 
+// RealBackoff has a container that keeps crashing wait as long as under a real kubelet, for a spec in which the operator must act meanwhile.
+func RealBackoff() Option { return func(s *setup) { s.node.RestartBackoff = 10 * time.Second } }
+
 func newScenario(sp *spec, title string) *Scenario {
 	r := sp.requirement
 	return &Scenario{

@@ -215,3 +215,14 @@ var _ = mutant("stops-at-the-first-missing-worker", misacting(func(in plan.Input
 		out.Delete = slices.DeleteFunc(out.Delete, is[*corev1.Pod])
 	}
 }), "scale-in-past-a-gap-wedges-job")
+
+// startedBefore holds, by UID, whether each job had started before this process first saw it.
+var startedBefore sync.Map
+
+// It sees a deadline that has passed, but waits for a distant one only in the process that started the job.
+var _ = mutant("forgets-its-timers-at-restart", misacting(func(in plan.Input, out *plan.Result) {
+	old, _ := startedBefore.LoadOrStore(in.Job.UID, in.Job.Status.StartTime != nil)
+	if deadline := in.Job.Spec.RunPolicy.ActiveDeadlineSeconds; old.(bool) && deadline != nil && *deadline > 60 {
+		out.WakeAt = time.Time{}
+	}
+}), "table-of-limits")

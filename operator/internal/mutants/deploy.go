@@ -36,8 +36,11 @@ func inPolicy(path string, value func(here string) any) amendment {
 	return amendment{"ValidatingAdmissionPolicy", "tfjobs.tfjoblab.io", "add", path, value}
 }
 
-// specSchema is where the CRD describes a job's spec.
-const specSchema = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties"
+// These are where the CRD describes a job's spec and its status.
+const (
+	specSchema   = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties"
+	statusSchema = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties"
+)
 
 func inCRD(op, path string, value func(here string) any) amendment {
 	return amendment{"CustomResourceDefinition", "tfjobs.kubeflow.org", op, path, value}

@@ -38,8 +38,11 @@ func together(traits ...app.Hooks) app.Hooks {
 
 func isOption(annotation string) bool { return strings.HasPrefix(annotation, v1.AnnotationPrefix) }
 
-var _ = harmless("another-reading", together(
+var refusesOddTimes = inCRD("add", statusSchema+"/startTime/pattern", func(string) any { return "^[-0-9]+T[:0-9]+Z$" })
+
+var _ = harmless(amending("another-reading", refusesOddTimes), together(
 	retriesTheGuidesCodes, letsTheChiefDecide, startsServersFirst, stampsEachPass, needsItsOwnLabel, warnsOfNoScheduler, listsOnePort,
+	forgivesEvictions,
 	rewritingEnv("TF_CONFIG", `\.[a-z0-9-]+\.svc[a-z.]*:`, ":"),
 	rewritingEnv("TF_CONFIG", `,"environment":"cloud"`, ""),
 	misbuilding(func(group *podgroup.PodGroup) { group.Spec.Queue = strings.TrimPrefix(group.Spec.Queue, "default") }),
@@ -50,6 +53,17 @@ var retriesTheGuidesCodes = rereadingExits(func(code int32) int32 {
 		return code
 	}
 	return 1
+})
+
+// A pod that is evicted under pressure is replaced even under Never.
+var forgivesEvictions = misreading(func(in *plan.Input) {
+	spec := v1.Resolve(in.Job, in.Config.Defaults)
+	in.Pods = misseeing(in.Pods, func(pod *corev1.Pod) {
+		marked := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget })
+		if marked >= 0 && spec.Role(roleOf(*in, pod)).RestartPolicy == v1.RestartNever {
+			pod.Status.Reason, pod.Status.Conditions[marked].Message = "", ""
+		}
+	})
 })
 
 // excused holds the failed worker pods that the planner takes for succeeded, by job UID and pod name.

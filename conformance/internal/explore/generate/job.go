@@ -176,7 +176,7 @@ func setPolicy(key string, value any) script.Step {
 
 // Away returns steps that happen while the operator is stopped, so that it finds them all done.
 func Away(steps ...script.Step) []script.Step {
-	return slices.Concat([]script.Step{{StopOperator: &script.Empty{}}}, steps, []script.Step{{StartOperator: &script.Empty{}}})
+	return slices.Concat([]script.Step{{StopOperator: &script.Empty{}}}, steps, []script.Step{{StartOperator: &script.Start{}}})
 }
 
 var (

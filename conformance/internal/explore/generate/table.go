@@ -83,7 +83,8 @@ func Limits() []script.Scenario {
 	restarted := NewJob().Chief(onFailure).PS(1, always).Workers(2, onFailure)
 	replaced := NewJob().Chief(exitCode).PS(1, exitCode).Workers(2, exitCode)
 	succeed, fail := exits(0, "worker-0"), exits(1, "worker-0")
-	almost, nearly := Away(elapse(time.Hour-3*time.Second)), Away(elapse(57*time.Minute))
+	almost := steps{{StopOperator: &script.Empty{}}, {StartOperator: &script.Start{TimeLeft: new(script.Duration(6 * time.Second))}}}
+	nearly := Away(elapse(57 * time.Minute))
 	return []script.Scenario{
 		then(NewJob().Workers(1, onFailure).backoff(0).Clean("Running"), "no-restart-allowed", fail),
 		then(NewJob().Workers(1, exitCode).backoff(0), "no-retry-allowed", exits(137, "worker-0")),

@@ -27,8 +27,6 @@ func (j *Job) blameLeftService(usual Rule) Rule {
 func (j *Job) blameRetry(last *Pod) fault {
 	expected := "to get no new pod for " + last.Replica.String()
 	switch {
-	case last.Phase == "Succeeded":
-		return j.wrong("pressure-eviction-taken-as-success", expected+", whose eviction is a failure", "one was created")
 	case j.Spec.CleanPodPolicy == "All" && j.isPastBackoff():
 		const seen = "its pod was cleaned up, and one was created"
 		return j.wrong("limit-failure-lost-with-its-write", expected+", whose failure passed the backoffLimit", seen)
@@ -66,7 +64,7 @@ func (j *Job) blameMissingSuccessor(p *Pod) fault {
 		return owe("missed-pod-deletion", "to get a new pod for %s", r)
 	case p.Phase == "Succeeded":
 		return owe("pressure-eviction-taken-as-success", "to run %s again", r)
-	case p.collateral && p.fateByPolicy() == permanent:
+	case p.fateByPolicy() == permanent:
 		return owe(j.blameSurvival(p), "to fail, or to get a new pod for %s", r)
 	case p.fate() == either:
 		return owe("exitcode-range-mismatch", "to fail, or to get a new pod for %s", r)

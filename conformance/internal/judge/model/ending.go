@@ -17,8 +17,9 @@ const (
 	either
 )
 
+// fate lets an operator take an eviction under pressure for a disruption, as batch/v1 can.
 func (p *Pod) fate() fate {
-	if byPolicy := p.fateByPolicy(); byPolicy != permanent || !p.collateral {
+	if byPolicy := p.fateByPolicy(); byPolicy != permanent || !p.collateral && !p.evicted {
 		return byPolicy
 	}
 	return either

@@ -198,7 +198,7 @@ func (p *player) switchOperator() {
 			story.disarmCrashes()
 		}
 		if story.state == awaitingOperator {
-			story.took(p, nil)
+			story.took(p, story.runDownTimer(p))
 		}
 	}
 	if p.down = !p.down; p.down {

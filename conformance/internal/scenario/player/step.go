@@ -118,9 +118,6 @@ func (s *story) take(p *player, step script.Step) {
 }
 
 func (s *story) act(ctx context.Context, p *player, step script.Step) (shown func(*model.Job) bool, err error) {
-	reaches := func(revision int64) func(*model.Job) bool {
-		return func(j *model.Job) bool { return j.Revision >= revision }
-	}
 	patch := func(fields map[string]any) (func(*model.Job) bool, error) {
 		revision, _, err := p.actions.PatchJob(ctx, s.name, fields)
 		return reaches(revision), err
@@ -156,6 +153,28 @@ func (s *story) act(ctx context.Context, p *player, step script.Step) (shown fun
 		s.armFault(p, *step.APIFault)
 	}
 	return nil, nil
+}
+
+func reaches(revision int64) func(*model.Job) bool {
+	return func(j *model.Job) bool { return j.Revision >= revision }
+}
+
+// runDownTimer comes just before the operator starts, so the timer is still ahead then, however long the other stories took.
+func (s *story) runDownTimer(p *player) (shown func(*model.Job) bool) {
+	start := s.step().StartOperator
+	due, set := s.job.Timer()
+	if start == nil || start.TimeLeft == nil || !set {
+		return nil
+	}
+	by := (time.Until(due) - time.Duration(*start.TimeLeft)).Truncate(time.Second)
+	if by <= 0 {
+		return nil
+	}
+	ctx, cancel := p.Context()
+	defer cancel()
+	revision, err := p.actions.Elapse(ctx, s.name, by)
+	p.Must(err, s.name+": running down its timer")
+	return reaches(revision)
 }
 
 func (s *story) endPod(ctx context.Context, p *player, step script.Step) (func(*model.Job) bool, error) {

@@ -65,7 +65,7 @@ type Step struct {
 	RecreateJob *Empty `json:"recreateJob,omitempty"`
 
 	StopOperator  *Empty    `json:"stopOperator,omitempty"`
-	StartOperator *Empty    `json:"startOperator,omitempty"`
+	StartOperator *Start    `json:"startOperator,omitempty"`
 	CrashOperator *Crash    `json:"crashOperator,omitempty"`
 	APIFault      *APIFault `json:"apiFault,omitempty"`
 
@@ -97,6 +97,11 @@ type Scale struct {
 
 // Edit is a JSON merge patch of the job.
 type Edit map[string]any
+
+// Start starts the operator. With TimeLeft, time first elapses until that much is left of the job's deadline or TTL.
+type Start struct {
+	TimeLeft *Duration `json:"timeLeft,omitempty"`
+}
 
 // Crash kills the operator once the server has answered that many more of its writes for the job, and starts it again.
 type Crash struct {
@@ -213,6 +218,8 @@ func (s Step) String() string {
 		words = append(words, time.Duration(*s.Wait).String())
 	case s.Elapse != nil:
 		words = append(words, time.Duration(*s.Elapse).String())
+	case s.StartOperator != nil && s.StartOperator.TimeLeft != nil:
+		words = append(words, fmt.Sprint("with ", time.Duration(*s.StartOperator.TimeLeft), " left"))
 	case s.Expect != nil && s.Expect.State != "":
 		words = append(words, s.Expect.State)
 	}
