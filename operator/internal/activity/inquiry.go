@@ -86,7 +86,7 @@ func (in *inquiry) round() {
 		return
 	}
 
-	found, worked := in.look(in.ctx, routine)
+	found, worked := in.look(in.ctx, priceOf(span, routine))
 	found.Containers, found.Worked = in.containers, worked || before.Worked && (found.Calm == 0 || found.Calm < span)
 	pause := span / 2
 	switch {
@@ -113,7 +113,7 @@ func (in *inquiry) round() {
 }
 
 // look reads the sources, and stops at the first sign of work.
-func (in *inquiry) look(ctx context.Context, routine bool) (found plan.Finding, worked bool) {
+func (in *inquiry) look(ctx context.Context, price int) (found plan.Finding, worked bool) {
 	began := time.Now()
 	if in.calmSince.IsZero() {
 		in.calmSince = began
@@ -143,7 +143,7 @@ func (in *inquiry) look(ctx context.Context, routine bool) (found plan.Finding, 
 			}
 			before, known := in.lines[i]
 			var line string
-			if line, logErr = in.logs.lastLine(ctx, in.job.Namespace, in.containers[i], routine); logErr != nil {
+			if line, logErr = in.logs.lastLine(ctx, in.job.Namespace, in.containers[i], price); logErr != nil {
 				break
 			}
 			if in.lines == nil {

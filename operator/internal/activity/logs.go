@@ -14,6 +14,22 @@ import (
 // refusalMemory is how long a source is left alone in a namespace after it was forbidden there, or not found.
 const refusalMemory = time.Minute
 
+const (
+	// routineReads is how many logs a second may be read for jobs that are probably healthy, however many those are.
+	routineReads, routineBurst = 3, 10
+	// A job that asks for an answer sooner than usual pays less for a read, down to a thirtieth, or it could not get that answer.
+	fullPrice = 30
+	usualSpan = 10 * time.Minute
+)
+
+// priceOf is what one read takes from the allowance.
+func priceOf(span time.Duration, routine bool) int {
+	if !routine {
+		return 0
+	}
+	return max(int(fullPrice*min(span, usualSpan)/usualSpan), 1)
+}
+
 // logs paces the reading of logs.
 type logs struct {
 	source   Source
@@ -22,16 +38,17 @@ type logs struct {
 	refusals *cache.Expiring
 }
 
-func newLogs(source Source, routine *rate.Limiter) *logs {
+func newLogs(source Source) *logs {
+	routine := rate.NewLimiter(routineReads*fullPrice, routineBurst*fullPrice)
 	return &logs{source, routine, make(chan struct{}, parallelReads), cache.NewExpiring()}
 }
 
-func (l *logs) lastLine(ctx context.Context, namespace string, c plan.Container, routine bool) (string, error) {
+func (l *logs) lastLine(ctx context.Context, namespace string, c plan.Container, price int) (string, error) {
 	if refusal, refused := l.refusals.Get(namespace); refused {
 		return "", refusal.(error)
 	}
-	if routine {
-		if err := l.routine.Wait(ctx); err != nil {
+	if price > 0 {
+		if err := l.routine.WaitN(ctx, price); err != nil {
 			return "", err
 		}
 	}

@@ -9,15 +9,12 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
 )
 
 const (
-	// routineReads is how many logs a second may be read for jobs that are probably healthy, however many those are.
-	routineReads, routineBurst = 3, 10
 	// parallelReads bounds all reads of logs.
 	parallelReads = 8
 )
@@ -38,7 +35,7 @@ type Monitor struct {
 func New(ctx context.Context, source Source, wake func(types.NamespacedName)) *Monitor {
 	return &Monitor{
 		ctx:   ctx,
-		logs:  newLogs(source, rate.NewLimiter(routineReads, routineBurst)),
+		logs:  newLogs(source),
 		usage: newUsage(ctx, source),
 		wake:  wake,
 		jobs:  map[types.NamespacedName]map[string]*inquiry{},

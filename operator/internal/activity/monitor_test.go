@@ -189,6 +189,16 @@ func TestCost(t *testing.T) {
 		c.after(grace + time.Minute)
 		g.Expect(c.usage.namespaces).To(BeEmpty())
 	})
+	for span, perSecond := range map[time.Duration]int{grace: 3, time.Hour: 3, time.Minute: 30, time.Second: 90} {
+		simulate(t, fmt.Sprintf("many jobs with a grace of %s read %d logs a second", span, perSecond), func(g *WithT, c *cluster) {
+			c.logs.routine.AllowN(time.Now(), routineBurst*fullPrice)
+			start := time.Now()
+			for range 10 * perSecond {
+				g.Expect(c.logs.lastLine(c.ctx, "", plan.Container{}, priceOf(span, true))).Error().NotTo(HaveOccurred())
+			}
+			g.Expect(time.Since(start)).To(BeNumerically("~", 10*time.Second, time.Millisecond))
+		})
+	}
 	for name, work := range map[string]func(*cluster, string, time.Duration){"compute": (*cluster).computes, "only log": (*cluster).chats} {
 		simulate(t, "a healthy job whose pods "+name+" costs a request in five minutes", func(g *WithT, c *cluster) {
 			c.submit("j", 100)
