@@ -84,6 +84,10 @@ var stoppedPodSpendsBackoffLimit = spec{id: "stopped-pod-spends-backoff-limit", 
 		stopping{job, "ps-0", sigterm, Replica.Drain},
 		stopping{job, "worker-0", sigterm, Replica.Drain},
 		stopping{job, "worker-1", sigterm, Replica.Delete})
+
+	// With no peer whose stop could excuse the exit.
+	lone := s.Start(loneWorker("ExitCode").Named("lone").BackoffLimit(0))
+	expectToRunAgain(s, stopping{lone, "worker-0", sigterm, Replica.Drain})
 }}
 
 var preemptedPodDecidesJob = spec{id: "preempted-pod-decides-job", body: func(s *Scenario) {
@@ -128,8 +132,10 @@ var nodeShutdownStrandsReplica = spec{id: "node-shutdown-strands-replica", body:
 	endByNode(job, "ps-0", 0, emulator.NodeShutdown)
 	job.EventuallyUnfinishedAfter(backOff(1), HaveReplaced("ps-0"))
 
-	endByNode(job, "worker-0", sigterm, emulator.NodeShutdown)
-	job.EventuallyUnfinishedAfter(backOff(2), HaveReplaced("worker-0"), BeRunning())
+	// In a job of its own, since the server's stop could excuse the exit.
+	lone := s.Start(loneWorker("Never").Named("lone").BackoffLimit(1))
+	endByNode(lone, "worker-0", sigterm, emulator.NodeShutdown)
+	lone.EventuallyUnfinishedAfter(backOff(1), HaveReplaced("worker-0"), BeRunning())
 }}
 
 var pressureEvictionTakenAsSuccess = spec{id: "pressure-eviction-taken-as-success", body: func(s *Scenario) {

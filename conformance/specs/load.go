@@ -101,7 +101,11 @@ var idleStatusWrites = spec{id: "idle-status-writes", body: func(s *Scenario) {
 
 	for _, job := range []*Job{running, finished} {
 		before, began := lastReconcileTime(job), time.Now()
-		writes := StatusWrites.Among(s.RequestsAfter(job.Replica("worker-0").Touch))
+		// An operator may filter out either change.
+		writes := StatusWrites.Among(s.RequestsAfter(func() {
+			job.Replica("worker-0").Touch()
+			job.Touch()
+		}))
 
 		// The API has a field for the time of the last pass, and to keep it is no idle write. It has whole seconds,
 		// and each new value may set off one more pass.

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/tfjoblab/tfjoblab/operator/internal/app"
 	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
 )
@@ -34,9 +36,7 @@ func hang(request *http.Request) (*http.Response, error) {
 }
 
 var _ = mutant("replaces-unseen-pods", misacting(func(in plan.Input, out *plan.Result) {
-	for _, pod := range unseenPods(in, out) {
-		out.ForceDelete = append(out.ForceDelete, pod)
-	}
+	forceOut(in, out, unseenPods(in, out)...)
 }), "one-live-pod-per-replica")
 
 var (
@@ -131,7 +131,24 @@ var _ = mutant("starts-over-after-a-lost-reply", app.Hooks{
 	}).Transport,
 	Planner: misacting(func(in plan.Input, out *plan.Result) {
 		if len(in.Pods) > 0 && out.Status == nil && replyLost.Swap(false) {
-			out.ForceDelete = append(out.ForceDelete, in.Pods[0])
+			forceOut(in, out, in.Pods[0])
+		} else {
+			forceOut(in, out)
 		}
 	}).Planner,
 }, "lost-replies")
+
+// doomed holds the UIDs of pods.
+var doomed sync.Map
+
+// forceOut deletes some pods, and again those of earlier passes, since the controller spares a pod that has changed meanwhile.
+func forceOut(in plan.Input, out *plan.Result, pods ...*corev1.Pod) {
+	for _, pod := range pods {
+		doomed.Store(pod.UID, true)
+	}
+	for _, pod := range in.Pods {
+		if _, found := doomed.Load(pod.UID); found && pod.DeletionTimestamp == nil {
+			out.ForceDelete = append(out.ForceDelete, pod)
+		}
+	}
+}

@@ -32,7 +32,7 @@ var _ = mutant("resume-keeps-start-time", misacting(func(in plan.Input, out *pla
 }), "deadline-runs-while-suspended")
 
 var _ = mutant("resume-forgets-finished-workers", misacting(func(in plan.Input, out *plan.Result) {
-	if in.Job.Status.Condition(v1.Suspended) != nil {
+	if in.Job.Generation > 1 { // It has been suspended.
 		out.Create = slices.DeleteFunc(out.Create, func(child plan.Object) bool {
 			return is[*corev1.Pod](child) && child.GetName() == v1.ReplicaName(in.Job.Name, v1.Worker, 1)
 		})
