@@ -109,6 +109,20 @@ func (l *line) join(w waiter, request string, child client.Object) {
 	at, _ := slices.BinarySearchFunc(q.waiters, w, inTurn)
 	q.waiters, l.places[w.key] = slices.Insert(q.waiters, at, w), q
 	q.sample, q.probedAt, q.calledAt = child, time.Now(), time.Time{}
+	if w.holds {
+		l.callHoldersBehind(w)
+	}
+}
+
+// callHoldersBehind tells the jobs that may now have to give way, which would otherwise sleep until they are called.
+func (l *line) callHoldersBehind(first waiter) {
+	for _, q := range l.queues[first.key.Namespace] {
+		for _, w := range q.waiters {
+			if w.holds && w.starting && inTurn(first, w) < 0 {
+				l.call(w.key)
+			}
+		}
+	}
 }
 
 func (l *line) leave(key client.ObjectKey) {

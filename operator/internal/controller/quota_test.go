@@ -136,3 +136,18 @@ func TestRefusalsBackOffWhateverTheirText(t *testing.T) {
 		g.Expect(quotaRequest(errors.New("exceeded quota: q, requested: pods=1, used: "))).To(BeEmpty())
 	})
 }
+
+func TestAHolderIsCalledWhenAnEarlierOneComesBackToTheLine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, q := NewWithT(t), newQuota()
+		first := submitted("first", true)
+		second := q.refuse(submitted("second", true), "pods")
+		q.refuse(submitted("empty", false), "pods")
+		g.Expect(q.behindHolder(second.key)).To(BeFalse())
+
+		q.refuse(first, "pods")
+
+		g.Expect(q.called).To(HaveExactElements("second"))
+		g.Expect(q.behindHolder(second.key)).To(BeTrue())
+	})
+}
