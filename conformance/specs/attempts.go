@@ -52,14 +52,14 @@ var attemptsNotRecorded = spec{id: "attempts-not-recorded", body: func(s *Scenar
 	})
 	Expect(s.ConfigMap(job.Name+"-attempts")).To(BeNil(), "no ConfigMap while there is nothing to tell")
 
-	worker.Exit(139)
+	worker.Exit(137)
 	job.GivenPer("exitcode-retry-fails-job", HaveReplaced("worker-0"), BeRunning())
 	worker.Drain()
 
 	job.EventuallyUnfinished(BeRunning(), haveConditionSaying("1 preemption, 1 failure"))
 	record := expectAttempts(s, job, map[string][]string{
 		"summary":            {"version: 1", "attempts: 2"},
-		"attempt-000001":     {"pod: " + job.Name + "-worker-0", "node: " + node, "cause: Failed", "exitCode: 139", "down: "},
+		"attempt-000001":     {"pod: " + job.Name + "-worker-0", "node: " + node, "cause: Failed", "exitCode: 137", "down: "},
 		"attempt-000001.log": {line},
 		"attempt-000002":     {"cause: Preempted", "down: "},
 	})
