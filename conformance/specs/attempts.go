@@ -56,7 +56,7 @@ var attemptsNotRecorded = spec{id: "attempts-not-recorded", body: func(s *Scenar
 	job.GivenPer("exitcode-retry-fails-job", HaveReplaced("worker-0"), BeRunning())
 	worker.Drain()
 
-	job.EventuallyUnfinished(BeRunning(), haveConditionSaying("1 preemption, 1 failure"))
+	job.EventuallyUnfinishedAfter(backOff(2), BeRunning(), haveConditionSaying("1 preemption, 1 failure"))
 	record := expectAttempts(s, job, map[string][]string{
 		"summary":            {"version: 1", "attempts: 2"},
 		"attempt-000001":     {"pod: " + job.Name + "-worker-0", "node: " + node, "cause: Failed", "exitCode: 137", "down: "},
@@ -133,14 +133,14 @@ var badNodeNotAvoided = spec{id: "bad-node-not-avoided", body: func(s *Scenario)
 	killed := s.Start(loneWorker("ExitCode").Named("killed"))
 
 	killed.Replica("worker-0").Exit(137)
-	killed.EventuallyUnfinished(HaveIncarnations("worker-0", 2), havePlaced("worker-0", Equal(bad)))
+	killed.EventuallyUnfinishedAfter(backOff(1), HaveIncarnations("worker-0", 2), havePlaced("worker-0", Equal(bad)))
 	s.Operator().Restart()
 	killed.Replica("worker-0").Exit(137)
-	killed.EventuallyUnfinished(HaveIncarnations("worker-0", 3), havePlaced("worker-0", Not(Equal(bad))))
+	killed.EventuallyUnfinishedAfter(backOff(2), HaveIncarnations("worker-0", 3), havePlaced("worker-0", Not(Equal(bad))))
 
 	s.RejectPodsOn(bad)
 	rejected := s.Submit(loneWorker("Never").Named("rejected"))
-	rejected.EventuallyUnfinished(HaveIncarnations("worker-0", 2), havePlaced("worker-0", Not(Equal(bad))))
+	rejected.EventuallyUnfinishedAfter(backOff(1), HaveIncarnations("worker-0", 2), havePlaced("worker-0", Not(Equal(bad))))
 	Expect(rejected.Replica("worker-0").Pod().Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution).
 		To(BeNil(), "no more than a preference")
 }}

@@ -85,7 +85,7 @@ var peerExcusesNeverEnd = spec{id: "peer-excuses-never-end", body: func(s *Scena
 
 	for pods := 2; pods <= 3; pods++ {
 		twice.Replica("chief-0").Exit(1)
-		twice.EventuallyUnfinished(HaveIncarnations("chief-0", pods), HaveRunning("chief-0"))
+		twice.EventuallyUnfinishedAfter(backOff(pods), HaveIncarnations("chief-0", pods), HaveRunning("chief-0"))
 		s.Operator().Restart()
 	}
 	late.Consistently(BeUnfinished())

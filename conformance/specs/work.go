@@ -150,8 +150,10 @@ var resultUndoneBesideSidecar = spec{id: "result-undone-beside-sidecar", body: f
 	requeued.Resume()
 	// The deadline falls after the exit, and has passed.
 	limit := time.Since(*late.Snapshot().Status.StartTime).Truncate(time.Second) + time.Second
-	late.Set(int64(limit.Seconds()), "spec", "runPolicy", "activeDeadlineSeconds")
-	late.Given(haveRunFor(limit))
+	if late.TrySet(int64(limit.Seconds()), "spec", "runPolicy", "activeDeadlineSeconds") != nil {
+		limit = farDeadline(s) + time.Second // The CRD forbids the edit.
+	}
+	late.EventuallyAfter(limit, haveRunFor(limit))
 
 	late.Consistently(NeverHaveBeen(history.Failed), runOn("worker-0"))
 	requeued.Expect(BeSucceeded(), HaveIncarnations("worker-0", 1))
@@ -178,7 +180,7 @@ var stoppedWorkUnannounced = spec{id: "stopped-work-unannounced", body: func(s *
 		triggerEach(s, manifest, byFailure),
 		triggerEach(s, manifest, byExit("expiry", "worker-0", 0, func(m Manifest) Manifest { return m.TTL(0) })),
 	) {
-		job.Eventually(HaveNoProcesses(), HaveWarning(job.Name+"-worker-1"))
+		job.EventuallyAfter(reconcilePeriod, HaveNoProcesses(), HaveWarning(job.Name+"-worker-1"))
 	}
 }}
 
