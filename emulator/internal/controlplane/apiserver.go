@@ -95,7 +95,8 @@ func (c *ControlPlane) startOnFreePorts() error {
 // connection could take the port while the API server restarts. If none is free, the start says so.
 func freePort() (port string) {
 	for range 100 {
-		port = strconv.Itoa(20000 + mathrand.IntN(10000))
+		// Also below the ports that the suite reserves, which are unbound while an operator is down.
+		port = strconv.Itoa(11000 + mathrand.IntN(9000))
 		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil && listener.Close() == nil {
 			break
 		}
