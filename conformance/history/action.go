@@ -11,6 +11,8 @@ const (
 	EvictPod ActionKind = "evictPod"
 	// DeleteJob is the user's deletion of a job.
 	DeleteJob ActionKind = "deleteJob"
+	// DeleteGang is an administrator's deletion of a PodGroup.
+	DeleteGang ActionKind = "deleteGang"
 	// Elapse moves the times in a job's status back.
 	Elapse ActionKind = "elapse"
 	// FillCluster leaves no room for new pods, until MakeRoom.
@@ -23,7 +25,7 @@ const (
 // Action is something that the suite did, and that no object shows beyond doubt.
 type Action struct {
 	Kind ActionKind `json:"kind"`
-	// UID is that of the pod or the job that was stopped, evicted, deleted or aged.
+	// UID is that of the pod, the PodGroup or the job that was stopped, evicted, deleted or aged.
 	UID string `json:"uid,omitempty"`
 	// Job names the job that lacks room or meets a fault. It is empty for all of them.
 	Job string `json:"job,omitempty"`

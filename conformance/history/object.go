@@ -149,6 +149,8 @@ type PodState struct {
 	Disruption string           `json:"disruption,omitempty"`
 	Ready      bool             `json:"ready,omitempty"`
 	Containers []ContainerState `json:"containers,omitempty"`
+	// GraceSeconds is the pod's own terminationGracePeriodSeconds. It is kept from the pod's deletion on.
+	GraceSeconds int64 `json:"graceSeconds,omitempty"`
 }
 
 // ContainerState is one container's status, init containers included.

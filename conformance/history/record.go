@@ -28,6 +28,8 @@ type Record struct {
 	Exemption *Exemption `json:"exemption,omitempty"`
 	// Fault is something that the proxy injected.
 	Fault string `json:"fault,omitempty"`
+	// Panic is one that the operator recovered from, with its line, as the operator's log gave it at the end.
+	Panic string `json:"panic,omitempty"`
 	// Lag opens or closes a stretch in which the operator's watches were held back.
 	Lag *Lag `json:"lag,omitempty"`
 	// Breach is a broken rule whose evidence the other records do not hold, such as a pod that differs from its template.
@@ -95,6 +97,8 @@ type Request struct {
 	Subresource string `json:"subresource,omitempty"`
 	Namespace   string `json:"namespace,omitempty"`
 	Name        string `json:"name,omitempty"`
+	// GraceSeconds is the grace period that a deletion asks for, if it asks for one.
+	GraceSeconds *int64 `json:"graceSeconds,omitempty"`
 	// Code is the HTTP status, or 0 if the server gave none.
 	Code int `json:"code"`
 	// Injected says that the proxy answered, and the server never saw the request.

@@ -55,6 +55,8 @@ type Result struct {
 	// Command repeats this result. It is set only where the run's own command, with --focus, would not.
 	Command []string `json:"command,omitempty"`
 	Seconds float64  `json:"seconds,omitempty"`
+	// WaitSeconds is set by a spec of patience: it is the length of the timers, refusals and idle times that it tests.
+	WaitSeconds float64 `json:"waitSeconds,omitempty"`
 	// Histories are the spec's, relative to the report.
 	Histories []string `json:"histories,omitempty"`
 }

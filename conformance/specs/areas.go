@@ -35,6 +35,7 @@ var areas = [][]spec{
 	restartSpecs,
 	startSpecs,
 	statusSpecs,
+	surroundingsSpecs,
 	suspendSpecs,
 	sweepSpecs,
 	upgradeSpecs,

@@ -2,6 +2,7 @@ package specs
 
 import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
+	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 )
 
@@ -10,6 +11,9 @@ var contractSpecs = []spec{
 	table("table-of-endings", generate.Endings),
 	table("table-of-shapes", generate.Shapes),
 	table("table-of-limits", generate.Limits),
+	table("table-of-triggers", generate.Triggers),
+	table("table-of-memories", generate.Memories),
+	tableFor("table-of-waits", func(s *Scenario) []script.Scenario { return generate.Waits(s.LongWait()) }),
 	table("table-of-suspensions", generate.Suspensions),
 	table("table-of-resizes", generate.Resizes),
 	table("table-of-volcano-gangs", func() []script.Scenario { return generate.Gangs("volcano") }),

@@ -3,9 +3,12 @@ package specs
 import (
 	"errors"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
@@ -13,7 +16,7 @@ import (
 
 var faultsSpecs = []spec{
 	delayedJobWatch, cutWatch, expiredWatch, throttledRequests, serverErrors, lostReplies, statusConflicts, apiServerRestart,
-	missedPodDeletion,
+	missedPodDeletion, refusedCreateGivenUp, staleTTLDeletesSuccessor,
 }
 
 // pair is a chief, which decides, and a worker, which is left to clean up.
@@ -153,4 +156,72 @@ var missedPodDeletion = spec{id: "missed-pod-deletion", body: func(s *Scenario) 
 	other.Replica("worker-0").ForceDelete()
 	s.Operator().Start()
 	other.EventuallyAfter(backOff(1), Or(HaveIncarnations("worker-0", 2), BeFailed()))
+}}
+
+// One job is woken until it has been refused very often, and once more afterwards. Nothing wakes the others.
+var refusedCreateGivenUp = spec{id: "refused-create-given-up", long: true, body: func(s *Scenario) {
+	const often = 40
+	s.Use(NoProcesses())
+	forbidden := func(why string) *apierrors.StatusError {
+		return apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New(why))
+	}
+	var jobs []*Job
+	var refusals []*Fault
+	for name, refusal := range inOrder(map[string]*apierrors.StatusError{
+		"a-woken": forbidden("the admission webhook denied the request"),
+		"denied":  forbidden("the admission webhook denied the request"),
+		"down":    apierrors.NewInternalError(errors.New("failed calling webhook")),
+		"quota":   forbidden("exceeded quota: team, requested: pods=1, used: pods=8, limited: pods=8"),
+	}) {
+		refusals = append(refusals, s.Refuse(Calls{Verb: Write, Resource: "pods", Name: name + "-worker-0"}, refusal, UntilLifted))
+		jobs = append(jobs, s.Submit(loneWorker("Never").Named(name)))
+	}
+	began, woken := time.Now(), jobs[0]
+	for i, job := range jobs {
+		job.GivenPer("failed-create-stalls-retry", To("have its pod tried again", func(Snapshot) bool { return refusals[i].Fired() > 1 }))
+	}
+	for refusals[0].Fired() < often && time.Since(began) < s.LongWait()-s.Timeouts.Act {
+		tries, touched := refusals[0].Fired(), time.Now()
+		woken.Touch()
+		woken.ComesTo(0, To("be tried again, unless the operator overlooks that", func(Snapshot) bool {
+			return refusals[0].Fired() > tries || time.Since(touched) > s.Timeouts.Quiet
+		}))
+	}
+	woken.ConsistentlyPast(s.LongWait()-time.Since(began), BeUnfinished())
+
+	for _, refusal := range refusals {
+		refusal.Lift()
+	}
+	woken.Touch()
+
+	// A back-off that doubles may sleep for twice as long as it has lasted.
+	due := time.Now().Add(2 * time.Since(began))
+	for _, job := range jobs {
+		job.EventuallyUnfinishedAfter(max(0, time.Until(due)), HaveRunningPods(1), BeRunning())
+	}
+}}
+
+var staleTTLDeletesSuccessor = spec{id: "stale-ttl-deletes-successor", body: func(s *Scenario) {
+	s.Use(NoProcesses())
+	s.Exempt("a deletion that was meant for the earlier job is this spec's own matter", "ttl-not-honoured")
+	deletions := Calls{Verb: "delete", Resource: "tfjobs"}
+	old := s.Start(loneWorker("Never").TTL(0))
+	refusal := s.Refuse(deletions, apierrors.NewServiceUnavailable("a webhook is down"), UntilLifted)
+	old.Replica("worker-0").Exit(0)
+	if expire := To("expire", func(Snapshot) bool { return refusal.Fired() > 0 }); !old.ComesTo(reconcilePeriod, expire) {
+		old.GivenPer("ttl-not-honoured", expire)
+	}
+
+	release := s.HoldWatches("tfjobs")
+	old.Delete(metav1.DeletePropagationBackground)
+	old.Given(BeGone())
+	job := s.Submit(loneWorker("Never"))
+	refusal.Lift()
+	// It tries again with the job in its cache, or asks the server first, or has seen the pod go and lets the matter rest.
+	asked := len(Calls{Resource: "tfjobs"}.Among(RequestsIn(s.History())))
+	job.ComesTo(0, To("be asked about", func(s Snapshot) bool { return len(Calls{Resource: "tfjobs"}.Among(RequestsIn(s.History))) > asked }))
+
+	job.Consistently(Exist())
+	release()
+	job.EventuallyAfter(s.RetryDelay(Calls{Verb: Write}), Exist(), BeRunning())
 }}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
@@ -23,7 +24,7 @@ var gangSpecs = []spec{
 	podgroupCleanupAfterTTL, podgroupCleanupAfterLimit, podgroupAPIMissingSilent, minresourcesOmitsGPUs, minresourcesUndercounts,
 	gangWaitingTouchWrites, coschedulingGangNotFormed, coschedulingSchedulerNameNotSet, coschedulingPolicyIgnored,
 	coschedulingGroupOutlivesJob, gangShortAfterFinish, coschedulingShortAfterFinish, minresourcesMissPodLimits,
-	deadlineIgnoredWhileGangWaits,
+	deadlineIgnoredWhileGangWaits, deletedPodGroupComesBack,
 }
 
 func cpu(quantity string) corev1.ResourceList {
@@ -336,3 +337,5 @@ var deadlineIgnoredWhileGangWaits = spec{id: "deadline-ignored-while-gang-waits"
 	s.Use(HeldGangs())
 	expectDeadlineToCoverTheWait(s)
 }}
+
+var deletedPodGroupComesBack = provoke("deleted-podgroup-comes-back", generate.LostGang())

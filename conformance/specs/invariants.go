@@ -20,7 +20,7 @@ import (
 var invariantsSpecs = []spec{
 	verdictNeverRevoked, singleVerdict, oneLivePodPerReplica, nothingCreatedAfterVerdict, nothingCreatedWhileSuspended,
 	nothingCreatedWhileDeleting, foreignObjectsUntouched, countsMatchPods, lifecycleConditionLast, quietOnceSettled,
-	operatorNeverCrashes,
+	operatorNeverCrashes, gracePeriodCutShort,
 }
 
 // These specs mostly provoke an operator and assert nothing: package invariant judges their histories, and every other spec's.

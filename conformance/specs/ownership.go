@@ -29,7 +29,14 @@ func leaveAlone(resource, name string) Matcher {
 	return Showing("have left "+resource+"/"+name+" alone", func(s Snapshot) (bool, string) {
 		writes := Calls{Verb: Write, Resource: resource, Name: name}.Among(RequestsIn(s.History))
 		changes := slices.DeleteFunc(writes, func(r history.Request) bool { return r.Verb == "create" || !r.Succeeded() })
-		return len(changes) == 0, Tally(changes)
+		if len(changes) > 0 {
+			return false, Tally(changes)
+		}
+		// A deletion by label names no object.
+		return !slices.ContainsFunc(s.History, func(r history.Record) bool {
+			o := r.Object
+			return o != nil && o.Foreign && o.Name == name && (o.Deleting || o.Change == history.Deleted)
+		}), "it was deleted"
 	})
 }
 
@@ -236,5 +243,13 @@ var namesakesInTwoNamespaces = spec{id: "namesakes-in-two-namespaces", long: tru
 
 		there.Replica("worker-1").Exit(1)
 		there.Eventually(BeFailed(), HaveNoPods())
+
+		// These two differ in nothing but their namespace.
+		twin := manifest.Named("twin").Workers(2)
+		here, there = s.Start(twin), other.Submit(twin)
+		there.Eventually(BeRunning(), HaveRunningPods(2), HaveServices("worker-0", "worker-1"))
+		here.Replica("worker-0").Exit(0)
+		here.Eventually(BeSucceeded(), HaveNoPods())
+		there.Expect(BeRunning(), HaveRunningPods(2))
 	})
 }}

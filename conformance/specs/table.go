@@ -17,9 +17,14 @@ import (
 // table is blocked by the first rule that a row breaks, of those that deny its profile. So one fault has one name,
 // in a report and in a baseline. A row goes on after any other breach.
 func table(id string, rows func() []script.Scenario) spec {
+	return tableFor(id, func(*Scenario) []script.Scenario { return rows() })
+}
+
+// tableFor is for rows that depend on the run.
+func tableFor(id string, rows func(*Scenario) []script.Scenario) spec {
 	return spec{id: id, long: true, body: func(s *Scenario) {
 		own, _ := requirement.Find(id)
-		play(s, rows(), judging{blocks: func(rule requirement.Requirement) bool {
+		play(s, rows(s), judging{blocks: func(rule requirement.Requirement) bool {
 			return rule.Level.Denies() && (rule.Profile == requirement.Base || rule.Profile == own.Profile)
 		}})
 	}}
@@ -121,24 +126,30 @@ type verdict struct {
 func (j judging) verdictOn(outcomes []player.Outcome, keep func(row int) string) verdict {
 	var all []verdict
 	var dropped []string
-	diverted := 0
+	diverted, ended := 0, 0
 	for i, outcome := range outcomes {
 		file := ""
-		if len(outcome.Breaches) > 0 || outcome.Problem+outcome.Stuck != "" {
+		if len(outcome.Breaches) > 0 || troubleOf(outcome) != "" {
 			file = keep(i)
 		}
 		all, dropped = append(all, j.verdictsOfRow(outcome, file)...), append(dropped, outcome.Dropped...)
 		if outcome.Waived != "" && len(outcome.Notes) > 0 {
 			diverted++
+		} else if len(outcome.Notes) > 0 {
+			ended++
 		}
 	}
 	if len(dropped) > 0 {
 		all = append(all, verdict{outcome: report.Unsupported, dropped: slices.Compact(slices.Sorted(slices.Values(dropped)))})
 	}
-	pass := verdict{outcome: report.Passed}
+	var remarks []string
 	if diverted > 0 {
-		pass.message = fmt.Sprintf("in %d of the %d rows, a breach that denies nothing made a later step impossible", diverted, len(outcomes))
+		remarks = append(remarks, fmt.Sprintf("in %d of the %d rows, a breach that denies nothing made a later step impossible", diverted, len(outcomes)))
 	}
+	if ended > 0 {
+		remarks = append(remarks, fmt.Sprintf("in %d of the %d rows, a choice that the contract allows left out a later step", ended, len(outcomes)))
+	}
+	pass := verdict{outcome: report.Passed, message: strings.Join(remarks, "; ")}
 	// A row that was cut short may be a consequence, so a rule that blocks outright is named first.
 	rank := func(v verdict) int {
 		if v.outcome == report.Blocked && j.tolerates(v.rule) {
@@ -164,13 +175,22 @@ func (j judging) verdictsOfRow(outcome player.Outcome, file string) (all []verdi
 		}
 		all = append(all, v)
 	}
-	if trouble := outcome.Problem + outcome.Stuck; trouble != "" && outcome.Waived == "" {
+	if trouble := troubleOf(outcome); trouble != "" && outcome.Waived == "" {
 		all = append(all, verdict{outcome: report.Error, message: fmt.Sprintf("%s could not be played: %s", file, trouble)})
 	}
 	if j.own != "" && len(outcome.Notes) > 0 {
 		all = append(all, verdict{outcome: report.Unsupported, message: outcome.Notes[0]})
 	}
 	return all
+}
+
+// troubleOf says why a row did not meet the situation that it was written for, or is "".
+func troubleOf(outcome player.Outcome) string {
+	unfired := ""
+	if outcome.Unfired != "" && len(outcome.Breaches)+len(outcome.Notes) == 0 {
+		unfired = "the planned fault never fired: " + outcome.Unfired
+	}
+	return cmp.Or(outcome.Problem, outcome.Stuck, outcome.Astray, unfired)
 }
 
 // look is the spec of a rule on children, which any cluster can play.

@@ -66,7 +66,7 @@ func certifyCommand(program Program) *cobra.Command {
 	set.StringVar(&options.UpgradeFrom, "upgrade-from", "", "also test an upgrade from the build of this target `file`, and the way back")
 	set.StringSliceVar(&options.Profiles, "profile", nil, "run only these `profiles`")
 	set.BoolVar(&options.Strict, "strict", false, "exit with 1 for a failed recommended requirement too")
-	set.BoolVar(&options.Thorough, "thorough", false, "try every crash point and wait out real lags, not a sample")
+	set.BoolVar(&options.Thorough, "thorough", false, "try every crash point, and wait out real lags and timers of 15 minutes")
 	set.Int64Var(&options.Seed, "seed", 0, "repeat the order of an earlier run (default: random)")
 	cmd.MarkFlagsMutuallyExclusive("focus", "failed-in")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("focus", completeIDs))

@@ -219,11 +219,6 @@ func (e *explorer) harvest(b batch) map[*finding][]script.Scenario {
 		// The steps after a breach, and those that were left out, had no part in it.
 		s := b.scripts[i]
 		s.Steps = outcome.Taken
-		if has := func(verb string) bool {
-			return slices.ContainsFunc(s.Steps, func(step script.Step) bool { return step.Verb() == verb })
-		}; has("stopOperator") && !has("startOperator") {
-			s.Steps = append(slices.Clip(s.Steps), script.Step{StartOperator: &script.Start{}})
-		}
 		for _, breach := range outcome.Breaches {
 			hit(breach, s)
 		}

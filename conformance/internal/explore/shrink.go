@@ -113,9 +113,9 @@ func leaps(s script.Scenario) (guesses []script.Scenario) {
 func cutsOf(s script.Scenario) (cuts []cut) {
 	for i, step := range s.Steps {
 		drop := []int{i}
-		if step.StopOperator != nil {
-			for k := i + 1; s.Steps[k-1].StartOperator == nil; k++ {
-				if s.Steps[k].Elapse != nil || s.Steps[k].StartOperator != nil {
+		if step.Closer() != nil {
+			for k := i + 1; !s.Steps[k-1].Closes(); k++ {
+				if s.Steps[k].Elapse != nil || s.Steps[k].Closes() {
 					drop = append(drop, k)
 				}
 			}
@@ -148,6 +148,8 @@ func jobCuts(s script.Scenario) []cut {
 			}
 		},
 		func(s *script.Scenario) { s.Neighbours = false },
+		func(s *script.Scenario) { s.Twin = false },
+		func(s *script.Scenario) { s.Mesh = false },
 		func(s *script.Scenario) { s.Gang = "" },
 		func(s *script.Scenario) {
 			_ = unstructured.SetNestedField(s.Job, "None", "spec", "runPolicy", "cleanPodPolicy")

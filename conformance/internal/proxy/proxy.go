@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 
@@ -79,6 +80,7 @@ type Proxy struct {
 	// second is set by Widen.
 	second  atomic.Pointer[string]
 	widened atomic.Bool
+	retired atomic.Pointer[Token]
 	// locking is read-locked by each leader election write on its way.
 	locking sync.RWMutex
 
@@ -139,6 +141,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 
 	effect := p.effectOn(call.Request)
+	if p.bearsExpiredToken(r) {
+		effect = Effect{Refuse: &apierrors.NewUnauthorized("Unauthorized").ErrStatus}
+	}
 	switch {
 	case effect.Drop:
 		record(0, true)

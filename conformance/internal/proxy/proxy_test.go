@@ -218,3 +218,27 @@ func TestALockIsAwaitedThoughItsSenderHasDied(t *testing.T) {
 	b.Eventually(awaited, patience).Should(BeClosed())
 	b.Expect(b.records[len(b.records)-1].Request).To(HaveField("Code", http.StatusCreated))
 }
+
+func TestADeletionIsRecordedWithItsGracePeriod(t *testing.T) {
+	for _, format := range []string{runtime.ContentTypeJSON, runtime.ContentTypeProtobuf} {
+		b := newBench(t, func(c *rest.Config) { c.ContentType = format })
+		for _, grace := range []*int64{nil, new(int64(0)), new(int64(7))} {
+			b.Expect(create(t, b.direct, "a")).To(Succeed())
+			b.Expect(b.proxied.ConfigMaps(b.namespace).Delete(t.Context(), "a", metav1.DeleteOptions{GracePeriodSeconds: grace})).To(Succeed())
+			b.recordsMu.Lock()
+			b.Expect(b.records[len(b.records)-1].Request.GraceSeconds).To(Equal(grace), format)
+			b.recordsMu.Unlock()
+		}
+	}
+}
+
+func TestARetiredTokenWorksUntilItExpires(t *testing.T) {
+	b := newBench(t, nil)
+	token := b.Retire(server.BearerToken)
+	b.Expect(create(t, b.proxied.ConfigMaps(b.namespace), "a")).To(Succeed())
+	b.Expect(token.Uses()).To(Equal(1))
+
+	token.Expire()
+
+	b.Expect(create(t, b.proxied.ConfigMaps(b.namespace), "b")).To(MatchError(apierrors.IsUnauthorized, "401"))
+}

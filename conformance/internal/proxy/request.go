@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/url"
+	"strconv"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -73,29 +75,41 @@ func (p *Proxy) parse(r *http.Request) (call, error) {
 		c.Namespace = p.options.Namespace
 	}
 
-	if c.Verb == "create" && c.Name == "" {
+	if c.Verb == "delete" || c.Verb == "create" && c.Name == "" {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return call{}, err
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		c.Name = nameIn(body)
+		if c.Verb == "create" {
+			c.Name = decode[metav1.PartialObjectMetadata](body).Name
+		} else {
+			c.GraceSeconds = graceIn(body, query)
+		}
 	}
 	return c, nil
 }
 
+// graceIn reads the query only if there is no body, as the API server does.
+func graceIn(body []byte, query url.Values) *int64 {
+	if seconds, err := strconv.ParseInt(query.Get("gracePeriodSeconds"), 10, 64); err == nil && len(body) == 0 {
+		return &seconds
+	}
+	return decode[metav1.DeleteOptions](body).GracePeriodSeconds
+}
+
 var protobufMagic = []byte("k8s\x00")
 
-// nameIn returns the name of the object in a JSON or protobuf body, or "" if it shows none.
-func nameIn(body []byte) string {
-	var object metav1.PartialObjectMetadata
-	if wrapped, ok := bytes.CutPrefix(body, protobufMagic); ok {
-		var envelope runtime.Unknown
-		if envelope.Unmarshal(wrapped) != nil || object.Unmarshal(envelope.Raw) != nil {
-			return ""
-		}
-	} else if json.Unmarshal(body, &object) != nil {
-		return ""
+// decode reads a JSON or protobuf body. One that it cannot read is the server's to refuse, and gives the zero value.
+func decode[T any, P interface {
+	*T
+	Unmarshal([]byte) error
+}](body []byte) (object T) {
+	var envelope runtime.Unknown
+	if wrapped, ok := bytes.CutPrefix(body, protobufMagic); !ok {
+		_ = json.Unmarshal(body, &object)
+	} else if envelope.Unmarshal(wrapped) == nil {
+		_ = P(&object).Unmarshal(envelope.Raw)
 	}
-	return object.Name
+	return object
 }

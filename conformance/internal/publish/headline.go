@@ -165,9 +165,23 @@ func (b brief) Facts() []fact {
 		{"Cluster", cluster},
 		{"Kubernetes", b.KubernetesVersion},
 		{"Suite", b.SuiteVersion},
+		{"Longest time tested", b.longestWait()},
 		{"Run", fmt.Sprintf("%s, for %.0fs", b.Started.UTC().Format("2006-01-02 15:04 UTC"), b.Finished.Sub(b.Started).Seconds())},
 		{"Command", printable.Command(b.Command)},
 	}, func(f fact) bool { return f.Value == "" })
+}
+
+func (b brief) longestWait() string {
+	seconds := 0.0
+	for _, r := range b.Results {
+		if r.Outcome == report.Passed || r.Failure != nil {
+			seconds = max(seconds, r.WaitSeconds)
+		}
+	}
+	if seconds == 0 {
+		return ""
+	}
+	return fmt.Sprintf("timers, refusals and idle jobs of %.0f s", seconds)
 }
 
 func (b brief) dialect() string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -130,6 +131,22 @@ func (s *Scenario) HoldWatches(resource string) (release func()) {
 	return func() {
 		resume()
 		delete(s.obstacles, resource)
+	}
+}
+
+// DelayEvents is HoldWatches for a resource that the operator need not watch.
+// If the events are lost, release returns once the operator watches again, or has had client-go's longest back-off to do so.
+func (s *Scenario) DelayEvents(resource string, lost bool) (release func()) {
+	s.Need(site.ProxyFaults)
+	p := s.Operator().process().Proxy()
+	resume := p.HoldWatches(resource)
+	s.stops = append(s.stops, resume)
+	return func() {
+		cut := lost && p.ExpireWatches(resource) > 0
+		resume()
+		for watch := s.spec.pace.stopwatch(); cut && p.Watches(resource) == 0 && watch.elapsed() < time.Minute; {
+			s.pause(watch)
+		}
 	}
 }
 

@@ -1,8 +1,10 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"os"
 	"slices"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/proxy"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
 )
@@ -21,6 +24,8 @@ type Operator struct {
 
 	s  *Scenario
 	of site.Operator
+	// startUp is how long it first took to read TFJobs.
+	startUp time.Duration
 }
 
 // Operator returns the scenario's first copy, which is running unless the spec has killed it.
@@ -69,6 +74,35 @@ func (o *Operator) Restart() {
 	o.Start()
 }
 
+// Terminate stops the operator as a rollout does: with SIGTERM, and after a pod's usual grace period with SIGKILL.
+func (o *Operator) Terminate() {
+	o.s.checkHealth()
+	o.turn("terminate the operator", func(ctx context.Context) error { return o.process().Terminate(ctx, 30*time.Second) })
+}
+
+// RenewToken replaces the operator's token as a kubelet does, and returns the old one, which stays valid until it is expired.
+func (o *Operator) RenewToken() (old *proxy.Token) {
+	o.turn("renew the operator's token", func(ctx context.Context) (err error) {
+		old, err = o.process().RenewToken(ctx)
+		return err
+	})
+	return old
+}
+
+// StartUp is how long the operator took to read TFJobs after its first start.
+func (o *Operator) StartUp() time.Duration { return o.startUp }
+
+// recoveredPanic reads only the log of an operator that serves no other spec.
+func (s *Scenario) recoveredPanic() (text string) {
+	for _, o := range s.operators {
+		if s.Has(site.OwnOperator) && text == "" {
+			log, _ := os.ReadFile(o.of.Log()) // It may have logged nothing.
+			text = site.RecoveredPanic(log)
+		}
+	}
+	return text
+}
+
 // turn has no timeout, since a shared operator changes only once no other scenario is at work.
 func (o *Operator) turn(step string, change func(context.Context) error) {
 	o.s.Step("%s", step)
@@ -87,6 +121,7 @@ func (o *Operator) awaitReady(again bool) {
 		}
 		switch {
 		case state.Ready:
+			o.startUp = cmp.Or(o.startUp, watch.elapsed())
 			return
 		case state.Crash != "":
 			s.errorf("the operator ended as it started: %s%s", state.Crash, s.evidenceAgainstCluster())

@@ -50,6 +50,7 @@ type spec struct {
 	pace        *pace
 	histories   []string
 	remark      string
+	longWait    time.Duration
 	// waited is the time spent in the queue for a shared operator.
 	waited time.Duration
 }
@@ -87,6 +88,7 @@ func Run(ctx context.Context, config Config, r requirement.Requirement, body fun
 		}
 		result = publish.Result(r, end.outcome, end.message)
 		result.Failure, result.Dropped, result.BlockedBy, result.Histories = end.failure, end.dropped, end.blockedBy, sp.histories
+		result.WaitSeconds = sp.longWait.Seconds()
 		result.Seconds = (time.Since(started) - sp.waited).Round(10 * time.Millisecond).Seconds()
 	}()
 	sp.play("", body)

@@ -304,6 +304,9 @@ func (s *Scenario) close() {
 	if s.recorder == nil {
 		return
 	}
+	if text := s.recoveredPanic(); text != "" {
+		s.recorder.Add(history.Record{Panic: text})
+	}
 	end := history.End{Failed: s.failed, Starved: s.stopwatch.lost() > s.Timeouts.Quiet}
 	if s.world != nil {
 		ctx, cancel := s.Context()

@@ -94,8 +94,12 @@ func (t *Tracker) Ignore(job string) { t.job(job).ignored = true }
 // HasRunOut reports whether a wait has lasted its grace, and then Timeouts.Act in which nothing changed.
 // The operator may be at work on other jobs. One that never rests has ten times as long.
 func (t *Tracker) HasRunOut(since, grace time.Duration) bool {
-	act := t.s.Timeouts.Act
-	return t.Now-max(since+grace, t.Stirred) > act || t.Now-since > grace+10*act
+	return t.Now-max(since+grace, t.Stirred) > t.s.Timeouts.Act || t.IsEndless(since, grace)
+}
+
+// IsEndless reports whether it has lasted that longer time.
+func (t *Tracker) IsEndless(since, grace time.Duration) bool {
+	return t.Now-since > grace+10*t.s.Timeouts.Act
 }
 
 // RuleOutOthers ends the scenario as an error if anything but the operator may have made a wait run out.

@@ -46,6 +46,9 @@ func (s *Scenario) failing(failure report.Failure) ending {
 		if hindrance := s.hindrance(); hindrance != "" {
 			failure.Seen += "; note that " + hindrance
 		}
+		if text := s.recoveredPanic(); text != "" {
+			failure.Seen += "; the operator had recovered from a panic: " + s.recorder.Hide(text)
+		}
 	}
 	if s.recorder != nil {
 		failure.History, failure.Injected = path.Join(s.dir, history.FileName), injected(s.recorder.History())

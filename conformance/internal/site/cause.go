@@ -1,9 +1,11 @@
 package site
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,17 +18,38 @@ var (
 	lastWords = regexp.MustCompile(`(?m)^(panic: |fatal error: |F\d{4} \d\d:).*`)
 	// A client that finds no API in discovery sends no request, so only its log tells.
 	unknownKind = regexp.MustCompile(`no matches for kind \\?"(\w+)\\?" in version \\?"([\w./-]+)`)
+	// client-go and controller-runtime both log these words, and then the stack, as lines or within one JSON string.
+	recovered = regexp.MustCompile(`Observed a panic(?:.*?"?panic"?[:=] ?"([^"]*)"|[^:\n]*: ([^\t\n]*))?`)
+	stackLine = regexp.MustCompile(`(?:\t|\\t)([\w./@+!-]+\.go:\d+)`)
 )
 
 // LastWords returns the line with which a program says why it dies, or "".
 func LastWords(log []byte) string { return clip(string(lastWords.Find(log))) }
 
+// RecoveredPanic returns the first panic that a log says was recovered, with the line that raised it, or "".
+func RecoveredPanic(log []byte) string {
+	at := recovered.FindSubmatchIndex(log)
+	if at == nil {
+		return ""
+	}
+	text := clip(cmp.Or(string(recovered.Expand(nil, []byte("$1$2"), log, at)), "a panic"))
+	raised := false
+	for _, frame := range stackLine.FindAllSubmatch(log[at[0]:], 50) {
+		line := string(frame[1])
+		if raised && path.Base(path.Dir(line)) != "runtime" {
+			return text + ", at " + line
+		}
+		raised = raised || strings.Contains(line, "runtime/panic.go")
+	}
+	return text
+}
+
 func clip(line string) string { return strings.ToValidUTF8(line[:min(len(line), 400)], "") }
 
 // LogTail returns the end of an operator's log under a heading. It stops short of most of a stack trace.
-func LogTail(path string) string {
+func LogTail(file string) string {
 	const lines = 15
-	data, err := os.ReadFile(path)
+	data, err := os.ReadFile(file)
 	text := strings.TrimSpace(string(data))
 	if err != nil || text == "" {
 		return "The operator's log is empty."
@@ -36,7 +59,7 @@ func LogTail(path string) string {
 	if died := slices.IndexFunc(all, lastWords.MatchString); died >= 0 {
 		from = min(from, died)
 	}
-	tail := "The end of the operator's log (" + path + "):"
+	tail := "The end of the operator's log (" + file + "):"
 	for _, line := range all[from:min(len(all), from+lines)] {
 		tail += "\n  " + clip(line)
 	}

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -36,4 +37,19 @@ func TestALongStackDoesNotHideThePanic(t *testing.T) {
 	g.Expect(os.WriteFile(log, []byte("started\npanic: nil map\n"+strings.Repeat("\tframe\n", 100)), 0o600)).To(Succeed())
 
 	g.Expect(LogTail(log)).To(ContainSubstring(":\n  panic: nil map\n"))
+}
+
+func TestARecoveredPanicIsGivenWithItsLine(t *testing.T) {
+	const stack = "goroutine 7 [running]:\nruntime.logPanic()\n\t/mod/util/runtime/runtime.go:75 +0x1\npanic({0x1})\n" +
+		"\t/go/src/runtime/panic.go:785 +0x2\nruntime.mapassign()\n\t/go/src/runtime/map.go:10 +0x3\nmain.sync()\n\t/src/job.go:42 +0x4\n"
+	for log, want := range map[string]string{
+		"started\n": "",
+		"E0101 runtime.go:79] Observed a panic: nil map\n" + stack:                         "nil map, at /src/job.go:42",
+		"INFO\tObserved a panic in reconciler: nil map\t{}\n" + stack:                      "nil map, at /src/job.go:42",
+		`{"msg":"Observed a panic","panic":"nil map","stacktrace":` + strconv.Quote(stack): "nil map, at /src/job.go:42",
+		`"Observed a panic" panic="nil map" stacktrace=<` + "\n" + stack:                   "nil map, at /src/job.go:42",
+		"Observed a panic\n": "a panic",
+	} {
+		NewWithT(t).Expect(RecoveredPanic([]byte(log))).To(Equal(want), log)
+	}
 }

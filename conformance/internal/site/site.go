@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -171,6 +172,16 @@ type Process interface {
 	Address(name string) string
 	// Move gives it another ${namespace} from its next start.
 	Move(namespace string) error
+	// Terminate is Kill after SIGTERM and a grace period.
+	Terminate(ctx context.Context, grace time.Duration) error
+	// RenewToken gives it a new token, and returns the old one.
+	RenewToken(context.Context) (*proxy.Token, error)
+}
+
+// Mesh is the Stage of a site that has ProxyFaults.
+type Mesh interface {
+	// InjectSidecars has an admission webhook add a service mesh's containers to the new pods of the jobs with those names.
+	InjectSidecars(ctx context.Context, jobs []string) error
 }
 
 // Connect is the end of every Site's.

@@ -19,7 +19,7 @@ import (
 
 // Placement is where one copy of the operator runs.
 type Placement struct {
-	// Server, CA and Token go into its kubeconfig.
+	// Server, CA and Token go into its kubeconfig and its service account's folder.
 	Server string
 	CA     []byte
 	Token  string
@@ -36,6 +36,12 @@ type Placement struct {
 // accountFolder is where a pod finds its service account.
 const accountFolder = "/var/run/secrets/kubernetes.io/serviceaccount"
 
+// farZone is a TZif file for UTC+05:45, so that local time cannot pass for UTC. A zone's name would need a database in the image.
+const farZone = "TZif\x00" + "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00" + // version 1, reserved
+	"\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00" + // no indicators, leap seconds or transitions
+	"\x00\x00\x00\x01\x00\x00\x00\x06" + // one offset, and six bytes of names
+	"\x00\x00\x50\xdc\x00\x00" + "+0545\x00"
+
 // Instance is the command line of one copy of the operator, with private ports. For an image, Command is only the arguments.
 type Instance struct {
 	Command, Env []string
@@ -44,23 +50,26 @@ type Instance struct {
 	// Mounts maps the paths at which it expects something to those on this machine.
 	Mounts   map[string]string
 	expander expander
+	// account is the folder of its service account on this machine.
+	account string
 }
 
 // Place prepares a copy of the operator. A binary sees none of our environment but PATH, and an image none at all.
 func (t Target) Place(p Placement) (*Instance, error) {
-	i := &Instance{Command: slices.Clone(t.Command), Dir: p.Dir, Mounts: map[string]string{}}
-	kubeconfig, env := filepath.Join(p.Dir, "kubeconfig"), map[string]string{"PATH": os.Getenv("PATH")}
-	err := errors.Join(p.writeKubeconfig(kubeconfig), i.mount(t, p))
+	i := &Instance{Command: slices.Clone(t.Command), Dir: p.Dir, Mounts: map[string]string{}, account: filepath.Join(p.Dir, "account")}
+	kubeconfig, zone := filepath.Join(p.Dir, "kubeconfig"), filepath.Join(p.Dir, "localtime")
+	env, account := map[string]string{"PATH": os.Getenv("PATH")}, i.account
+	err := errors.Join(i.writeAccount(p), i.mount(t, p), os.WriteFile(zone, []byte(farZone), 0o600))
 	if t.Image != nil && err == nil {
 		env, err = i.furnishPod(t, p)
-		i.Mounts[kubeconfig] = kubeconfig
+		account, i.Mounts[kubeconfig], i.Mounts[zone] = accountFolder, kubeconfig, zone
 	}
-	if err != nil {
+	if err = cmp.Or(err, p.writeKubeconfig(kubeconfig, filepath.Join(account, "token"))); err != nil {
 		return nil, err
 	}
 
 	args := slices.Clone(t.Args)
-	env["KUBECONFIG"], env["HOME"] = kubeconfig, i.Dir
+	env["KUBECONFIG"], env["HOME"], env["TZ"] = kubeconfig, i.Dir, ":"+zone
 	maps.Copy(env, t.Env)
 	for _, name := range p.Modes {
 		args = append(args, t.Modes[name].Args...)
@@ -82,13 +91,24 @@ func (t Target) Place(p Placement) (*Instance, error) {
 	return i, nil
 }
 
-func (p Placement) writeKubeconfig(path string) error {
+func (p Placement) writeKubeconfig(path, tokenFile string) error {
 	return clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"tfjoblab": {Server: p.Server, CertificateAuthorityData: p.CA}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"operator": {Token: p.Token}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"operator": {TokenFile: tokenFile}},
 		Contexts:       map[string]*clientcmdapi.Context{"tfjoblab": {Cluster: "tfjoblab", AuthInfo: "operator", Namespace: p.Home}},
 		CurrentContext: "tfjoblab",
 	}, path)
+}
+
+func (i *Instance) writeAccount(p Placement) error {
+	return errors.Join(os.MkdirAll(i.account, 0o700), i.SetToken(p.Token),
+		os.WriteFile(filepath.Join(i.account, "ca.crt"), p.CA, 0o600), os.WriteFile(filepath.Join(i.account, "namespace"), []byte(p.Home), 0o600))
+}
+
+// SetToken replaces the token's file in one step, as a kubelet does.
+func (i *Instance) SetToken(token string) error {
+	next := filepath.Join(i.account, "..token")
+	return cmp.Or(os.WriteFile(next, []byte(token), 0o600), os.Rename(next, filepath.Join(i.account, "token")))
 }
 
 func (i *Instance) mount(t Target, p Placement) (err error) {
@@ -109,14 +129,9 @@ func (i *Instance) furnishPod(t Target, p Placement) (env map[string]string, err
 	if err != nil {
 		return nil, err
 	}
-	account := filepath.Join(p.Dir, "account")
-	i.Dir, i.Mounts[accountFolder] = filepath.Join(p.Dir, "tmp"), account
+	i.Dir, i.Mounts[accountFolder] = filepath.Join(p.Dir, "tmp"), i.account
 	if t.uses("${dir}") {
 		i.Mounts[t.Dir] = t.Dir
-	}
-	err = errors.Join(os.MkdirAll(i.Dir, 0o700), os.MkdirAll(account, 0o700))
-	for name, text := range map[string]string{"token": p.Token, "ca.crt": string(p.CA), "namespace": p.Home} {
-		err = cmp.Or(err, os.WriteFile(filepath.Join(account, name), []byte(text), 0o600))
 	}
 	env = map[string]string{"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 	if t.Image.InEngine != "" {
@@ -127,7 +142,7 @@ func (i *Instance) furnishPod(t Target, p Placement) (env map[string]string, err
 		env[name] = value
 	}
 	env["KUBERNETES_SERVICE_HOST"], env["KUBERNETES_SERVICE_PORT"] = server.Hostname(), server.Port()
-	return env, err
+	return env, os.MkdirAll(i.Dir, 0o700)
 }
 
 // Address returns where the copy listens for ${port:name}, or "" if the target has no such port.

@@ -82,7 +82,7 @@ func (w *worker) publish(ctx context.Context) error {
 func merge(stored, ours corev1.PodStatus) corev1.PodStatus {
 	merged := *ours.DeepCopy()
 	merged.QOSClass, merged.StartTime = stored.QOSClass, cmp.Or(stored.StartTime, ours.StartTime)
-	merged.Conditions = slices.Clone(stored.Conditions)
+	merged.Conditions, merged.EphemeralContainerStatuses = slices.Clone(stored.Conditions), stored.EphemeralContainerStatuses
 	for _, c := range ours.Conditions {
 		setCondition(&merged, c)
 	}

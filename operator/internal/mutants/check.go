@@ -16,20 +16,20 @@ func splitFlags(args []string) (names, flags []string) {
 	return args, nil
 }
 
-// checkFaulty tries the mutants of the given requirements, or all. A round gives each requirement one of its mutants.
+// checkFaulty tries the mutants that are named, those of the requirements that are, or all. A round gives each requirement one of its mutants.
 func checkFaulty(ctx context.Context, s suite, args []string) error {
 	requirements, flags := splitFlags(args)
 	waiting := map[string][]string{}
 	tried := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(variants)) {
 		for _, id := range variants[name].caughtBy {
-			if len(requirements) == 0 || slices.Contains(requirements, id) {
+			if len(requirements) == 0 || slices.Contains(requirements, id) || slices.Contains(requirements, name) {
 				waiting[id], tried[name] = append(waiting[id], name), true
 			}
 		}
 	}
 	for _, id := range requirements {
-		if waiting[id] == nil {
+		if waiting[id] == nil && !tried[id] {
 			return fmt.Errorf("no mutant names %s", id)
 		}
 	}

@@ -226,3 +226,40 @@ var _ = mutant("forgets-its-timers-at-restart", misacting(func(in plan.Input, ou
 		out.WakeAt = time.Time{}
 	}
 }), "table-of-limits")
+
+var _ = mutant("creates-nothing-while-the-gang-is-unknown", misacting(func(in plan.Input, out *plan.Result) {
+	if in.PodGroup != nil && in.PodGroup.Status.Phase == "Unknown" {
+		out.Create = nil
+	}
+}), "table-of-volcano-gangs")
+
+var _ = mutant("fails-a-job-that-is-scaled-in", concluding(v1.Failed, func(in plan.Input) bool {
+	return slices.ContainsFunc(in.Pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+}), "table-of-resizes")
+
+var _ = mutant("no-workers-is-all-done", concluding(v1.Succeeded, func(in plan.Input) bool {
+	return ptr.Deref(in.Job.Spec.ReplicaSpecs["Worker"].Replicas, 1) == 0
+}), "table-of-resizes")
+
+var _ = mutant("drops-the-volumes-of-gpu-pods", misbuilding(func(pod *corev1.Pod) {
+	if main := v1.MainContainer(&pod.Spec); !main.Resources.Limits.Name("nvidia.com/gpu", "").IsZero() {
+		main.VolumeMounts = nil
+	}
+}), "table-of-shapes")
+
+var _ = mutant("keeps-finished-members-in-the-gang", misacting(func(in plan.Input, out *plan.Result) {
+	out.Update = slices.DeleteFunc(out.Update, func(u plan.Update) bool { return is[*podgroup.PodGroup](u.New) })
+}), "gang-short-after-finish")
+
+var _ = mutant("panics-and-recovers", misacting(func(in plan.Input, _ *plan.Result) {
+	if in.Job.GenerateName != "" {
+		var counts map[string]int
+		counts[in.Job.Name]++ //nolint:staticcheck // It is the fault.
+	}
+}), "operator-never-crashes")
+
+var _ = mutant("makes-a-podgroup-only-once", misacting(func(in plan.Input, out *plan.Result) {
+	if in.Job.Status.Is(v1.Running) {
+		out.Create = slices.DeleteFunc(out.Create, is[*podgroup.PodGroup])
+	}
+}), "deleted-podgroup-comes-back")

@@ -1,7 +1,7 @@
 // Command mutants shows that the suite can tell right from wrong. It holds faulty variants of the operator,
 // each of which a named requirement must fail, and harmless ones, which must pass everything. It is never shipped.
 //
-//	mutants faulty TFJOBLAB [REQUIREMENT...] [-- certify flags]
+//	mutants faulty TFJOBLAB [REQUIREMENT|MUTANT...] [-- certify flags]
 //	mutants harmless TFJOBLAB [VARIANT...] [-- certify flags]
 //	mutants explore TFJOBLAB [VARIANT...] [-- explore flags]
 package main

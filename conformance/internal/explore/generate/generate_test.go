@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -13,7 +14,10 @@ import (
 
 func TestEveryRowIsAValidScenarioOfItsOwnName(t *testing.T) {
 	g := NewWithT(t)
-	for _, table := range [][]script.Scenario{Endings(), Shapes(), Limits(), Suspensions(), Resizes(), Gangs("volcano")} {
+	for _, table := range [][]script.Scenario{
+		Endings(), Shapes(), Limits(), Suspensions(), Resizes(), Gangs("volcano"), Gangs("coscheduling"),
+		Triggers(), Memories(), Waits(15 * time.Minute),
+	} {
 		var ids []string
 		for _, row := range table {
 			g.Expect(row.Check()).To(Succeed())
@@ -57,7 +61,7 @@ func TestRandomScenariosAreValidAndRepeatable(t *testing.T) {
 			verbs[step.Verb()] = true
 		}
 	}
-	g.Expect(verbs).To(HaveLen(21), "all but wait and expect")
+	g.Expect(verbs).To(HaveLen(25), "all but wait, awaitGang and expect")
 	g.Expect(Random(1, 1, nil)).NotTo(Equal(Random(2, 1, nil)))
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
@@ -152,37 +151,3 @@ func richTemplate(role string) (template object) {
 	}
 	return template
 }
-
-// Exit is the step in which a replica's program ends by itself.
-func Exit(replica string, code int) script.Step {
-	return script.Step{Exit: &script.End{Replica: replica, Code: &code}}
-}
-
-// Scale is the step that resizes the workers.
-func Scale(workers int) script.Step {
-	return script.Step{Scale: &script.Scale{Role: "Worker", Replicas: workers}}
-}
-
-func elapse(d time.Duration) script.Step { return script.Step{Elapse: new(script.Duration(d))} }
-
-func deleteService(replica string) script.Step {
-	return script.Step{DeleteService: &script.Target{Replica: replica}}
-}
-
-// setPolicy edits one field of the run policy, and with nil removes it.
-func setPolicy(key string, value any) script.Step {
-	return script.Step{Edit: &script.Edit{"spec": object{"runPolicy": object{key: value}}}}
-}
-
-// Away returns steps that happen while the operator is stopped, so that it finds them all done.
-func Away(steps ...script.Step) []script.Step {
-	return slices.Concat([]script.Step{{StopOperator: &script.Empty{}}}, steps, []script.Step{{StartOperator: &script.Start{}}})
-}
-
-var (
-	suspend  = script.Step{Suspend: &script.Empty{}}
-	resume   = script.Step{Resume: &script.Empty{}}
-	fill     = script.Step{FillCluster: &script.Empty{}}
-	makeRoom = script.Step{MakeRoom: &script.Empty{}}
-	recreate = script.Step{RecreateJob: &script.Empty{}}
-)

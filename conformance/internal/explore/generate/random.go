@@ -32,7 +32,7 @@ func Random(seed int64, number int, features []requirement.Profile) script.Scena
 	job := a.job
 	s := job.Then(fmt.Sprintf("seed-%d-case-%d", uint64(seed), number), a.writeSteps()...)
 	s.Job["metadata"] = object{"name": fmt.Sprint("job-", number)}
-	s.Gang, s.Neighbours = a.gang, a.chance(4)
+	s.Gang, s.Neighbours, s.Twin, s.Mesh = a.gang, a.chance(4), a.chance(3), a.chance(6)
 	return s
 }
 
@@ -96,7 +96,7 @@ func (a *author) writeJob() {
 }
 
 func (a *author) writeSteps() (all steps) {
-	away := a.chance(15)
+	away := a.chance(22)
 	for left := 1 + a.IntN(5); left > 0; left-- {
 		if a.over {
 			left = min(left, 1) // One step more shows whether the end lasts.
@@ -109,10 +109,16 @@ func (a *author) writeSteps() (all steps) {
 		for range a.IntN(3) {
 			unseen = append(unseen, a.writeChange())
 		}
-		if a.chance(40) {
-			unseen = append(unseen, elapse(pick(a, 30*time.Minute, 2*time.Hour)))
+		switch n := a.IntN(100); {
+		case n < 35:
+			hold := script.Hold{Resource: pick(a, "pods", "pods", "tfjobs", "services"), Lost: a.chance(70)}
+			unseen = during(script.Step{HoldWatch: &hold}, unseen...)
+		case n < 60:
+			unseen = Away(append(unseen, elapse(pick(a, 30*time.Minute, 2*time.Hour)))...)
+		default:
+			unseen = Away(unseen...)
 		}
-		all, away = append(all, Away(unseen...)...), false
+		all, away = append(all, unseen...), false
 	}
 	if a.suspended && a.chance(70) {
 		all, a.suspended = append(all, resume), false
@@ -132,6 +138,8 @@ func (a *author) writeStep() steps {
 		fault := &script.APIFault{Resource: pick(a, "pods", "pods", "tfjobs", "tfjobs", "services"), Kind: pick(a, script.ServerError, script.LostReply), Times: 1 + a.IntN(2)}
 		if a.chance(10) {
 			fault.Kind = script.Throttle
+		} else if a.chance(10) {
+			fault.Times, fault.For = 0, new(script.Duration(3*time.Second))
 		}
 		return steps{{APIFault: fault}, a.writeChange()}
 	case n < 11:
@@ -140,6 +148,10 @@ func (a *author) writeStep() steps {
 		return steps{fill, a.writeChange(), a.writeChange(), makeRoom}
 	case n < 19:
 		return steps{setPolicy(pick(a, backoffKey, deadlineKey, ttlKey), pick[any](a, nil, int64(1), int64(hour)))}
+	case n < 25:
+		return steps{meddle(pick(a, "", a.replica(), a.replica()))}
+	case n < 32 && a.gang != "":
+		return steps{deletePodGroup}
 	}
 	return steps{a.writeChange()}
 }
@@ -163,6 +175,9 @@ func (a *author) writeChange() script.Step {
 		return suspend
 	case n < 30 && a.dynamic:
 		size := 1 + a.IntN(4)
+		if a.decider() != "worker-0" && a.chance(20) {
+			size = 0
+		}
 		a.job = a.job.Workers(size, a.job.roles["Worker"].policy)
 		return Scale(size)
 	case n >= 97:

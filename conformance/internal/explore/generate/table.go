@@ -1,7 +1,6 @@
 package generate
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -17,30 +16,27 @@ const (
 	never, onFailure, always, exitCode = tfjob.Never, tfjob.OnFailure, tfjob.Always, tfjob.ExitCode
 )
 
-type steps = []script.Step
-
 func then(j Job, id string, parts ...steps) script.Scenario {
 	return j.Then(id, slices.Concat(parts...)...)
-}
-
-func exits(code int, replicas ...string) (all steps) {
-	for _, replica := range replicas {
-		all = append(all, Exit(replica, code))
-	}
-	return all
-}
-
-func workers(indexes ...int) (names []string) {
-	for _, index := range indexes {
-		names = append(names, fmt.Sprint("worker-", index))
-	}
-	return names
 }
 
 func withNeighbours(s script.Scenario) script.Scenario {
 	s.Neighbours = true
 	return s
 }
+
+func withTwin(s script.Scenario) script.Scenario {
+	s.Twin = true
+	return s
+}
+
+func inMesh(s script.Scenario) script.Scenario {
+	s.Mesh = true
+	return s
+}
+
+// almost leaves the operator time to set the timer, and then waits for that.
+var almost = restartWith(8 * time.Second)
 
 // Shapes has jobs that are large, oddly named or oddly spelt, and children that others delete.
 func Shapes() []script.Scenario {
@@ -74,6 +70,10 @@ func Shapes() []script.Scenario {
 		withNeighbours(then(NewJob().Workers(2, never), "again-after-success", exits(0, "worker-1", "worker-0"), steps{recreate}, exits(1, "worker-1"))),
 		then(NewJob().Workers(1, exitCode).backoff(2), "again-after-retry", exits(137, "worker-0"), steps{recreate}, exits(137, "worker-0"), exits(0, "worker-0")),
 		then(NewJob().Workers(2, never), "again-unseen", exits(0, "worker-1"), Away(recreate), exits(0, "worker-0")),
+		withTwin(then(NewJob().Workers(2, exitCode).backoff(2).Clean("All").Rich(), "twins", exits(137, "worker-1"), exits(0, "worker-1", "worker-0"))),
+		withTwin(then(NewJob().Workers(1, never).ttl(0), "twin-of-a-failure", exits(1, "worker-0"))),
+		inMesh(then(NewJob().Chief(exitCode).PS(1, onFailure).Clean("Running").Rich(), "meshed", Away(), exits(137, "chief-0"), exits(0, "chief-0"))),
+		inMesh(then(NewJob().Workers(2, never), "meshed-fails", exits(0, "worker-1"), exits(1, "worker-0"))),
 	}
 }
 
@@ -83,9 +83,8 @@ func Limits() []script.Scenario {
 	restarted := NewJob().Chief(onFailure).PS(1, always).Workers(2, onFailure)
 	replaced := NewJob().Chief(exitCode).PS(1, exitCode).Workers(2, exitCode)
 	succeed, fail := exits(0, "worker-0"), exits(1, "worker-0")
-	almost := steps{{StopOperator: &script.Empty{}}, {StartOperator: &script.Start{TimeLeft: new(script.Duration(6 * time.Second))}}}
-	nearly := Away(elapse(57 * time.Minute))
-	return []script.Scenario{
+	nearly := restartWith(3 * time.Minute)
+	return append(limitsOfEachRole(), []script.Scenario{
 		then(NewJob().Workers(1, onFailure).backoff(0).Clean("Running"), "no-restart-allowed", fail),
 		then(NewJob().Workers(1, exitCode).backoff(0), "no-retry-allowed", exits(137, "worker-0")),
 		then(pair.backoff(0), "none-needed", succeed),
@@ -125,7 +124,26 @@ func Limits() []script.Scenario {
 		then(pair.ttl(hour), "ttl-lowered", fail, steps{setPolicy(ttlKey, int64(1))}),
 		then(pair.ttl(hour), "ttl-removed", succeed, steps{setPolicy(ttlKey, nil)}, Away(elapse(2*time.Hour))),
 		then(pair, "no-ttl", succeed, Away(elapse(400*24*time.Hour))),
+	}...)
+}
+
+// limitsOfEachRole takes the last replica of each role from below backoffLimit to above it, and across a restart of the operator.
+func limitsOfEachRole() (rows []script.Scenario) {
+	for _, policy := range []string{onFailure, always, exitCode} {
+		for _, part := range []struct {
+			job     Job
+			replica string
+		}{
+			{NewJob().Role("Master", 1, policy), "master-0"},
+			{NewJob().Workers(2, policy), "worker-1"},
+			{NewJob().Chief(never).PS(1, policy), "ps-0"},
+			{NewJob().Chief(never).Role("Evaluator", 1, policy), "evaluator-0"},
+		} {
+			r, id := part.replica, "limit-of-"+part.replica+"-"+strings.ToLower(policy)
+			rows = append(rows, then(part.job.backoff(2), id, exits(137, r), Away(), exits(137, r, r)))
+		}
 	}
+	return rows
 }
 
 // Suspensions has jobs that are suspended more than once, under each policy and around each timer.
@@ -152,7 +170,9 @@ func Suspensions() []script.Scenario {
 		then(pair.Deadline(hour).ttl(1), "deadline-waits", steps{suspend}, Away(elapse(2*time.Hour)), steps{resume}, succeed),
 		then(pair.Deadline(hour), "deadline-waits-again", cycle, steps{suspend}, Away(elapse(2*time.Hour)), steps{resume}, succeed),
 		then(pair.Deadline(hour).suspended(), "deadline-waits-from-birth", Away(elapse(2*time.Hour)), steps{resume}, succeed),
-		then(pair.Deadline(hour), "deadline-runs-again", cycle, Away(elapse(time.Hour-3*time.Second))),
+		then(pair.Deadline(hour), "deadline-runs-again", cycle, almost),
+		withTwin(inMesh(then(pair.Rich(), "meshed", cycle, succeed))),
+		then(pair.ttl(hour), "restarted-while-suspended", steps{suspend}, Away(), steps{meddle(""), resume}, succeed),
 		then(pair, "after-the-end", succeed, cycle),
 	}
 }
@@ -171,6 +191,8 @@ func Resizes() []script.Scenario {
 		then(job(1, never), "server-fails", exits(1, "ps-1")),
 		then(job(2, onFailure).AllWorkers(), "all-after-growing", exits(0, "worker-0"), steps{Scale(3)}, exits(0, "worker-1", "worker-2")),
 		then(job(3, onFailure).AllWorkers(), "all-after-shrinking", steps{Scale(2)}, exits(0, "worker-1", "worker-0")),
+		withTwin(then(NewJob().Chief(never).Workers(1, never).Dynamic(), "to-none", steps{Scale(0)}, Away(), steps{Scale(2)}, exits(0, "chief-0"))),
+		inMesh(then(job(2, exitCode).backoff(0), "meshed", steps{Scale(1), meddle("worker-0"), Scale(2)}, exits(0, "worker-0"))),
 	}
 }
 
@@ -189,7 +211,21 @@ func Gangs(scheduler string) []script.Scenario {
 		then(pair.Rich().scheduling(policy), "suspended-twice", steps{suspend, resume, suspend, resume}, exits(0, "worker-0")),
 		then(dynamic, "resized", steps{Scale(4), Scale(1)}, exits(0, "worker-0")),
 		then(dynamic.scheduling(policy), "resized-with-policy", steps{Scale(3)}, exits(0, "worker-0")),
+		withTwin(then(NewJob().Workers(2, never), "group-deleted", Away(deletePodGroup), exits(0, "worker-0"))),
+		inMesh(then(pair, "meshed", steps{meddle(""), meddle("ps-0")}, Away(), exits(0, "worker-0"))),
 	)
+	if scheduler == "volcano" {
+		all = append(all,
+			then(NewJob().Workers(3, exitCode), "lost-while-unknown",
+				steps{fill, Exit("worker-1", 137), awaitGang("Unknown"), Exit("worker-2", 137), makeRoom}, exits(0, "worker-0")),
+			then(NewJob().Workers(2, exitCode), "deleted-while-unknown",
+				steps{fill, Exit("worker-1", 137), awaitGang("Unknown")}, deletePods("worker-1"), steps{makeRoom}, exits(0, "worker-0")),
+			then(NewJob().Workers(1, exitCode), "deleted-while-inqueue",
+				steps{fill, Exit("worker-0", 137), awaitGang("Inqueue")}, deletePods("worker-0"), steps{makeRoom}, exits(0, "worker-0")),
+			then(NewJob().Workers(2, exitCode).Clean("All"), "ends-while-unknown",
+				steps{fill, Exit("worker-1", 137), awaitGang("Unknown")}, exits(0, "worker-0")),
+		)
+	}
 	for i := range all {
 		all[i].Gang = scheduler
 	}

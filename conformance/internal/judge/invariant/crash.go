@@ -18,6 +18,9 @@ func neverCrashes(h history.History) *history.Breach {
 			}
 			states[q.Copy] = s
 		}
+		if r.Panic != "" {
+			return &history.Breach{At: r.Time, Object: "the operator", Expected: "not to panic", Seen: "it recovered from: " + r.Panic}
+		}
 		if o := r.Operator; o != nil {
 			if s := states[o.Copy]; o.Change == history.OperatorCrashed && s.begun && !s.lockInDoubt {
 				return &history.Breach{At: r.Time, Object: "the operator", Expected: "to keep running", Seen: "it ended: " + o.Detail}

@@ -23,6 +23,7 @@ var checkers = map[string]checker{
 	"nothing-created-while-suspended": nothingCreatedWhileSuspended,
 	"nothing-created-while-deleting":  nothingCreatedWhileDeleting,
 	"foreign-objects-untouched":       foreignUntouched,
+	"grace-period-cut-short":          keepsGracePeriods,
 	"counts-match-pods":               countsMatchPods,
 	"lifecycle-condition-last":        lifecycleLast,
 	"quiet-once-settled":              quietOnceSettled,
@@ -42,4 +43,6 @@ func Check(id string, h history.History) *history.Breach {
 }
 
 // isNote holds for a record that tells of nothing new in the cluster.
-func isNote(r history.Record) bool { return r.Action != nil || r.Waited != nil || r.Exemption != nil }
+func isNote(r history.Record) bool {
+	return r.Action != nil || r.Waited != nil || r.Exemption != nil || r.Panic != ""
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // isLive holds for a pod that runs or may yet run.
@@ -14,11 +15,15 @@ func isLive(pod version) bool {
 	return pod.Change != history.Deleted && pod.Pod.Phase != "Succeeded" && pod.Pod.Phase != "Failed"
 }
 
-// isHealthy holds for a pod that is at work beyond doubt.
-func isHealthy(pod version) bool {
-	stopped := func(c history.ContainerState) bool { return !c.Running }
-	return !pod.leaving() && pod.Pod.Phase == "Running" && pod.Pod.Ready && !slices.ContainsFunc(pod.Pod.Containers, stopped)
+// isAtWork holds for a pod that is so beyond doubt, and isHealthy for one that also stays.
+func isAtWork(pod version) bool {
+	stopped := func(c history.ContainerState) bool {
+		return !c.Running && (c.ExitCode == nil || c.Name == tfjob.MainContainer)
+	}
+	return pod.Pod.Phase == "Running" && pod.Pod.Ready && !slices.ContainsFunc(pod.Pod.Containers, stopped)
 }
+
+func isHealthy(pod version) bool { return !pod.leaving() && isAtWork(pod) }
 
 // slotName also reads a name with a suffix, the only way for the API to hold two pods of one replica.
 var slotName = regexp.MustCompile(`^-([a-z]+-\d+)(-[a-z0-9]+)?$`)

@@ -145,16 +145,19 @@ func (j *Job) blameSurvival(p *Pod) Rule {
 // blameFailure is for a job that has failed with no cause.
 func (j *Job) blameFailure() Rule {
 	retryable := j.was(func(p *Pod) bool { return p.End == Failed && p.policy == tfjob.ExitCode })
+	dismissedForASuspension := func(p *Pod) bool { return p.End == Dismissed && p.excuse == suspension }
 	lostDynamic := func(p *Pod) bool { return p.End == Failed && j.isDynamic(p.Role) }
 	switch deadline := j.Spec.ActiveDeadlineSeconds; {
 	case len(j.Pods) == 0 && j.Spec.Roles[tfjob.Evaluator].Replicas > 1:
 		return "multiple-evaluators-refused"
 	case j.was(isStopped):
 		return j.blameStop()
-	case j.was(func(p *Pod) bool { return p.End == Dismissed && p.excuse == suspension }):
+	case j.resumedEarly && j.was(dismissedForASuspension):
 		return "quick-resume-fails-job"
-	case j.was(func(p *Pod) bool { return p.End == Dismissed && p.excuse == resize }):
-		return "scale-in-fails-job"
+	case j.was(dismissedForASuspension) && deadline == nil && j.failures() == 0:
+		return "suspend-not-supported"
+	case j.wasResized() && deadline == nil && j.failures() == 0:
+		return "scaling-spares-survivors"
 	case j.was(func(p *Pod) bool { return lostDynamic(p) && p.policy == tfjob.ExitCode && p.fate() != retried }):
 		return "dynamic-worker-permanent-exit"
 	case j.hasHugeDeadline():

@@ -38,6 +38,21 @@ func (j *Job) wasResized() bool {
 	return slices.ContainsFunc(j.specs, func(s history.JobSpec) bool { return s.Roles[tfjob.Worker] != j.Spec.Roles[tfjob.Worker] })
 }
 
+// surplusStaysAway judges a new child. A cache that lags explains one or two for a replica that has been scaled away.
+func (j *Job) surplusStaysAway(c child) fault {
+	if j.has(c.Replica) || !j.wasResized() {
+		return fault{}
+	}
+	if j.surplus[c]++; j.surplus[c] < 3 {
+		return fault{}
+	}
+	rule := Rule("scale-in-past-a-gap-wedges-job")
+	if j.Spec.Roles[c.Role].Replicas == 0 {
+		rule = "zero-replicas-pod-churn"
+	}
+	return j.wrong(rule, "to get nothing for "+c.String()+", which it no longer has", "it got a %s %d times", c.kind, j.surplus[c])
+}
+
 func (j *Job) losesSurplusPods() fault {
 	p := j.first(func(p *Pod) bool { return !j.has(p.Replica) && !p.Leaving })
 	if p == nil {

@@ -23,6 +23,7 @@ func (j *Job) judgeStatus(next history.JobStatus, seen time.Time) fault {
 		j.runsNoSooner(next),
 		j.conditionsAreTrue(next),
 		j.startTimeIsRight(next, seen),
+		j.transitionTimesAreRight(next, seen),
 		j.completionTimeIsRight(next, seen),
 	)
 }

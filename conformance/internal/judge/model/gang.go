@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -153,8 +152,8 @@ func checkMember(m *tfjob.Manifest, r tfjob.Replica, pod *corev1.Pod, group Chil
 }
 
 // keepsItsGang judges the deletion of a PodGroup.
-func (j *Job) keepsItsGang(now time.Time) fault {
-	excused := j.Leaving || j.wasSuspended || j.mayHaveEnded(now) || j.was(isStopped)
+func (j *Job) keepsItsGang(group Version) fault {
+	excused := j.actions.Stopped[group.UID] || j.Leaving || j.wasSuspended || j.mayHaveEnded(group.Seen) || j.was(isStopped)
 	if !j.actions.Known || j.actions.Gang == "" || excused {
 		return fault{}
 	}
@@ -167,7 +166,9 @@ func (j *Job) hasItsGang() fault {
 		return fault{}
 	}
 	rule := j.byScheduler("podgroup-stale-after-resize", "coscheduling-policy-ignored")
-	if j.Gang == nil {
+	if j.Gang == nil && j.gangRemoved {
+		return owe("deleted-podgroup-comes-back", "to get a new PodGroup, as its last was deleted")
+	} else if j.Gang == nil {
 		return owe(rule, "to have a PodGroup")
 	}
 	most := len(j.Replicas())

@@ -39,6 +39,12 @@ type Job struct {
 	byUID        map[string]*Pod
 	wasSuspended bool
 	wasDisrupted bool
+	// gangRemoved says that somebody other than the operator deleted the last PodGroup.
+	gangRemoved bool
+	// surplus counts the children that each replica has been given since the spec last had it.
+	surplus map[child]int
+	// resumedEarly says that the job was resumed while pods from before were still there.
+	resumedEarly bool
 	generation   int64
 	// strict is the restart policy under which the job was failed for a worker beside its chief, if it was.
 	strict string
@@ -46,6 +52,12 @@ type Job struct {
 	resumed time.Time
 	// begun leaves out the suspensions that the status never showed, since the operator may have missed them.
 	begun time.Time
+}
+
+// child is the pod or the Service of a replica.
+type child struct {
+	tfjob.Replica
+	kind history.Kind
 }
 
 // Follow replays the versions of a job and of its children, and stops at the first change that is unlawful.
@@ -56,7 +68,7 @@ func Follow(versions []Version, actions Actions) (*Job, *history.Breach) {
 		if j == nil && v.Kind == history.TFJob {
 			j = &Job{
 				Name: v.Name, UID: v.UID, Services: map[tfjob.Replica]string{},
-				actions: actions, latest: map[tfjob.Replica]*Pod{}, byUID: map[string]*Pod{},
+				actions: actions, latest: map[tfjob.Replica]*Pod{}, byUID: map[string]*Pod{}, surplus: map[child]int{},
 				resumed: v.Seen, begun: v.Seen, lag: lag + v.Slack,
 			}
 		}
@@ -76,12 +88,17 @@ func (j *Job) breach(f fault, at time.Time) *history.Breach {
 
 func (j *Job) apply(v Version) fault {
 	replica, named := tfjob.ReplicaOf(j.Name, v.Name)
+	if named && v.Change == history.Added && !v.Foreign {
+		if broken := j.surplusStaysAway(child{replica, v.Kind}); j.counts(broken) {
+			return broken
+		}
+	}
 	switch {
 	case v.Kind == history.TFJob:
 		return j.applyJob(v)
 	case v.Kind == history.PodGroup && v.Change == history.Deleted:
-		j.Gang = nil
-		return j.keepsItsGang(v.Seen)
+		j.Gang, j.gangRemoved = nil, j.actions.Stopped[v.UID]
+		return j.keepsItsGang(v)
 	case v.Kind == history.PodGroup:
 		j.Gang = v.Gang
 	case v.Kind == history.Service && named && v.Change == history.Deleted:
@@ -109,6 +126,7 @@ func (j *Job) applyJob(v Version) (broken fault) {
 	}
 	j.generation = v.Job.Generation
 	if j.Suspend && !v.Job.Suspend {
+		j.resumedEarly = j.resumedEarly || j.was(exists)
 		if j.resumed = v.Seen; j.Status.Is(history.Suspended) {
 			j.begun = v.Seen
 		}
@@ -154,6 +172,7 @@ func (j *Job) applySpec(spec history.JobSpec) {
 		j.Unjudged = j.Unjudged || !j.isDynamic(role)
 		j.excuse(resize, func(p *Pod) bool { return p.Role == role && p.Index >= size })
 	}
+	maps.DeleteFunc(j.surplus, func(c child, _ int) bool { return c.Index < spec.Roles[c.Role].Replicas })
 	j.Spec, j.specs, j.timed = spec, append(j.specs, spec), append(j.timed, spec)
 }
 

@@ -17,7 +17,7 @@ type Actions struct {
 	Gang string
 	// Successor says that the job took the name of one that had just been deleted.
 	Successor bool
-	// Stopped holds the UIDs of the pods that the cluster stopped, and Evicted of those that a node evicted under pressure.
+	// Stopped holds the UIDs of the pods and PodGroups that the cluster took away, and Evicted of the pods evicted under pressure.
 	Stopped, Evicted map[string]bool
 	// Faulted says that one of the operator's writes for the job may have been spoilt, or followed by a crash.
 	Faulted bool
@@ -144,7 +144,7 @@ func (js *Jobs) noteObject(o history.Object, seen time.Time) (job string) {
 
 func (js *Jobs) noteAction(a history.Action) {
 	switch a.Kind {
-	case history.StopPod:
+	case history.StopPod, history.DeleteGang:
 		js.shared.Stopped[a.UID] = true
 	case history.EvictPod:
 		js.shared.Evicted[a.UID] = true

@@ -68,12 +68,12 @@ func checkRole(m *tfjob.Manifest, key string, others *history.JobSpec) *Uncovere
 	role, name := m.Spec.Roles[key], strings.ToLower(key)
 	at := func(path ...string) []string { return append([]string{"spec", "tfReplicaSpecs", key}, path...) }
 	pod := role.Template.Spec
-	switch last := fmt.Sprintf("%s-%s-%d", cmp.Or(m.Metadata.Name, m.Metadata.GenerateName+"xxxxx"), name, role.Size()-1); {
+	switch last := fmt.Sprintf("%s-%s-%d", cmp.Or(m.Metadata.Name, m.Metadata.GenerateName+"xxxxx"), name, max(role.Size()-1, 0)); {
 	case tfjob.RoleKeys[name] == "":
 		return uncovered(at(), "%q is no role; write one of Chief, Master, PS, Worker, Evaluator", key)
 	case others.Roles[name].Replicas > 0:
 		return uncovered(at(), "the role %s is given twice; remove one of them", tfjob.RoleKeys[name])
-	case role.Size() < 1:
+	case role.Size() < 0, role.Size() == 0 && !mayBeEmpty(m, name):
 		return uncovered(at("replicas"), "%s has %d replicas; give it 1 or more, or leave the role out", key, role.Size())
 	case role.RestartPolicy != "" && !slices.Contains(tfjob.RestartPolicies, role.RestartPolicy):
 		const reason = "%q is no restartPolicy; write one of %s"
@@ -88,6 +88,13 @@ func checkRole(m *tfjob.Manifest, key string, others *history.JobSpec) *Uncovere
 		return uncovered([]string{"metadata", "name"}, reason, last)
 	}
 	return nil
+}
+
+// mayBeEmpty holds for dynamic workers under a chief, which decides the job however few they are.
+func mayBeEmpty(m *tfjob.Manifest, role string) bool {
+	_, chief := m.Role(tfjob.Chief)
+	_, master := m.Role(tfjob.Master)
+	return role == tfjob.Worker && m.Spec.DynamicWorkers && (chief || master)
 }
 
 // Extension returns an annotation with which a job asks tfjoblab's operator for more than the contract, or "".

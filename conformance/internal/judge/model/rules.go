@@ -22,7 +22,7 @@ var ChildRules = []Rule{
 var Rules = slices.Concat(ChildRules, []Rule{
 	// Pods, Services and PodGroups.
 	"deleted-service-comes-back", "podgroup-stale-after-resize", "gang-short-after-finish", "coscheduling-short-after-finish",
-	"podgroup-admission-not-noticed",
+	"deleted-podgroup-comes-back", "podgroup-admission-not-noticed",
 	// What ended a pod.
 	"finished-worker-rerun-after-gc", "never-means-no-retry", "evicted-onfailure-pod-fails-job", "exitcode-retry-fails-job",
 	"exitcode-range-mismatch", "missed-pod-deletion", "node-shutdown-strands-replica", "stopped-pod-fails-job",
@@ -35,7 +35,7 @@ var Rules = slices.Concat(ChildRules, []Rule{
 	"dynamic-worker-permanent-exit", "in-place-restarts-reach-backoff-limit", "exitcode-ignores-backoff-limit",
 	"evicted-without-exit-code-retried", "limit-failure-lost-with-its-write", "deadline-never-fires",
 	"deadline-runs-while-suspended", "huge-deadline-fails-at-once", "verdict-without-cause", "multiple-evaluators-refused",
-	"quick-resume-fails-job", "scale-in-fails-job",
+	"quick-resume-fails-job",
 	// Status, clean-up and changes.
 	"status-follows-pods", "retry-shows-as-restarting", "pending-counted-as-active", "completion-time-missing",
 	"failed-without-completion-time", "replica-counts-wiped-at-finish", "succeeded-job-keeps-active-counts",
@@ -43,7 +43,7 @@ var Rules = slices.Concat(ChildRules, []Rule{
 	"podgroup-churn-after-finish", "coscheduling-group-outlives-job", "service-outlives-cleaned-pod",
 	"failed-service-delete-not-retried", "expired-without-verdict", "ttl-not-honoured", "ttl-counts-from-finish",
 	"suspend-not-supported", "suspend-with-ttl", "suspend-leaves-podgroup", "suspend-leaves-services",
-	"scaling-spares-survivors", "scale-in-past-a-gap-wedges-job", "recreated-job-waits-minutes",
+	"scaling-spares-survivors", "scale-in-past-a-gap-wedges-job", "zero-replicas-pod-churn", "recreated-job-waits-minutes",
 })
 
 // fault is a broken rule, as yet without its job and its time. The zero value is none.

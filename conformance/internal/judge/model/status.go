@@ -46,6 +46,16 @@ func (j *Job) startTimeIsRight(next history.JobStatus, seen time.Time) fault {
 	return fault{}
 }
 
+func (j *Job) transitionTimesAreRight(next history.JobStatus, seen time.Time) fault {
+	for _, c := range next.Conditions {
+		if at := c.LastTransitionTime; at != nil && at.After(seen.Add(j.lag)) {
+			expected := "to have no lastTransitionTime in the future"
+			return j.wrong("status-follows-pods", expected, "that of %s is %s", c.Type, at.UTC().Format(time.RFC3339))
+		}
+	}
+	return fault{}
+}
+
 func (j *Job) statusFollowsPods() fault {
 	if j.was((*Pod).InTransit) {
 		return fault{} // Operators differ on pods that are starting or stopping.

@@ -229,7 +229,7 @@ func (j *Job) mayFail(now time.Time) bool {
 
 // failsOnlyForACause is verdict-without-cause. It is also each rule that names something which is no cause: stopped-pod-fails-job,
 // graceful-pod-delete-fails-job, stopped-pod-spends-backoff-limit, dynamic-worker-loss-fails-job, dynamic-worker-permanent-exit,
-// huge-deadline-fails-at-once, multiple-evaluators-refused, quick-resume-fails-job and scale-in-fails-job.
+// huge-deadline-fails-at-once, multiple-evaluators-refused, quick-resume-fails-job, suspend-not-supported and scaling-spares-survivors.
 func (j *Job) failsOnlyForACause(next history.JobStatus, now time.Time) fault {
 	if !j.turns(next, history.Failed) || j.mayFail(now) {
 		return fault{}

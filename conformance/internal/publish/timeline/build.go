@@ -125,6 +125,8 @@ func (b *builder) add(record history.Record) {
 		b.leave("lag " + record.Lag.Resource)
 	case record.Operator != nil:
 		b.addOperator(*record.Operator)
+	case record.Panic != "":
+		b.moment(b.lane(Operator, operatorName(0)), Item{Tone: Bad, Label: "its log shows a panic", Detail: record.Panic})
 	case record.Request != nil:
 		b.moment(b.lane(Requests, requestLane(*record.Request)), describeRequest(*record.Request))
 	case record.Process != nil:

@@ -87,6 +87,9 @@ func describeRequest(r history.Request) Item {
 	name := r.Name
 	r.Name = ""
 	item := Item{Tone: Neutral, Label: r.String(), Detail: name}
+	if r.GraceSeconds != nil {
+		item.Detail += fmt.Sprintf(", with a grace period of %d s", *r.GraceSeconds)
+	}
 	switch {
 	case r.Injected:
 		item.Tone, item.Label = Fault, fmt.Sprintf("%s: %d, injected", item.Label, r.Code)

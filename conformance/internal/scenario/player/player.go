@@ -34,9 +34,11 @@ type Outcome struct {
 	// tolerated. That is not among the breaches, since it may be a consequence.
 	Waived   string
 	CutShort bool
-	// Taken holds the steps that were played, and Notes says why others were not.
+	// Taken holds the steps that were played, with the outages that other scripts caused. Notes says why others were not.
 	Taken []script.Step
 	Notes []string
+	// Astray is the first note for which no choice of the operator accounts, such as to end the job or to refuse an edit.
+	Astray string
 	// Dropped lists the fields of the job that the API server did not store. The model goes by what it did.
 	Dropped []string
 	// State is the job's last lifecycle condition, or script.Gone.
@@ -76,14 +78,16 @@ func CanPlay(s *scenario.Scenario, row script.Scenario) bool {
 			}
 		}
 	}
-	return !slices.ContainsFunc(row.Steps, func(step script.Step) bool {
+	return (!row.Mesh || s.Has(site.ProxyFaults)) && !slices.ContainsFunc(row.Steps, func(step script.Step) bool {
 		how, stops := action.InFiles[step.Verb()]
 		editsTemplate := false
 		if step.Edit != nil {
 			_, editsTemplate, _ = unstructured.NestedFieldNoCopy(*step.Edit, "spec", "tfReplicaSpecs")
 		}
+		// An operator that is shared starts when its turn comes, which no timer waits for.
 		return (stops && action.NeedsNode(how) || editsTemplate) && !s.Has(site.NodeFaults) ||
-			(step.APIFault != nil || step.CrashOperator != nil) && !s.Has(site.ProxyFaults)
+			(step.APIFault != nil || step.CrashOperator != nil || step.HoldWatch != nil) && !s.Has(site.ProxyFaults) ||
+			step.StartOperator != nil && step.StartOperator.TimeLeft != nil && !s.Has(site.OwnOperator)
 	})
 }
 
@@ -96,7 +100,8 @@ type player struct {
 	tracker *scenario.Tracker
 	actions *action.Cluster
 	stories []*story
-	down    bool
+	// outage is nil while the operator sees all that happens.
+	outage *outage
 	// played is the tracker's clock when a story last had something to do or to wait for.
 	played time.Duration
 	// stopped holds the UIDs of the pods that a step stopped. The node reads it.
@@ -130,7 +135,9 @@ func Play(s *scenario.Scenario, scripts []script.Scenario, outcomes []Outcome, t
 			return 0
 		})
 	}
-	p.cast(scripts, outcomes)
+	if meshed := p.cast(scripts, outcomes); len(meshed) > 0 {
+		s.InjectSidecars(meshed...)
+	}
 	for !p.turn() {
 		p.tracker.Pause()
 	}
@@ -151,6 +158,7 @@ func Play(s *scenario.Scenario, scripts []script.Scenario, outcomes []Outcome, t
 // turn moves each story on as far as it can go, and reports whether all are over.
 func (p *player) turn() (over bool) {
 	p.follow()
+	p.shareCrashes()
 	var overdue []*story
 	busy, most := 0, mostAtOnce
 	if !p.Has(site.PromptNode) {
@@ -176,12 +184,14 @@ func (p *player) turn() (over bool) {
 		}
 	}
 
-	// The operator serves every story, so it is stopped and started only when all of them are ready for that.
+	// The operator serves every story, so an outage begins and ends only when all of them are ready for that.
 	switch {
 	case p.any(playing):
 		p.played = p.tracker.Now
-	case p.any(awaitingOperator) || p.down:
-		p.switchOperator()
+	case p.outage != nil:
+		p.endOutage()
+	case p.any(awaitingOutage):
+		p.beginOutage()
 	default:
 		return p.tracker.Now-p.tracker.Stirred >= p.Timeouts.Quiet || p.tracker.Now-p.played >= p.Timeouts.Act
 	}
@@ -190,26 +200,6 @@ func (p *player) turn() (over bool) {
 
 func (p *player) any(wanted state) bool {
 	return slices.ContainsFunc(p.stories, func(s *story) bool { return s.state == wanted })
-}
-
-func (p *player) switchOperator() {
-	for _, story := range p.stories {
-		if !p.down {
-			story.disarmCrashes()
-		}
-		if story.state == awaitingOperator {
-			story.took(p, story.runDownTimer(p))
-		}
-	}
-	if p.down = !p.down; p.down {
-		p.Operator().Kill()
-	} else {
-		p.Operator().Start()
-	}
-	p.tracker.Update() // An operator that is shared has made us wait our turn.
-	for _, story := range p.stories {
-		story.since = p.tracker.Now
-	}
 }
 
 // follow brings each story's job up to the history, and ends those in which the operator has done wrong.
@@ -240,25 +230,39 @@ func (p *player) catchUp() (suspects map[*story]time.Time) {
 	return suspects
 }
 
-// cast makes a story of each script, and of each neighbour.
-func (p *player) cast(scripts []script.Scenario, outcomes []Outcome) {
+// cast makes a story of each script, and of each neighbour. It returns the names of the jobs that are in the mesh.
+func (p *player) cast(scripts []script.Scenario, outcomes []Outcome) (meshed []string) {
 	taken := map[string]bool{}
 	add := func(s script.Scenario, outcome *Outcome, name string) *story {
 		for n, wanted := 2, name; taken[name] && name != ""; n++ {
 			name = fmt.Sprintf("%s-%d", wanted, n)
 		}
 		taken[name] = true
-		story := &story{script: s, name: name, outcome: outcome}
+		story := &story{script: s, name: name, outcome: outcome, horizon: horizon}
 		p.stories = append(p.stories, story)
 		return story
 	}
 	for i, s := range scripts {
-		host := add(s, &outcomes[i], s.Manifest().Metadata.Name)
+		name := s.Manifest().Metadata.Name
+		if s.Mesh && name == "" {
+			name = s.Manifest().Metadata.GenerateName + "mesh" // The webhook must know it beforehand.
+		}
+		host := add(s, &outcomes[i], name)
+		beside := func(other script.Scenario, suffix string) {
+			neighbour := add(other, host.outcome, cmp.Or(host.name[:min(len(host.name), 45)], "job")+suffix)
+			neighbour.isNeighbour, host.neighbours = true, append(host.neighbours, neighbour)
+		}
 		if s.Neighbours {
-			host.neighbour = add(neighbourOf(s), host.outcome, cmp.Or(host.name[:min(len(host.name), 45)], "job")+"-v2")
-			host.neighbour.isNeighbour = true
+			beside(neighbourOf(s), "-v2")
+		}
+		if s.Twin {
+			beside(script.Scenario{Gang: s.Gang, Job: s.Job, File: s.File}, "-b")
+		}
+		if s.Mesh {
+			meshed = append(meshed, host.name)
 		}
 	}
+	return meshed
 }
 
 // neighbourOf is a job that just runs, while the one whose name its own begins with is played.

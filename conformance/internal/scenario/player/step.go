@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +19,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/proxy"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 )
@@ -48,7 +50,7 @@ func (s *story) submit(p *player) {
 	}
 	s.submitted, s.uids = submitted, append(s.uids, uid)
 	s.uid, s.name, s.job = uid, name, nil
-	s.acted, s.since = time.Now(), p.tracker.Now
+	s.acted, s.since, s.settled = time.Now(), p.tracker.Now, p.tracker.Now
 }
 
 // obstacle says why a step cannot be taken. An operator may lawfully have ended the job, say, where another goes on.
@@ -63,10 +65,12 @@ func (s *story) obstacle(step script.Step) string {
 		return "the job was submitted with no such role"
 	case step.DeleteService != nil && (pod == nil || s.job.Services[pod.Replica] == ""):
 		return "there is no such Service"
+	case step.DeletePodGroup != nil && s.job.Gang == nil, step.AwaitGang != nil && (s.job.Status.Finished() || s.job.Suspend):
+		return "the job has no PodGroup"
 	case step.DeleteService != nil || step.Replica() == "":
 	case pod == nil || pod.Leaving:
 		return "the replica has no pod"
-	case step.DeletePod == nil && step.Drain == nil && (!pod.Runs() || !pod.Working):
+	case step.DeletePod == nil && step.Drain == nil && step.Meddle == nil && (!pod.Runs() || !pod.Working):
 		return "the replica does not run"
 	}
 	return ""
@@ -83,12 +87,12 @@ func (s *story) keyOf(role string) string {
 }
 
 func (s *story) take(p *player, step script.Step) {
-	skip := func(why string) {
-		s.note("step %d (%s) was left out: %s", s.next+1, step, why)
+	skip := func(why string, chosen bool) {
+		s.leaveOut(why, chosen || s.job.Leaving || s.job.Status.Finished())
 		s.next++
 	}
 	if why := s.obstacle(step); why != "" {
-		skip(why)
+		skip(why, false)
 		return
 	}
 	if step.Expect == nil && step.Wait == nil {
@@ -109,9 +113,9 @@ func (s *story) take(p *player, step script.Step) {
 		return
 	}
 	if why := s.obstacle(step); why != "" {
-		skip(why)
+		skip(why, false)
 	} else if isRefusal(err) {
-		skip("the API server refused it: " + err.Error())
+		skip("the API server refused it: "+err.Error(), true)
 	} else {
 		p.Must(err, s.name+": "+step.String())
 	}
@@ -129,6 +133,12 @@ func (s *story) act(ctx context.Context, p *player, step script.Step) (shown fun
 		pod := s.job.Pod(step.Replica())
 		replica, uid := pod.Replica, s.job.Services[pod.Replica]
 		return func(j *model.Job) bool { return j.Services[replica] != uid }, p.actions.DeleteService(ctx, pod.Name)
+	case step.DeletePodGroup != nil:
+		return s.deleteGang(ctx, p)
+	case step.Meddle != nil && step.Replica() == "":
+		return nil, p.actions.MeddleWith(ctx, p.actions.Job(s.name))
+	case step.Meddle != nil:
+		return nil, p.actions.MeddleWithReplica(ctx, s.job.Pod(step.Replica()).Name)
 	case step.FillCluster != nil:
 		p.actions.Hold(s.name, func(*corev1.Pod) bool { return true })
 	case step.MakeRoom != nil:
@@ -159,24 +169,6 @@ func reaches(revision int64) func(*model.Job) bool {
 	return func(j *model.Job) bool { return j.Revision >= revision }
 }
 
-// runDownTimer comes just before the operator starts, so the timer is still ahead then, however long the other stories took.
-func (s *story) runDownTimer(p *player) (shown func(*model.Job) bool) {
-	start := s.step().StartOperator
-	due, set := s.job.Timer()
-	if start == nil || start.TimeLeft == nil || !set {
-		return nil
-	}
-	by := (time.Until(due) - time.Duration(*start.TimeLeft)).Truncate(time.Second)
-	if by <= 0 {
-		return nil
-	}
-	ctx, cancel := p.Context()
-	defer cancel()
-	revision, err := p.actions.Elapse(ctx, s.name, by)
-	p.Must(err, s.name+": running down its timer")
-	return reaches(revision)
-}
-
 func (s *story) endPod(ctx context.Context, p *player, step script.Step) (func(*model.Job) bool, error) {
 	was, end := *s.job.Pod(step.Replica()), step.End()
 	shown := func(j *model.Job) bool {
@@ -200,6 +192,16 @@ func (s *story) endPod(ctx context.Context, p *player, step script.Step) (func(*
 	}
 	p.stopped.Store(pod.UID, true)
 	return shown, p.actions.StopPod(ctx, pod, action.InFiles[step.Verb()])
+}
+
+func (s *story) deleteGang(ctx context.Context, p *player) (func(*model.Job) bool, error) {
+	groups := s.submitted.Peek().PodGroups
+	if len(groups) == 0 {
+		return nil, errors.New("the PodGroup has gone")
+	}
+	gone := func(v model.Version) bool { return v.UID == string(groups[0].GetUID()) && v.Change == history.Deleted }
+	shown := func(*model.Job) bool { return slices.ContainsFunc(p.tracker.Versions(s.uid), gone) }
+	return shown, p.actions.DeleteGang(ctx, groups[0].DeepCopy())
 }
 
 func (s *story) recreate(ctx context.Context, p *player) error {
@@ -232,8 +234,18 @@ func (s *story) armFault(p *player, fault script.APIFault) {
 		script.Throttle:    {Refuse: &apierrors.NewTooManyRequests("too many requests", 1).ErrStatus},
 		script.LostReply:   {LoseReply: true},
 	}[fault.Kind]
-	armed := p.Inject(s.name, fault.Kind+" on "+fault.Resource, s.writes(fault.Resource), max(fault.Times, 1), effect)
-	s.faults = append(s.faults, armed.Optional())
+	match, times := s.writes(fault.Resource), max(fault.Times, 1)
+	if fault.For != nil {
+		match, times = lasting(match, time.Duration(*fault.For)), scenario.UntilLifted
+		s.patience += 3 * time.Duration(*fault.For) // A back-off that doubles may sleep for twice as long as it has lasted.
+	}
+	s.faults = append(s.faults, p.Inject(s.name, fault.Kind+" on "+fault.Resource, match, times, effect).Optional())
+}
+
+// lasting stops matching that long after its first match.
+func lasting(match func(history.Request) bool, d time.Duration) func(history.Request) bool {
+	first := sync.OnceValue(time.Now)
+	return func(r history.Request) bool { return match(r) && time.Since(first()) < d }
 }
 
 func (s *story) armCrash(p *player, crash script.Crash) {

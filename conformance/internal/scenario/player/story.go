@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/model"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
@@ -16,8 +19,8 @@ type state int
 
 const (
 	playing state = iota
-	// awaitingOperator is at a step that stops or starts the operator.
-	awaitingOperator
+	// awaitingOutage is at a step that begins or ends one.
+	awaitingOutage
 	// resting has no step left. Its job is still judged, and may fall into debt again.
 	resting
 	// ended is no longer judged, as what follows a breach may be its consequence.
@@ -28,7 +31,7 @@ const (
 type story struct {
 	script      script.Scenario
 	outcome     *Outcome
-	neighbour   *story
+	neighbours  []*story
 	isNeighbour bool
 
 	// submitted is the newest of the jobs with these UIDs, which all have one name.
@@ -43,6 +46,7 @@ type story struct {
 
 	state state
 	next  int
+	last  *script.Step
 	// shown reports whether the history has the effect of the last step.
 	shown func(*model.Job) bool
 	// acted is the time of that step, and stepped how many versions the job's family had before it.
@@ -50,17 +54,23 @@ type story struct {
 	stepped int
 	// since is the player's clock when the story last had nothing to wait for, and stirred when it last took a step.
 	since, stirred time.Duration
-	// waited is that clock when it last took a step or had something to wait for.
-	waited          time.Duration
+	// waited is that clock when it last took a step or had something to wait for, and settled when the job was last calm.
+	waited, settled time.Duration
 	faults, crashes []*scenario.Fault
+	churned         bool
+	crashesShared   int
+	// horizon is how far ahead a deadline or a TTL is waited for after the last step.
+	horizon time.Duration
+	// patience is how much longer the operator may take, for the faults that last and the back-off that they earn.
+	patience time.Duration
 }
 
-// horizon is how far ahead a deadline or a TTL is waited for after the last step.
 const horizon = 10 * time.Second
 
 // advance takes the next step if its time has come, and reports whether a wait has run out.
 func (s *story) advance(p *player) (overdue bool) {
 	if s.state == ended {
+		s.stopChurn(p)
 		return false
 	}
 	if s.uid == "" {
@@ -70,22 +80,27 @@ func (s *story) advance(p *player) (overdue bool) {
 	s.state = playing
 	if wait := s.waitsFor(p); wait != nil {
 		s.waited = p.tracker.Now
+		if p.tracker.IsEndless(s.settled, wait.grace) {
+			s.since = s.settled // An operator that goes in circles pays each debt, and runs up the next.
+		}
 		return p.tracker.HasRunOut(s.since, wait.grace)
 	}
 	s.since = p.tracker.Now
 	// A wrong reaction to a step gets a moment to show, before the next one might excuse it.
 	calm := p.tracker.Now - s.waited
 	still := p.tracker.Now - max(s.stirred, p.tracker.StirredOf(s.uid))
-	if still < p.Timeouts.Quiet/8 && calm < p.Timeouts.Quiet || s.next == 0 && s.neighbour != nil && s.neighbour.state == playing {
+	starting := s.next == 0 && slices.ContainsFunc(s.neighbours, func(n *story) bool { return n.state == playing })
+	if still < p.Timeouts.Quiet/8 && calm < p.Timeouts.Quiet || starting {
 		return false
 	}
+	s.settled = p.tracker.Now
 	switch step := s.step(); {
 	case step == nil:
-		if due, set := s.job.Timer(); !set || p.down || time.Until(due) > horizon || calm > 2*horizon {
+		if due, set := s.job.Timer(); !set || p.outage != nil || time.Until(due) > s.horizon || calm > 2*s.horizon {
 			s.state = resting
 		}
-	case step.StopOperator != nil || step.StartOperator != nil:
-		s.state = awaitingOperator
+	case step.Closer() != nil || step.Closes():
+		s.state = awaitingOutage
 	case step.Wait == nil || time.Since(s.acted) >= time.Duration(*step.Wait):
 		s.take(p, *step)
 	}
@@ -110,11 +125,11 @@ func (s *story) waitsFor(p *player) *wait {
 		return &wait{giveUp: func() { s.abandon(p, "the cluster did not carry out the step before step %d", s.next+1) }}
 	}
 	s.shown = nil
-	if debt := p.tracker.Owed(s.uid, time.Now()); debt != nil && !p.down {
-		return &wait{debt.Backoff, func() { s.blame(p) }}
+	if debt := p.tracker.Owed(s.uid, time.Now()); debt != nil && p.outage == nil {
+		return &wait{debt.Backoff + s.patience, func() { s.blame(p) }}
 	}
 	// A gang may need the stopped operator to become whole, and that of a finished job is disbanded.
-	held := p.tracker.Actions(s.uid).NoRoom || s.script.Gang != "" && (p.down || s.job.Status.Finished())
+	held := p.tracker.Actions(s.uid).NoRoom || s.script.Gang != "" && (p.outage != nil || s.job.Status.Finished())
 	inTransit := func(pod *model.Pod) bool {
 		return pod.InTransit() && (!held || pod.Phase != "Pending")
 	}
@@ -126,7 +141,9 @@ func (s *story) waitsFor(p *player) *wait {
 	switch {
 	case step != nil && step.Expect != nil:
 		return s.waitsForExpectation(p, *step.Expect)
-	case step != nil && s.job.Unjudged && step.Replica() != "" && !p.down && s.obstacle(*step) != "":
+	case step != nil && step.AwaitGang != nil && s.obstacle(*step) == "" && (s.job.Gang == nil || s.job.Gang.Phase != step.AwaitGang.Phase):
+		return &wait{giveUp: func() { s.abandon(p, "the PodGroup never had the phase %s", step.AwaitGang.Phase) }}
+	case step != nil && s.job.Unjudged && step.Replica() != "" && p.outage == nil && s.obstacle(*step) != "":
 		// With no model to say that the operator has caught up, the pod may be yet to come.
 		return &wait{giveUp: func() { s.take(p, *step) }}
 	}
@@ -141,7 +158,7 @@ func (s *story) giveUp(p *player) {
 	if wait := s.waitsFor(p); wait != nil {
 		wait.giveUp()
 	}
-	s.since = p.tracker.Now
+	s.since, s.settled = p.tracker.Now, p.tracker.Now
 }
 
 // blame ends the story on a debt, unless the cluster kept the operator from paying it.
@@ -171,8 +188,8 @@ func (s *story) fail(p *player, breach history.Breach) {
 }
 
 func (s *story) record(breach history.Breach) {
-	if n := len(s.outcome.Taken); n > 0 {
-		breach.Seen += fmt.Sprintf("; the last step was %q", s.outcome.Taken[n-1])
+	if s.last != nil {
+		breach.Seen += fmt.Sprintf("; the last step was %q", s.last)
 	}
 	s.outcome.Breaches = append(s.outcome.Breaches, breach)
 }
@@ -184,12 +201,30 @@ func (s *story) abandon(p *player, format string, args ...any) {
 
 func (s *story) end(p *player) {
 	p.tracker.Ignore(s.uid)
-	s.state, s.outcome.Over = ended, true
+	s.state, s.outcome.Over, s.stepped = ended, true, len(p.tracker.Versions(s.uid))
 	s.disarmCrashes()
 }
 
-func (s *story) note(format string, args ...any) {
-	s.outcome.Notes = append(s.outcome.Notes, fmt.Sprintf(format, args...))
+// stopChurn deletes a job that is no longer judged if the operator keeps making and removing its children, which starves the others.
+func (s *story) stopChurn(p *player) {
+	const mostChanges = 60
+	if s.churned || s.job == nil || len(p.tracker.Versions(s.uid))-s.stepped < mostChanges*max(1, len(s.job.Replicas())) {
+		return
+	}
+	s.churned = true
+	p.Step("%s: delete the job, since its children never come to rest", s.name)
+	ctx, cancel := p.Context()
+	defer cancel()
+	p.Must(client.IgnoreNotFound(p.actions.DeleteJob(ctx, s.name, s.uid, metav1.DeletePropagationBackground)), "deleting "+s.name)
+}
+
+// leaveOut notes why the next step, or a part of it, is not played. Chosen says that the operator was free to bring that about.
+func (s *story) leaveOut(why string, chosen bool) {
+	note := fmt.Sprintf("step %d (%s) was left out: %s", s.next+1, s.step(), why)
+	s.outcome.Notes = append(s.outcome.Notes, note)
+	if !chosen && s.outcome.Astray == "" && len(s.outcome.Notes) == 1 {
+		s.outcome.Astray = note
+	}
 }
 
 func (s *story) disarmCrashes() {
@@ -204,7 +239,7 @@ func (s *story) took(p *player, shown func(*model.Job) bool) {
 	if step.Expect == nil {
 		s.acted, s.stepped, s.stirred = time.Now(), len(p.tracker.Versions(s.uid)), p.tracker.Now
 	}
-	s.outcome.Taken = append(s.outcome.Taken, step)
+	s.outcome.Taken, s.last = append(s.outcome.Taken, step), &step
 	s.next, s.shown, s.since, s.waited, s.state = s.next+1, shown, p.tracker.Now, p.tracker.Now, playing
 }
 
@@ -213,6 +248,7 @@ func (s *story) conclude() {
 		return
 	}
 	s.outcome.Over = true
+	s.closeOutage()
 	for _, fault := range slices.Concat(s.faults, s.crashes) {
 		if fault.Fired() == 0 {
 			s.outcome.Unfired = fault.Name

@@ -80,6 +80,13 @@ func (r *Recorder) Redacted() (h history.History) {
 	return h
 }
 
+// Hide returns a text without the secrets that the history's own file leaves out.
+func (r *Recorder) Hide(text string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.secrets.hideIn(text)
+}
+
 // Breaches holds every child so far against its job.
 func (r *Recorder) Breaches() []history.Breach {
 	r.mu.Lock()

@@ -54,7 +54,7 @@ func (s secrets) hideIn(text string) string {
 
 // hide returns a copy of a record whose free text is fit for a file.
 func (s secrets) hide(r history.Record) history.Record {
-	r.Step = s.hideIn(r.Step)
+	r.Step, r.Panic = s.hideIn(r.Step), s.hideIn(r.Panic)
 	if r.Operator != nil {
 		r.Operator = new(*r.Operator)
 		r.Operator.Detail = s.hideIn(r.Operator.Detail)

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
@@ -30,6 +31,9 @@ func Summarize(kind history.Kind, change history.Change, object client.Object) h
 	switch typed := object.(type) {
 	case *corev1.Pod:
 		summary.Pod = Pod(typed)
+		if summary.Deleting || change == history.Deleted {
+			summary.Pod.GraceSeconds = ptr.Deref(typed.Spec.TerminationGracePeriodSeconds, 0)
+		}
 	case *corev1.Event:
 		summary.Owner = string(typed.InvolvedObject.UID)
 		summary.Event = &history.EventState{Type: typed.Type, Reason: typed.Reason, Message: typed.Message, Count: typed.Count}

@@ -22,7 +22,7 @@ import (
 // Limits, which docs/scenarios.md states.
 const (
 	mostReplicas = 500
-	longestWait  = 10 * time.Minute
+	longestWait  = 20 * time.Minute
 	longestLapse = 10 * 365 * 24 * time.Hour
 )
 
@@ -34,6 +34,8 @@ var examples = map[string]string{
 	"suspend": "{}", "resume": "{}", "deleteJob": "{}", "recreateJob": "{}", "stopOperator": "{}", "startOperator": "{}",
 	"scale": "{role: Worker, replicas: 3}", "edit": "{spec: {runPolicy: {backoffLimit: 1}}}",
 	"crashOperator": "{afterWrites: 1}", "apiFault": "{resource: pods, kind: serverError}",
+	"holdWatch": "{resource: pods, lost: true}", "releaseWatch": "{}", "meddle": "{replica: worker-0}",
+	"deletePodGroup": "{}", "awaitGang": "{phase: Unknown}",
 	"wait": "2s", "elapse": "1h", "expect": "{state: Running}",
 }
 
@@ -53,10 +55,12 @@ var validID = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 type checker struct {
 	d        input.Document
 	mistakes []error
-	gang     bool
+	gang     string
 	// sizes holds the most replicas that each role has had so far.
-	sizes            map[string]int
-	stopped, deleted bool
+	sizes   map[string]int
+	deleted bool
+	// closer is the verb that must end the outage which is under way, or "".
+	closer string
 }
 
 func (c *checker) mistake(at []string, format string, args ...any) {
@@ -79,11 +83,11 @@ func (c *checker) within(at []string, value, least, most int) {
 }
 
 func check(d input.Document, s Scenario, job jobSource) error {
-	c := &checker{d: d, gang: s.Gang != "", sizes: map[string]int{}}
+	c := &checker{d: d, gang: s.Gang, sizes: map[string]int{}}
 	if !validID.MatchString(s.ID) || len(s.ID) > 50 {
 		c.mistake([]string{"id"}, "a scenario needs an id of lower-case words joined by dashes, 50 characters at most; write one such as `id: drained-chief`")
 	}
-	if c.gang {
+	if c.gang != "" {
 		c.oneOf([]string{"gang"}, s.Gang, Gangs)
 	}
 	c.checkJob(job, slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Expect != nil }))
@@ -92,8 +96,8 @@ func check(d input.Document, s Scenario, job jobSource) error {
 		c.checkArguments(at, step)
 		c.checkOrder(at, step)
 	}
-	if c.stopped {
-		c.mistake([]string{"steps", strconv.Itoa(len(s.Steps) - 1)}, "the operator is still stopped at the end; add `- %s`", example("startOperator"))
+	if c.closer != "" {
+		c.mistake([]string{"steps", strconv.Itoa(len(s.Steps) - 1)}, "%s at the end; add `- %s`", outages[c.closer], example(c.closer))
 	}
 	return errors.Join(c.mistakes...)
 }
@@ -142,7 +146,7 @@ func (c *checker) checkReplica(at []string, name string) {
 func (c *checker) checkArguments(at []string, step Step) {
 	key := func(path ...string) []string { return slices.Concat(at, path) }
 	end := step.End()
-	if end != nil || step.LoseNode != nil || step.DeleteService != nil {
+	if end != nil || step.LoseNode != nil || step.DeleteService != nil || step.Replica() != "" {
 		c.checkReplica(key("replica"), step.Replica())
 	}
 	switch {
@@ -151,7 +155,7 @@ func (c *checker) checkArguments(at []string, step Step) {
 	case end != nil:
 		c.within(key("code"), ptr.Deref(end.Code, 0), 0, 255)
 	case step.Scale != nil:
-		c.within(key("replicas"), step.Scale.Replicas, 1, mostReplicas)
+		c.within(key("replicas"), step.Scale.Replicas, 0, mostReplicas)
 		role := strings.ToLower(step.Scale.Role)
 		if size, has := c.sizes[role]; has {
 			c.sizes[role] = max(size, min(step.Scale.Replicas, mostReplicas))
@@ -163,18 +167,47 @@ func (c *checker) checkArguments(at []string, step Step) {
 	case step.CrashOperator != nil:
 		c.within(key("afterWrites"), step.CrashOperator.AfterWrites, 1, 1000)
 	case step.APIFault != nil:
-		c.oneOf(key("resource"), step.APIFault.Resource, Resources)
-		c.oneOf(key("kind"), step.APIFault.Kind, FaultKinds)
-		c.within(key("times"), step.APIFault.Times, 0, 5)
-		if step.APIFault.Resource == "podgroups" && !c.gang {
-			c.mistake(key("resource"), "the job has no PodGroup; add `gang: volcano` or `gang: coscheduling` at the top")
-		}
+		c.checkFault(at, *step.APIFault)
+	case step.HoldWatch != nil:
+		c.checkResource(key("resource"), step.HoldWatch.Resource)
+	case step.DeletePodGroup != nil:
+		c.needGang(at)
+	case step.AwaitGang != nil && c.gang != "volcano":
+		c.mistake(at, "only Volcano's PodGroups have these phases; add `gang: volcano` at the top")
+	case step.AwaitGang != nil:
+		c.oneOf(key("phase"), step.AwaitGang.Phase, Phases)
 	case step.Wait != nil && time.Duration(*step.Wait) > longestWait:
 		c.mistake(at, "wait takes real time, and %s at most; for longer, stop the operator and use `elapse`", longestWait)
 	case step.Elapse != nil && time.Duration(*step.Elapse) > longestLapse:
 		c.mistake(at, "elapse takes ten years at most; write a shorter time")
 	case step.Expect != nil:
 		c.checkExpect(at, *step.Expect)
+	}
+}
+
+func (c *checker) needGang(at []string) {
+	if c.gang == "" {
+		c.mistake(at, "the job has no PodGroup; add `gang: volcano` or `gang: coscheduling` at the top")
+	}
+}
+
+func (c *checker) checkResource(at []string, resource string) {
+	if c.oneOf(at, resource, Resources); resource == "podgroups" {
+		c.needGang(at)
+	}
+}
+
+func (c *checker) checkFault(at []string, fault APIFault) {
+	key := func(name string) []string { return append(slices.Clip(at), name) }
+	c.checkResource(key("resource"), fault.Resource)
+	c.oneOf(key("kind"), fault.Kind, FaultKinds)
+	c.within(key("times"), fault.Times, 0, 5)
+	switch {
+	case fault.For == nil:
+	case fault.Times > 0:
+		c.mistake(key("for"), "a fault has times or for; remove one of them")
+	case time.Duration(*fault.For) > longestWait:
+		c.mistake(key("for"), "a fault takes real time, and %s at most", longestWait)
 	}
 }
 
@@ -213,15 +246,26 @@ func (c *checker) checkExpect(at []string, expect Expect) {
 	}
 }
 
+var needTheJob = []string{"suspend", "resume", "scale", "edit", "elapse", "deleteJob", "meddle", "deletePodGroup", "awaitGang"}
+
+// outages words each, by the verb that ends it.
+var outages = map[string]string{"startOperator": "the operator is still stopped", "releaseWatch": "a watch is still held"}
+
 func (c *checker) checkOrder(at []string, step Step) {
 	switch {
-	case step.StopOperator != nil && c.stopped:
-		c.mistake(at, "the operator is already stopped; remove this step, or put `- %s` before it", example("startOperator"))
-	case (step.StartOperator != nil || step.Elapse != nil) && !c.stopped:
+	case step.Closer() != nil && c.closer != "":
+		c.mistake(at, "%s; remove this step, or put `- %s` before it", outages[c.closer], example(c.closer))
+	case (step.StartOperator != nil || step.Elapse != nil) && c.closer != "startOperator":
 		c.mistake(at, "%s needs the operator to be stopped; put `- %s` before it", step.Verb(), example("stopOperator"))
-	case c.deleted && (step.Replica() != "" || slices.Contains([]string{"suspend", "resume", "scale", "edit", "elapse", "deleteJob"}, step.Verb())):
+	case step.ReleaseWatch != nil && c.closer != "releaseWatch":
+		c.mistake(at, "no watch is held; put `- %s` before this step", example("holdWatch"))
+	case c.deleted && (step.Replica() != "" || slices.Contains(needTheJob, step.Verb())):
 		c.mistake(at, "the job has been deleted; put `- %s` before this step", example("recreateJob"))
 	}
-	c.stopped = step.StopOperator != nil || c.stopped && step.StartOperator == nil
+	if closer := step.Closer(); closer != nil {
+		c.closer = closer.Verb()
+	} else if step.Verb() == c.closer {
+		c.closer = ""
+	}
 	c.deleted = step.DeleteJob != nil || c.deleted && step.RecreateJob == nil
 }

@@ -26,6 +26,8 @@ type file[Job any] struct {
 	Description string `json:"description"`
 	Gang        string `json:"gang"`
 	Neighbours  bool   `json:"neighbours"`
+	Twin        bool   `json:"twin"`
+	Mesh        bool   `json:"mesh"`
 	Job         Job    `json:"job"`
 	Steps       []Step `json:"steps"`
 }
@@ -104,7 +106,10 @@ func decode(d input.Document) (Scenario, error) {
 	if err != nil {
 		return Scenario{}, err
 	}
-	s := Scenario{ID: f.ID, Description: f.Description, Gang: f.Gang, Neighbours: f.Neighbours, Job: job.object, File: d.Name()}
+	s := Scenario{
+		ID: f.ID, Description: f.Description, Gang: f.Gang, Neighbours: f.Neighbours, Twin: f.Twin, Mesh: f.Mesh,
+		Job: job.object, File: d.Name(),
+	}
 	// Read once more, the steps keep their whole numbers whole.
 	steps := struct {
 		Steps *[]Step `json:"steps"`

@@ -25,6 +25,10 @@ type Scenario struct {
 	Gang string `json:"gang,omitempty"`
 	// Neighbours runs other jobs beside this one, whose names are easy to take for its own.
 	Neighbours bool `json:"neighbours,omitempty"`
+	// Twin runs a copy of the job under another name, to which nothing happens.
+	Twin bool `json:"twin,omitempty"`
+	// Mesh has a webhook add a service mesh's containers to the job's pods.
+	Mesh bool `json:"mesh,omitempty"`
 	// Job is the TFJob, as plain data.
 	Job   map[string]any `json:"job"`
 	Steps []Step         `json:"steps"`
@@ -51,8 +55,11 @@ type Step struct {
 	ShutDown  *End `json:"shutDown,omitempty"`
 	Evict     *End `json:"evict,omitempty"`
 
-	LoseNode      *Target `json:"loseNode,omitempty"`
-	DeleteService *Target `json:"deleteService,omitempty"`
+	LoseNode       *Target `json:"loseNode,omitempty"`
+	DeleteService  *Target `json:"deleteService,omitempty"`
+	DeletePodGroup *Empty  `json:"deletePodGroup,omitempty"`
+	// Meddle is another party's harmless change to a replica, or with none named to the job.
+	Meddle *Meddling `json:"meddle,omitempty"`
 	// FillCluster keeps the job's new pods Pending, until MakeRoom.
 	FillCluster *Empty `json:"fillCluster,omitempty"`
 	MakeRoom    *Empty `json:"makeRoom,omitempty"`
@@ -68,11 +75,15 @@ type Step struct {
 	StartOperator *Start    `json:"startOperator,omitempty"`
 	CrashOperator *Crash    `json:"crashOperator,omitempty"`
 	APIFault      *APIFault `json:"apiFault,omitempty"`
+	HoldWatch     *Hold     `json:"holdWatch,omitempty"`
+	ReleaseWatch  *Empty    `json:"releaseWatch,omitempty"`
 
 	// Wait takes real time. Elapse takes none: it moves the times in the job's status back.
 	Wait   *Duration `json:"wait,omitempty"`
 	Elapse *Duration `json:"elapse,omitempty"`
-	Expect *Expect   `json:"expect,omitempty"`
+	// AwaitGang waits for the scheduler, and Expect for the operator.
+	AwaitGang *Phase  `json:"awaitGang,omitempty"`
+	Expect    *Expect `json:"expect,omitempty"`
 }
 
 // Empty is the argument of a step that needs none.
@@ -81,6 +92,22 @@ type Empty struct{}
 // Target names a replica, as in "worker-1".
 type Target struct {
 	Replica string `json:"replica"`
+}
+
+// Meddling names a replica, or is empty for the job.
+type Meddling struct {
+	Replica string `json:"replica,omitempty"`
+}
+
+// Phase is that of a Volcano PodGroup.
+type Phase struct {
+	Phase string `json:"phase"`
+}
+
+// Hold keeps the events about a resource from the operator. If they are Lost, it must list again once its watch is released.
+type Hold struct {
+	Resource string `json:"resource"`
+	Lost     bool   `json:"lost,omitempty"`
 }
 
 // End is the end of a replica's program. One that is stopped exits 143 unless Code says otherwise.
@@ -112,8 +139,9 @@ type Crash struct {
 type APIFault struct {
 	Resource string `json:"resource"`
 	Kind     string `json:"kind"`
-	// Times is 1 if it is left out.
-	Times int `json:"times,omitempty"`
+	// Times is 1 if it is left out. For takes its place: the fault then lasts that long from its first hit.
+	Times int       `json:"times,omitempty"`
+	For   *Duration `json:"for,omitempty"`
 }
 
 // The kinds of APIFault.
@@ -142,6 +170,7 @@ var (
 	Gangs      = []string{"volcano", "coscheduling"}
 	States     = []string{"Created", "Running", "Restarting", "Suspended", "Succeeded", "Failed", Gone}
 	Resources  = []string{"pods", "services", "tfjobs", "podgroups"}
+	Phases     = []string{"Inqueue", "Running", "Unknown"}
 	FaultKinds = []string{ServerError, Throttle, LostReply}
 )
 
@@ -195,9 +224,25 @@ func (s Step) Replica() string {
 		return s.LoseNode.Replica
 	case s.DeleteService != nil:
 		return s.DeleteService.Replica
+	case s.Meddle != nil:
+		return s.Meddle.Replica
 	}
 	return ""
 }
+
+// Closer returns the step that ends the outage which this one begins, or nil.
+func (s Step) Closer() *Step {
+	switch {
+	case s.StopOperator != nil:
+		return &Step{StartOperator: &Start{}}
+	case s.HoldWatch != nil:
+		return &Step{ReleaseWatch: &Empty{}}
+	}
+	return nil
+}
+
+// Closes reports whether the step ends an outage.
+func (s Step) Closes() bool { return s.StartOperator != nil || s.ReleaseWatch != nil }
 
 // String words the step for a history, so it leaves out all that a job's own fields may hold.
 func (s Step) String() string {
@@ -214,6 +259,15 @@ func (s Step) String() string {
 		words = append(words, fmt.Sprint("after write ", s.CrashOperator.AfterWrites))
 	case s.APIFault != nil:
 		words = append(words, s.APIFault.Kind, "on", s.APIFault.Resource)
+		if s.APIFault.For != nil {
+			words = append(words, "for", time.Duration(*s.APIFault.For).String())
+		}
+	case s.HoldWatch != nil && s.HoldWatch.Lost:
+		words = append(words, "on", s.HoldWatch.Resource, "whose events are lost")
+	case s.HoldWatch != nil:
+		words = append(words, "on", s.HoldWatch.Resource)
+	case s.AwaitGang != nil:
+		words = append(words, s.AwaitGang.Phase)
 	case s.Wait != nil:
 		words = append(words, time.Duration(*s.Wait).String())
 	case s.Elapse != nil:
@@ -235,8 +289,10 @@ func (s Scenario) Marshal() ([]byte, error) {
 	if s.Gang != "" {
 		parts = append(parts, map[string]any{"gang": s.Gang})
 	}
-	if s.Neighbours {
-		parts = append(parts, map[string]any{"neighbours": true})
+	for i, on := range []bool{s.Neighbours, s.Twin, s.Mesh} {
+		if on {
+			parts = append(parts, map[string]any{[]string{"neighbours", "twin", "mesh"}[i]: true})
+		}
 	}
 	var file bytes.Buffer
 	for _, part := range append(parts, map[string]any{"steps": append([]Step{}, s.Steps...)}, map[string]any{"job": s.Job}) {

@@ -50,8 +50,8 @@ func folder(t testing.TB, files map[string]string) string {
 
 // everyStep is a scenario made of the suggestions, which shows that they are right.
 func everyStep() string {
-	text := head
-	last := []string{"stopOperator", "elapse", "startOperator", "deleteJob", "recreateJob"}
+	text := strings.Replace(head, "steps:", "gang: volcano\nsteps:", 1)
+	last := []string{"holdWatch", "releaseWatch", "stopOperator", "elapse", "startOperator", "deleteJob", "recreateJob"}
 	for _, verb := range append(slices.DeleteFunc(slices.Sorted(maps.Keys(examples)), func(verb string) bool { return slices.Contains(last, verb) }), last...) {
 		text += "  - " + example(verb) + "\n"
 	}
@@ -99,6 +99,15 @@ var mistakes = map[string]string{
 	head + "  - edit: {spec: {runPolcy: {}}}":            `case.yaml:5: .*did you mean "runPolicy"`,
 	head + "  - apiFault: {resource: pod}":               `(?s)case.yaml:5: .*did you mean "pods".*case.yaml:5: kind is missing`,
 	head + "  - evict: {}\n  - resume: {}\n  - exit: {}": `(?s)case.yaml:5: .*case.yaml:7: `,
+
+	head + "  - holdWatch: {resource: pods}":                                   `case.yaml:5: .*add .- releaseWatch`,
+	head + "  - releaseWatch: {}":                                              `case.yaml:5: no watch is held`,
+	head + "  - holdWatch: {resource: pods}\n  - stopOperator: {}":             `case.yaml:6: a watch is still held`,
+	head + "  - deletePodGroup: {}":                                            `case.yaml:5: the job has no PodGroup`,
+	head + "  - awaitGang: {phase: Unknown}":                                   `case.yaml:5: .*gang: volcano`,
+	head + "  - meddle: {replica: worker-9}":                                   `case.yaml:5: the job has no replica`,
+	head + "  - apiFault: {resource: pods, kind: throttle, times: 2, for: 1s}": `case.yaml:5: .*times or for`,
+	head + "  - apiFault: {resource: pods, kind: throttle, for: 1h}":           `case.yaml:5: .*20m0s at most`,
 
 	"id: case\njob: job.yaml":                           `case.yaml:1: .*version: 1`,
 	"version: 2\nid: case\njob: job.yaml\nnews: 1":      `case.yaml:1: .*version: 1`,
@@ -175,7 +184,7 @@ func TestTheSchemaAgreesWithTheReader(t *testing.T) {
 
 // Whatever the reader accepts it can write and read again, and whatever it refuses it refuses with a place.
 func FuzzRead(f *testing.F) {
-	f.Add(inline(job) + strings.Replace(everyStep(), head, "steps:\n", 1))
+	f.Add(inline(job) + everyStep()[strings.Index(everyStep(), "gang:"):])
 	for text := range mistakes {
 		f.Add(strings.Replace(text, "version: 1\nid: case\njob: job.yaml\n", inline(job), 1))
 	}

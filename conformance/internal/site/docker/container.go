@@ -171,6 +171,14 @@ func (c *Container) Start(ctx context.Context, output io.Writer) (wait func() (e
 	}, nil
 }
 
+// Terminate sends SIGTERM to the container's program.
+func (c *Container) Terminate() error {
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+	defer cancel()
+	_, err := c.api.ContainerKill(ctx, c.made.GetContainerID(), client.ContainerKillOptions{Signal: "TERM"})
+	return err
+}
+
 // Remove deletes the container, whether or not it runs.
 func (c *Container) Remove() {
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)

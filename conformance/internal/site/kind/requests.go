@@ -78,6 +78,9 @@ type auditEvent struct {
 		Namespace   string `json:"namespace"`
 		Name        string `json:"name"`
 	} `json:"objectRef"`
+	Options struct {
+		GraceSeconds *int64 `json:"gracePeriodSeconds"`
+	} `json:"requestObject"`
 	ResponseStatus struct {
 		Code int `json:"code"`
 	} `json:"responseStatus"`
@@ -87,7 +90,7 @@ type auditEvent struct {
 // request returns the request that the event tells the answer to. As for a proxy, a watch is answered as it opens.
 func (e auditEvent) request() (r history.Request, answered bool) {
 	r = history.Request{
-		Sent: e.Received, Verb: e.Verb, Code: e.ResponseStatus.Code,
+		Sent: e.Received, Verb: e.Verb, Code: e.ResponseStatus.Code, GraceSeconds: e.Options.GraceSeconds,
 		Resource: e.ObjectRef.Resource, Subresource: e.ObjectRef.Subresource, Namespace: e.ObjectRef.Namespace, Name: e.ObjectRef.Name,
 	}
 	stage := "ResponseComplete"

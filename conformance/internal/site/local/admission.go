@@ -69,7 +69,7 @@ func installSentinel(ctx context.Context, api client.Client) error {
 	return errors.Join(
 		api.Create(ctx, &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicySpec{
 			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
-				ResourceNames: []string{sentinel}, RuleWithOperations: creationOfConfigMaps,
+				ResourceNames: []string{sentinel}, RuleWithOperations: creationOf("configmaps"),
 			}}},
 			Validations: []admissionv1.Validation{{Expression: "false"}},
 		}}),
@@ -79,9 +79,11 @@ func installSentinel(ctx context.Context, api client.Client) error {
 	)
 }
 
-var creationOfConfigMaps = admissionv1.RuleWithOperations{
-	Operations: []admissionv1.OperationType{admissionv1.Create},
-	Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"configmaps"}},
+func creationOf(resource string) admissionv1.RuleWithOperations {
+	return admissionv1.RuleWithOperations{
+		Operations: []admissionv1.OperationType{admissionv1.Create},
+		Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{resource}},
+	}
 }
 
 // Route is the target's admission at work.
@@ -186,7 +188,7 @@ func (s *Site) webhooksFor(where scope, relayURL string) []client.Object {
 		}
 		return at(parsed.Path)
 	}
-	rules, ignore := []admissionv1.RuleWithOperations{creationOfConfigMaps}, ptr.To(admissionv1.Ignore)
+	rules, ignore := []admissionv1.RuleWithOperations{creationOf("configmaps")}, ptr.To(admissionv1.Ignore)
 	none, v1 := ptr.To(admissionv1.SideEffectClassNone), []string{"v1"}
 
 	validating := []admissionv1.ValidatingWebhook{{

@@ -164,14 +164,19 @@ func (s *Site) install(ctx context.Context, plan site.Plan, admitEverywhere bool
 	if err != nil {
 		return err
 	}
-	week := int64((7 * 24 * time.Hour).Seconds())
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: &week}}
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: plan.Account.Namespace, Name: plan.Account.Name}}
-	if err := api.SubResource("token").Create(ctx, account, request); err != nil {
-		return fmt.Errorf("a token for %s: %w", plan.Account, err)
+	s.OperatorToken, err = issueToken(ctx, api, plan.Account, week)
+	return err
+}
+
+const week = 7 * 24 * time.Hour
+
+func issueToken(ctx context.Context, api client.Client, account types.NamespacedName, life time.Duration) (string, error) {
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(life.Seconds()))}}
+	holder := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: account.Namespace, Name: account.Name}}
+	if err := api.SubResource("token").Create(ctx, holder, request); err != nil {
+		return "", fmt.Errorf("a token for %s: %w", account, err)
 	}
-	s.OperatorToken = request.Status.Token
-	return nil
+	return request.Status.Token, nil
 }
 
 func (s *Site) discover() error {

@@ -158,11 +158,23 @@ func (o *Operator) Revive(ctx context.Context) error {
 }
 
 // Kill ends the operator with SIGKILL. One that has crashed stays so.
-func (o *Operator) Kill(ctx context.Context) error {
+func (o *Operator) Kill(ctx context.Context) error { return o.Terminate(ctx, 0) }
+
+// Terminate first sends SIGTERM, and gives the operator a grace period.
+func (o *Operator) Terminate(ctx context.Context, grace time.Duration) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.process == nil || o.process.over() {
 		return nil
+	}
+	if grace > 0 {
+		if err := o.process.terminate(); err != nil {
+			return err
+		}
+		select {
+		case <-o.process.done:
+		case <-time.After(grace):
+		}
 	}
 	o.process.kill()
 	if <-o.process.done; o.process.lost != nil {
@@ -174,6 +186,19 @@ func (o *Operator) Kill(ctx context.Context) error {
 		return nil
 	}
 	return o.expireLocks(ctx)
+}
+
+// RenewToken gives the operator a new token, and returns the old one.
+func (o *Operator) RenewToken(ctx context.Context) (*proxy.Token, error) {
+	_, api, err := o.site.Connect(nil)
+	if err != nil {
+		return nil, err
+	}
+	token, err := issueToken(ctx, api, o.build.Account, 2*week) // The same life could give the same token.
+	if err != nil {
+		return nil, err
+	}
+	return o.proxy.Retire(o.build.OperatorToken), o.instance.SetToken(token)
 }
 
 // expireLocks spares an operator that always elects a leader the wait for its own dead lease.

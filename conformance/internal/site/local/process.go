@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/docker"
@@ -21,6 +22,8 @@ import (
 type process struct {
 	pid  int
 	kill context.CancelFunc
+	// terminate sends SIGTERM.
+	terminate func() error
 	// done is closed once ending or lost is set.
 	done   chan struct{}
 	ending string
@@ -93,7 +96,7 @@ func (o *Operator) startProcess(ctx context.Context, p *process, log *os.File) (
 	if err != nil {
 		return nil, err
 	}
-	p.pid = cmd.Process.Pid
+	p.pid, p.terminate = cmd.Process.Pid, func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	return func() {
 		_ = wait() // ProcessState says the same.
 		p.ending = cmd.ProcessState.String()
@@ -109,6 +112,7 @@ func (o *Operator) startContainer(ctx context.Context, p *process, log *os.File)
 			return nil, err
 		}
 	}
+	p.terminate = o.container.Terminate
 	exited, err := o.container.Start(ctx, log)
 	return func() {
 		if code, err := exited(); err != nil {
