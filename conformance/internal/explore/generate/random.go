@@ -20,14 +20,20 @@ type author struct {
 	job      Job
 	gang     string
 	dynamic  bool
+	hold     script.Hold
 	// done holds the replicas that have probably ended for good.
 	done            map[string]bool
 	suspended, over bool
 }
 
+var holds = []script.Hold{
+	{Resource: "pods", Lost: true}, {Resource: "tfjobs", Lost: true}, {Resource: "pods"}, {Resource: "services", Lost: true}, {Resource: "tfjobs"},
+}
+
 // Random returns the scenario of that number. It depends on nothing but its arguments, and keeps to the features given.
 func Random(seed int64, number int, features []requirement.Profile) script.Scenario {
 	a := &author{Rand: rand.New(rand.NewPCG(uint64(seed), uint64(number))), features: features, done: map[string]bool{}}
+	a.hold = holds[number/100%len(holds)] // Scenarios that are played together then wait for one kind of outage, and not for each in turn.
 	a.writeJob()
 	job := a.job
 	s := job.Then(fmt.Sprintf("seed-%d-case-%d", uint64(seed), number), a.writeSteps()...)
@@ -111,8 +117,7 @@ func (a *author) writeSteps() (all steps) {
 		}
 		switch n := a.IntN(100); {
 		case n < 35:
-			hold := script.Hold{Resource: pick(a, "pods", "pods", "tfjobs", "services"), Lost: a.chance(70)}
-			unseen = during(script.Step{HoldWatch: &hold}, unseen...)
+			unseen = during(script.Step{HoldWatch: &a.hold}, unseen...)
 		case n < 60:
 			unseen = Away(append(unseen, elapse(pick(a, 30*time.Minute, 2*time.Hour)))...)
 		default:
