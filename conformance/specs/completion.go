@@ -12,6 +12,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
@@ -179,14 +180,34 @@ var sidecarBlocksCompletion = spec{id: "sidecar-blocks-completion", body: func(s
 }}
 
 var finishedWorkerRerunAfterGC = spec{id: "finished-worker-rerun-after-gc", body: func(s *Scenario) {
-	job := s.Start(TFJob().Chief().Workers(2))
-	job.Replica("worker-1").Exit(0)
-	job.Given(countSucceeded("Worker", 1))
+	s.Use(NoProcesses())
+	led := s.Start(TFJob().Named("led").Chief().Workers(4).Evaluators(1).Restart(EveryRole, "OnFailure"))
+	equals := s.Start(TFJob().Named("equals").Workers(2).AllWorkers())
+	for _, replica := range []string{"worker-1", "worker-3", "evaluator-0"} {
+		led.Replica(replica).Exit(0)
+	}
+	equals.Replica("worker-0").Exit(0)
+	counted := And(countSucceeded("Worker", 2), countSucceeded("Evaluator", 1))
+	ranOnce := And(HaveIncarnations("worker-1", 1), HaveIncarnations("worker-3", 1), HaveIncarnations("evaluator-0", 1))
+	led.Given(counted)
+	equals.Given(countSucceeded("Worker", 1))
 
-	job.Replica("worker-1").ForceDelete()
+	led.Replica("worker-1").ForceDelete()
+	led.Replica("evaluator-0").ForceDelete()
+	equals.Replica("worker-0").ForceDelete()
 	awaitWitness(s)
+	led.Consistently(ranOnce, counted, BeUnfinished())
 
-	job.Consistently(HaveIncarnations("worker-1", 1), countSucceeded("Worker", 1), BeUnfinished())
+	if s.Has(site.Restarts) {
+		// With unfinished workers gone too, on either side of a finished one, no count can tell which to run again.
+		vanish(s, led.Replica("worker-0"), led.Replica("worker-2"), led.Replica("worker-3"))
+		led.EventuallyAfter(backOff(2), Or(And(HaveReplaced("worker-0"), HaveReplaced("worker-2")), BeFailed(), Not(ranOnce)))
+		led.Consistently(ranOnce, counted)
+	}
+
+	equals.Expect(HaveIncarnations("worker-0", 1), BeUnfinished())
+	equals.Replica("worker-1").Exit(0)
+	equals.Eventually(BeSucceeded(), HaveIncarnations("worker-0", 1))
 }}
 
 const protectResults = "tfjoblab.io/protect-results"
@@ -254,7 +275,7 @@ var deadlineIgnoredWhilePending = spec{id: "deadline-ignored-while-pending", bod
 }}
 
 var finishedJobFailsOnDeadline = spec{id: "finished-job-fails-on-deadline", body: func(s *Scenario) {
-	job := endEach(s, withDeadline(s, TFJob().Workers(1)), bySuccess)[0]
+	job := aheadOfDeadline(s, func() *Job { return endEach(s, withDeadline(s, TFJob().Workers(1)), bySuccess)[0] })
 
 	passDeadline(s, job)
 	awaitWitness(s)
@@ -267,6 +288,7 @@ var verdictWithoutCause = spec{id: "verdict-without-cause", body: func(s *Scenar
 	job := s.Start(TFJob().PS(1).Workers(1))
 	job.Replica("worker-0").Touch()
 	job.Replica("ps-0").DeleteService()
+	awaitWitness(s)
 	job.Consistently(BeUnfinished())
 }}
 

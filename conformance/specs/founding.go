@@ -61,7 +61,8 @@ func hang(s *Scenario, manifest Manifest) *Job {
 func haveRestartedInPlace(replica string) Matcher {
 	return To("have restarted "+replica+" in place", func(s Snapshot) bool {
 		pod := s.Pod(replica)
-		return pod != nil && slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 })
+		restarted := func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 }
+		return pod != nil && slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), restarted)
 	})
 }
 
@@ -83,9 +84,12 @@ var stuckRunningAfterTraining = spec{id: "stuck-running-after-training", long: t
 }}
 
 var hungChiefIsNoSuccess = spec{id: "hung-chief-is-no-success", body: func(s *Scenario) {
-	job := hang(s, withDeadline(s, TFJob()))
-	job.Given(haveRestartedInPlace("evaluator-0"))
-	job.Consistently(BeUnfinished(), HaveProcess("chief-0"))
+	job := aheadOfDeadline(s, func() *Job {
+		job := hang(s, withDeadline(s, TFJob()))
+		job.Given(haveRestartedInPlace("evaluator-0"))
+		job.Consistently(BeUnfinished(), HaveProcess("chief-0"))
+		return job
+	})
 
 	passDeadline(s, job)
 	job.Eventually(BeFailed(), HaveNoProcesses(), NeverHaveBeen(history.Succeeded))
@@ -165,6 +169,7 @@ var suspendWithTTL = spec{id: "suspend-with-ttl", body: func(s *Scenario) {
 }}
 
 var podgroupChurnAfterFinish = spec{id: "podgroup-churn-after-finish", body: func(s *Scenario) {
+	s.Use(NoProcesses())
 	succeeding := s.Start(TFJob().Named("succeeds").Workers(1).Clean("Running").TTL(72 * time.Hour))
 	failing := s.Start(TFJob().Named("fails").Workers(1).Clean("Running").TTL(72 * time.Hour))
 
@@ -183,6 +188,7 @@ var podgroupChurnAfterFinish = spec{id: "podgroup-churn-after-finish", body: fun
 		job.Touch()
 		job.Replica("worker-0").Touch()
 	}
+	awaitWitness(s)
 	expectOfAll(s, jobs, "a finished job never to get its PodGroup back", Exist(), haveHadOnePodGroup())
 }}
 

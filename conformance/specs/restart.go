@@ -13,6 +13,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
@@ -36,11 +37,20 @@ func stopsWithin(job Manifest, seconds int64) Manifest {
 // unhurried leaves it to the spec to end a lingering process, however slow the run.
 func unhurried(job Manifest) Manifest { return stopsWithin(job, 3600) }
 
+func exiting(name string, code int) corev1.Container {
+	return Container(name, faketf.Script{Strategy: faketf.Idle, Faults: []faketf.Fault{{Action: faketf.Exit, Code: code}}})
+}
+
+// failingInit has the second init container fail.
 func failingInit(job Manifest) Manifest {
-	script := faketf.Script{Strategy: faketf.Idle, Faults: []faketf.Fault{{Action: faketf.Exit, Code: 1}}}
 	return job.Template(EveryRole, func(t *corev1.PodTemplateSpec) {
-		t.Spec.InitContainers = []corev1.Container{Container("download", script)}
+		t.Spec.InitContainers = []corev1.Container{exiting("check", 0), exiting("download", 1)}
 	})
+}
+
+// putAgentFirst adds a container that comes before the main one, both in the template and by name.
+func putAgentFirst(t *corev1.PodTemplateSpec) {
+	t.Spec.Containers = slices.Insert(t.Spec.Containers, 0, Container("agent", faketf.Script{Strategy: faketf.Idle}))
 }
 
 func haveHadPods(replica string, comparator string, n int) Matcher {
@@ -95,7 +105,7 @@ var exitcodeRangeMismatch = spec{id: "exitcode-range-mismatch", body: func(s *Sc
 		return jobs
 	}
 	// Kubeflow's guide calls 139 permanent and 255 undefined, and its API promises to retry both.
-	permanent, retryable, disputed := exit(1, 127), exit(130, 137, 143), exit(139, 255)
+	permanent, retryable, disputed := exit(1, 2, 126, 127), exit(130, 137, 143), exit(139, 255)
 
 	for _, job := range slices.Concat(permanent, disputed) {
 		job.EventuallyAfter(backOff(1), Or(BeFailed(), haveHadPods("worker-0", ">", 1)))
@@ -113,7 +123,7 @@ var permanentExitStuckRestarting = spec{id: "permanent-exit-stuck-restarting", b
 	release := s.HoldPods()
 	s.Settle()
 	job.Replica("worker-0").Exit(137)
-	job.Given(HaveIncarnations("worker-0", 2))
+	job.GivenPerAfter("", backOff(1), HaveIncarnations("worker-0", 2))
 	job.GivenPer("retry-shows-as-restarting", Be(history.Restarting))
 
 	// The operator must not see the replacement run, which would clear Restarting.
@@ -138,6 +148,10 @@ var exitcodeIgnoresBackoffLimit = spec{id: "exitcode-ignores-backoff-limit", bod
 	for pods := 1; pods <= limit+slack && job.Check(BeFailed()) != nil; pods++ {
 		job.Replica("worker-0").OOMKill()
 		job.EventuallyAfter(backOff(pods), Or(BeFailed(), And(haveHadPods("worker-0", ">", pods), HaveRunning("worker-0"), BeRunning())))
+		// A count that is kept only in memory never reaches the limit.
+		if s.Has(site.Restarts) && job.Check(BeUnfinished()) == nil {
+			freshStart(s)
+		}
 	}
 
 	job.Expect(haveHadPods("worker-0", "<=", limit+slack), BeFailed(), haveHadPods("worker-0", ">=", limit))
@@ -164,9 +178,11 @@ var crashLoop = faketf.Script{Strategy: faketf.Idle, Faults: []faketf.Fault{
 	{Action: faketf.Exit, Code: 1},
 }}
 
-func expectLimitToHold(job *Job, looping Replica) {
-	job.EventuallyUnfinished(looping.AtGate("again"))
-	job.Consistently(BeUnfinished(), HaveIncarnations("worker-0", 1))
+func expectLimitToHold(s *Scenario, job *Job, replica, container string) {
+	looping := job.Replica(replica).Container(container)
+	job.EventuallyUnfinishedAfter(backOff(1), looping.AtGate("again"), haveRestartedInPlace(replica))
+	awaitWitness(s)
+	job.Consistently(BeUnfinished(), HaveIncarnations(replica, 1))
 
 	looping.Open("again")
 	// The kubelet has a back-off of its own.
@@ -176,23 +192,29 @@ func expectLimitToHold(job *Job, looping Replica) {
 
 var inPlaceRestartsReachBackoffLimit = spec{id: "in-place-restarts-reach-backoff-limit", body: func(s *Scenario) {
 	s.ForgetLastStates()
-	job := s.Submit(loneWorker("OnFailure").BackoffLimit(crashLimit).Trains(crashLoop))
+	job := s.Submit(loneWorker("OnFailure").BackoffLimit(crashLimit).Trains(crashLoop).Template(EveryRole, putAgentFirst))
 
-	expectLimitToHold(job, job.Replica("worker-0"))
+	expectLimitToHold(s, job, "worker-0", MainContainer)
 }}
 
-var initCrashloopEscapesBackoff = spec{id: "init-crashloop-escapes-backoff", body: func(s *Scenario) {
-	job := s.Submit(loneWorker("OnFailure").BackoffLimit(crashLimit).Trains(faketf.Script{Strategy: faketf.Idle}).
-		Template(EveryRole, func(t *corev1.PodTemplateSpec) {
-			// It counts its attempts on the volume.
-			script, mounts := crashLoop, t.Spec.Containers[0].VolumeMounts
-			script.ModelDir = mounts[0].MountPath
-			download := Container("download", script)
-			download.VolumeMounts = mounts
-			t.Spec.InitContainers = []corev1.Container{download}
-		}))
+// loopingInit gives a role two init containers, of which "download" has that index and crashes in a loop.
+func loopingInit(job Manifest, role string, index int) Manifest {
+	return job.BackoffLimit(crashLimit).Trains(faketf.Script{Strategy: faketf.Idle}).Template(role, func(t *corev1.PodTemplateSpec) {
+		// It counts its attempts on the volume.
+		script, mounts := crashLoop, t.Spec.Containers[0].VolumeMounts
+		script.ModelDir = mounts[0].MountPath
+		download := Container("download", script)
+		download.VolumeMounts = mounts
+		t.Spec.InitContainers = slices.Insert([]corev1.Container{exiting("check", 0)}, index, download)
+	})
+}
 
-	expectLimitToHold(job, job.Replica("worker-0").Container("download"))
+var initCrashloopEscapesBackoff = spec{id: "init-crashloop-escapes-backoff", body: func(s *Scenario) {
+	inWorker := s.Submit(loopingInit(loneWorker("OnFailure").Named("last-of-two"), "Worker", 1))
+	inServer := s.Submit(loopingInit(TFJob().Named("first-of-two").PS(1).Workers(1).Restart("PS", "Always"), "PS", 0))
+
+	expectLimitToHold(s, inWorker, "worker-0", "download")
+	expectLimitToHold(s, inServer, "ps-0", "download")
 }}
 
 var evictedOnfailurePodFailsJob = spec{id: "evicted-onfailure-pod-fails-job", body: func(s *Scenario) {
@@ -212,7 +234,7 @@ var restartingMasksPermanentFailure = spec{id: "restarting-masks-permanent-failu
 	s.HoldPods("worker-0")
 	s.Settle()
 	job.Replica("worker-0").Exit(137)
-	job.Given(HaveIncarnations("worker-0", 2))
+	job.GivenPerAfter("", backOff(1), HaveIncarnations("worker-0", 2))
 	job.GivenPer("retry-shows-as-restarting", Be(history.Restarting))
 
 	job.Replica("ps-0").Exit(1)
@@ -250,12 +272,13 @@ var gracefulPodDeleteFailsJob = spec{id: "graceful-pod-delete-fails-job", body: 
 	job.Replica("worker-0").Delete()
 	outlive()
 
-	job.EventuallyUnfinished(HaveReplaced("worker-0"), HaveActive(2), HaveIncarnations("chief-0", 1))
+	job.EventuallyUnfinishedAfter(backOff(1), HaveReplaced("worker-0"), HaveActive(2), HaveIncarnations("chief-0", 1))
 }}
 
 var failedCreateStallsRetry = spec{id: "failed-create-stalls-retry", body: func(s *Scenario) {
 	overQuota := apierrors.NewForbidden(corev1.Resource("pods"), "train-worker-0", errors.New("exceeded quota"))
-	refusal := s.Refuse(Calls{Verb: Write, Resource: "pods"}, overQuota, UntilLifted)
+	writes := Calls{Verb: Write, Resource: "pods"}
+	refusal := s.Refuse(writes, overQuota, UntilLifted)
 	job := s.Submit(loneWorker("Never"))
 	refusal.Await()
 	// By the end of this, the operator's own writes have stopped waking it, and only a retry can.
@@ -263,7 +286,7 @@ var failedCreateStallsRetry = spec{id: "failed-create-stalls-retry", body: func(
 
 	refusal.Lift()
 
-	job.EventuallyUnfinished(HaveRunningPods(1))
+	job.EventuallyUnfinishedAfter(s.RetryDelay(writes), HaveRunningPods(1))
 }}
 
 var deletedPodNotReplacedPromptly = spec{id: "deleted-pod-not-replaced-promptly", body: func(s *Scenario) {
@@ -284,13 +307,12 @@ var deletedPodNotReplacedPromptly = spec{id: "deleted-pod-not-replaced-promptly"
 
 var defaultRestartPolicy = look("default-restart-policy", TFJob().Workers(1).Without("spec", "tfReplicaSpecs", "Worker", "restartPolicy"))
 
-// The other container comes first, both in the template and by name, and ends the other way.
+// The other containers come first and last, both in the template and by name, and end the other way.
 var exitCodeOfAnotherContainer = spec{id: "exit-code-of-another-container", body: func(s *Scenario) {
 	end := func(name string, other, main int) *Job {
-		job := s.Start(TFJob().Named(name).Workers(1).Restart(EveryRole, "ExitCode").Template(EveryRole, func(t *corev1.PodTemplateSpec) {
-			t.Spec.Containers = slices.Insert(t.Spec.Containers, 0, Container("agent", faketf.Script{Strategy: faketf.Idle}))
-		}))
+		job := s.Start(loneWorker("ExitCode").Named(name).Template(EveryRole, putAgentFirst).Sidecar(EveryRole, "uploader"))
 		job.Replica("worker-0").Container("agent").Exit(other)
+		job.Replica("worker-0").Container("uploader").Exit(other)
 		job.Replica("worker-0").Exit(main)
 		return job
 	}

@@ -2,7 +2,6 @@ package specs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -66,9 +65,7 @@ func leaveToTimer(s *Scenario, from moment, arrange func(timer time.Duration) *J
 			return job, due
 		}
 	}
-	s.Do("leave the job to its timer", func(context.Context, client.Client) error {
-		return errors.New("the machine is too slow to arrange it in time")
-	})
+	s.Abandon("the machine is too slow to leave a job to its timer before that runs out")
 	return nil, time.Time{}
 }
 
@@ -83,6 +80,19 @@ func farDeadline(s *Scenario) time.Duration { return (3 * s.Timeouts.Act).Round(
 
 // withDeadline prepares a job for passDeadline.
 func withDeadline(s *Scenario, m Manifest) Manifest { return m.Deadline(farDeadline(s)) }
+
+// aheadOfDeadline plays the steps that must be over before the deadline of withDeadline passes.
+// If they were not, the job may have failed for that, so whatever they found says nothing of the operator.
+func aheadOfDeadline(s *Scenario, steps func() *Job) *Job {
+	s.Step("the next steps have %s until the deadline", farDeadline(s))
+	due := time.Now().Add(farDeadline(s) - time.Second) // A startTime is rounded down.
+	defer func() {
+		if time.Now().After(due) {
+			s.Abandon("the job's deadline passed before the spec was ready for it; lower --parallel or raise --time-scale")
+		}
+	}()
+	return steps()
+}
 
 // passDeadline cuts the job's deadline to a second, or waits it out where a CRD forbids that.
 // Either way an edit wakes the operator afterwards, since the timer is for deadline-never-fires to ask for.

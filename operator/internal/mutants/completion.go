@@ -2,7 +2,11 @@ package main
 
 import (
 	"log"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -87,6 +91,52 @@ var _ = mutant("forgets-finished-workers", misreading(forgetLedger), "finished-w
 func forgetLedger(in *plan.Input) {
 	in.Job.Status.Conditions = slices.DeleteFunc(in.Job.Status.Conditions, func(c v1.Condition) bool { return c.Type == v1.Ledger })
 }
+
+// rewriteLedger looks in every condition, since the ledger may be folded into another.
+func rewriteLedger(in *plan.Input, pattern, replacement string) {
+	expression := regexp.MustCompile(pattern)
+	for i, c := range in.Job.Status.Conditions {
+		in.Job.Status.Conditions[i].Message = expression.ReplaceAllString(c.Message, replacement)
+	}
+}
+
+// forgettingAtRestart loses a field of the ledger in each job that an earlier process had started.
+func forgettingAtRestart(field string) app.Hooks {
+	var inherited sync.Map
+	return misreading(func(in *plan.Input) {
+		if started, _ := inherited.LoadOrStore(in.Job.UID, in.Job.Status.StartTime != nil); started.(bool) {
+			rewriteLedger(in, `"`+field+`":`, `"forgotten":`)
+		}
+	})
+}
+
+var _ = mutant("keeps-finished-workers-in-memory", forgettingAtRestart("done"), "finished-worker-rerun-after-gc")
+
+var _ = mutant("forgets-finished-evaluators", misreading(func(in *plan.Input) {
+	rewriteLedger(in, `("done":\{)"Evaluator":"0",?`, "$1")
+}), "finished-worker-rerun-after-gc")
+
+// It takes the first workers that have no running pod for those that have finished.
+var _ = mutant("only-counts-finished-workers", misreading(func(in *plan.Input) {
+	var done []string
+	spec := v1.Resolve(in.Job, in.Config.Defaults)
+	for index := range spec.Role(v1.Worker).Replicas {
+		name := v1.ReplicaName(in.Job.Name, v1.Worker, index)
+		runs := slices.ContainsFunc(in.Pods, func(pod *corev1.Pod) bool { return pod.Name == name && pod.Status.Phase == corev1.PodRunning })
+		if !runs && len(done) < int(in.Job.Status.ReplicaStatuses[v1.Worker].Succeeded) {
+			done = append(done, strconv.Itoa(index))
+		}
+	}
+	if len(done) > 0 {
+		rewriteLedger(in, `("done":\{[^}]*"Worker":")[^"]*`, "${1}"+strings.Join(done, ","))
+	}
+}), "finished-worker-rerun-after-gc")
+
+var _ = mutant("sees-only-the-first-init-container-fail", misreadingPods(func(pod *corev1.Pod) {
+	if inits := pod.Status.InitContainerStatuses; len(inits) > 1 && pod.Status.Phase == corev1.PodFailed {
+		pod.Status.Phase, pod.Status.InitContainerStatuses = corev1.PodPending, inits[:1]
+	}
+}), "deciding-replica-fails-job")
 
 var _ = mutant("releases-only-for-a-job-that-exists", app.Hooks{Planner: func(real plan.Func) plan.Func {
 	return func(in plan.Input) plan.Result {

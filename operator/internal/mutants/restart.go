@@ -132,3 +132,49 @@ func rereadingExits(code func(int32) int32) app.Hooks {
 }
 
 var _ = mutant("takes-every-exit-for-a-kill", rereadingExits(func(int32) int32 { return 137 }), "exitcode-range-mismatch", "exit-code-not-shown")
+
+var _ = mutant("retries-exit-126", rereadingExits(func(code int32) int32 {
+	if code == 126 {
+		return 137
+	}
+	return code
+}), "exitcode-range-mismatch")
+
+var _ = mutant("reads-the-last-container", misreadingPods(func(pod *corev1.Pod) {
+	statuses := pod.Status.ContainerStatuses
+	main := slices.IndexFunc(statuses, func(c corev1.ContainerStatus) bool { return c.Name == v1.ContainerName })
+	if main >= 0 && pod.Status.Phase == corev1.PodFailed {
+		statuses[main].State = statuses[len(statuses)-1].State
+	}
+}), "exit-code-of-another-container")
+
+var _ = mutant("keeps-retries-in-memory", forgettingAtRestart("restarts"), "exitcode-ignores-backoff-limit")
+
+// overlookingRestarts hides those of the containers that pick returns.
+func overlookingRestarts(pick func(*corev1.Pod) []corev1.ContainerStatus) app.Hooks {
+	return misreadingPods(func(pod *corev1.Pod) {
+		statuses := pick(pod)
+		for i := range statuses {
+			statuses[i].RestartCount, statuses[i].State.Waiting = 0, nil
+		}
+	})
+}
+
+func afterFirst(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
+	return statuses[min(1, len(statuses)):]
+}
+
+var _ = mutant("counts-only-the-first-container", overlookingRestarts(func(pod *corev1.Pod) []corev1.ContainerStatus {
+	return afterFirst(pod.Status.ContainerStatuses)
+}), "in-place-restarts-reach-backoff-limit")
+
+var _ = mutant("counts-only-the-first-init-container", overlookingRestarts(func(pod *corev1.Pod) []corev1.ContainerStatus {
+	return afterFirst(pod.Status.InitContainerStatuses)
+}), "init-crashloop-escapes-backoff")
+
+var _ = mutant("counts-no-init-container-under-always", overlookingRestarts(func(pod *corev1.Pod) []corev1.ContainerStatus {
+	if pod.Spec.RestartPolicy != corev1.RestartPolicyAlways {
+		return nil
+	}
+	return pod.Status.InitContainerStatuses
+}), "init-crashloop-escapes-backoff")
