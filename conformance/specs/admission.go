@@ -1,15 +1,14 @@
 package specs
 
 import (
-	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -32,10 +31,25 @@ var workerContainers = []string{"spec", "tfReplicaSpecs", "Worker", "template", 
 // Each of these has a valid PS, which an operator that does not look first would start.
 var (
 	noContainers = TFJob().Named("no-containers").PS(1).Workers(1).Set([]any{}, workerContainers...)
-	misnamed     = TFJob().Named("misnamed").PS(1).Workers(1).Template("Worker", func(t *corev1.PodTemplateSpec) { t.Spec.Containers[0].Name = "tf" })
-	noImage      = TFJob().Named("blank").PS(1).Workers(1).Template("Worker", func(t *corev1.PodTemplateSpec) { t.Spec.Containers[0].Image = "" })
+	misnamed     = TFJob().Named("misnamed").PS(1).Workers(1).Template("Worker", misname)
+	noImage      = TFJob().Named("blank").PS(1).Workers(1).Template("Worker", dropImage)
 	longName     = TFJob().Named(strings.Repeat("n", 60)).Workers(1)
 )
+
+func misname(t *corev1.PodTemplateSpec)        { t.Spec.Containers[0].Name = "tf" }
+func dropContainers(t *corev1.PodTemplateSpec) { t.Spec.Containers = []corev1.Container{} }
+func dropImage(t *corev1.PodTemplateSpec)      { t.Spec.Containers[0].Image = "" }
+
+func addBlankSidecar(t *corev1.PodTemplateSpec) {
+	t.Spec.Containers = append(t.Spec.Containers, corev1.Container{Name: "logs"})
+}
+
+var roleKeys = []string{"Chief", "Master", "PS", "Worker", "Evaluator"}
+
+// faultyIn returns a job in which only that role has the fault.
+func faultyIn(role, name string, fault func(*corev1.PodTemplateSpec)) Manifest {
+	return TFJob().Named(name+"-"+strings.ToLower(role)).PS(1).Workers(1).Role(role, 1).Template(role, fault)
+}
 
 // misnamedContainers, as an edit of workerContainers, takes away the tensorflow container.
 var misnamedContainers = []corev1.Container{{Name: "tf", Image: Image}}
@@ -121,6 +135,8 @@ var malformedJobStopsOperator = spec{id: "malformed-job-stops-operator", body: f
 	s.Use(Admission())
 	submitAll(s,
 		noContainers,
+		faultyIn("PS", "empty", dropContainers),
+		faultyIn("Evaluator", "empty", dropContainers),
 		TFJob().Named("wrong-type").Workers(1).Set("tensorflow", workerContainers...),
 		TFJob().Named("not-a-number").Workers(1).RunPolicy("three", "backoffLimit"),
 	)
@@ -150,7 +166,12 @@ var crdDropsCoreField = spec{id: "crd-drops-core-field", body: func(s *Scenario)
 }}
 
 var invalidSpecAcceptedSilently = spec{id: "invalid-spec-accepted-silently", body: func(s *Scenario) {
-	expectTurnedAway(s, misnamed, noImage)
+	invalid := []Manifest{faultyIn("Worker", "blank-sidecar", addBlankSidecar)}
+	for _, role := range roleKeys {
+		invalid = append(invalid, faultyIn(role, "misnamed", misname), faultyIn(role, "blank", dropImage))
+	}
+
+	expectTurnedAway(s, invalid...)
 }}
 
 // complaints returns all that a stored job tells its user is wrong.
@@ -169,39 +190,18 @@ func complaints(s Snapshot) []string {
 
 var validationMessageUseless = spec{id: "validation-message-useless", body: func(s *Scenario) {
 	s.Use(Admission())
-	helpful := And(MatchRegexp(`(?i)worker`), ContainSubstring(MainContainer))
 
-	job, refusal := s.TrySubmit(misnamed)
+	for i, role := range []string{"Worker", "Evaluator"} {
+		helpful := And(MatchRegexp("(?i)"+role), ContainSubstring(MainContainer))
+		what := "the role " + role + " and the container tensorflow"
+		// A message may quote the job's name, so that has no role in it.
+		job, refusal := s.TrySubmit(faultyIn(role, "", misname).Named(fmt.Sprint("misnamed-", i)))
 
-	if refusal != nil {
-		Expect(refusal.Error()).To(helpful, "the refusal to name the role Worker and the container tensorflow")
-	} else {
-		job.Eventually(Have("a complaint that names the role Worker and the container tensorflow", complaints, ContainElement(helpful)))
-	}
-}}
-
-var nameNotDNS1035 = spec{id: "name-not-dns1035", body: func(s *Scenario) {
-	s.Use(Admission())
-	manifests := []Manifest{TFJob().Named("train.v2").Workers(1)}
-	// From Kubernetes 1.36 a Service's name may begin with a digit.
-	s.Do("ask whether a Service may be named 1st-try", func(ctx context.Context, api client.Client) error {
-		service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "1st-try"}}
-		service.Spec.ClusterIP = corev1.ClusterIPNone
-		err := api.Create(ctx, service, client.DryRunAll)
-		if apierrors.IsInvalid(err) {
-			manifests, err = append(manifests, TFJob().Named("1st-try").Workers(1)), nil
+		if refusal != nil {
+			Expect(refusal.Error()).To(helpful, "the refusal to name %s", what)
+		} else {
+			job.Eventually(Have("a complaint that names "+what, complaints, ContainElement(helpful)))
 		}
-		return err
-	})
-
-	expectNeverToStart(s, manifests...)
-}}
-
-var nameTooLongForChildren = spec{id: "name-too-long-for-children", body: func(s *Scenario) {
-	s.Use(Admission())
-
-	for _, job := range submitAll(s, longName) {
-		job.Eventually(BeFailed())
 	}
 }}
 
@@ -209,7 +209,7 @@ var nameTooLongForChildren = spec{id: "name-too-long-for-children", body: func(s
 func startAnEvaluator(s *Scenario) { s.Start(TFJob().Named("plain").Workers(1).Evaluators(1)) }
 
 var evaluatorNilReplicasCrash = spec{id: "evaluator-nil-replicas-crash", body: func(s *Scenario) {
-	s.Use(Admission())
+	s.Use(Admission(), NoProcesses())
 	startAnEvaluator(s)
 
 	job := submitValid(s, TFJob().Workers(1).Evaluators(1).Without("spec", "tfReplicaSpecs", "Evaluator", "replicas"))
@@ -218,7 +218,7 @@ var evaluatorNilReplicasCrash = spec{id: "evaluator-nil-replicas-crash", body: f
 }}
 
 var multipleEvaluatorsRefused = spec{id: "multiple-evaluators-refused", body: func(s *Scenario) {
-	s.Use(Admission())
+	s.Use(Admission(), NoProcesses())
 	startAnEvaluator(s)
 
 	job := submitValid(s, TFJob().Workers(1).Evaluators(2))
@@ -227,24 +227,29 @@ var multipleEvaluatorsRefused = spec{id: "multiple-evaluators-refused", body: fu
 }}
 
 var zeroReplicasPodChurn = spec{id: "zero-replicas-pod-churn", body: func(s *Scenario) {
-	s.Use(Admission())
-	onlyTheWorker := Have("had children for its worker alone", func(s Snapshot) map[string]int {
-		others := map[string]int{}
+	s.Use(Admission(), NoProcesses())
+	// Each job is named for its empty role.
+	noneForIt := Have("had no child for its role with 0 replicas", func(s Snapshot) map[string]int {
+		unwanted := map[string]int{}
 		for _, child := range slices.Concat(s.Changes(history.Pod, history.Added), s.Changes(history.Service, history.Added)) {
-			if role, _, _ := history.ReplicaOf(child.Name); role == "ps" || role == "evaluator" {
-				others[string(child.Kind)+" "+child.Name]++
+			if role, _, _ := history.ReplicaOf(child.Name); strings.HasPrefix(child.Name, "no-"+role+"-") {
+				unwanted[string(child.Kind)+" "+child.Name]++
 			}
 		}
-		return others
+		return unwanted
 	}, BeEmpty())
 
 	marked := beMarked(s)
-	stored := submitAll(s, TFJob().Named("no-ps").Workers(1).PS(0), TFJob().Named("no-evaluator").Workers(1).Evaluators(0))
+	stored := submitAll(s,
+		TFJob().Named("no-ps").Workers(1).PS(0),
+		TFJob().Named("no-evaluator").Workers(1).Evaluators(0),
+		TFJob().Named("no-worker").Chief().Workers(0),
+	)
 
 	for _, job := range stored {
-		job.Given(Or(HaveRunning("worker-0"), marked, Not(onlyTheWorker)))
+		job.Given(Or(HaveRunningPods(1), marked, Not(noneForIt)))
 	}
-	expectOfAll(s, stored, "nothing to be created for a role with 0 replicas", onlyTheWorker)
+	expectOfAll(s, stored, "nothing to be created for a role with 0 replicas", noneForIt)
 }}
 
 var zeroDecidersInstantSuccess = spec{id: "zero-deciders-instant-success", body: func(s *Scenario) {
@@ -265,7 +270,7 @@ var noDeciderNeverEnds = spec{id: "no-decider-never-ends", body: func(s *Scenari
 var negativeReplicasPanic = spec{id: "negative-replicas-panic", body: func(s *Scenario) {
 	s.Use(Admission())
 	marked := beMarked(s)
-	stored := submitAll(s, TFJob().Named("negative").Chief().Workers(-1))
+	stored := submitAll(s, TFJob().Named("negative").Chief().Workers(-1), TFJob().Named("negative-ps").PS(-1).Workers(1))
 
 	serveAnotherJob(s)
 	for _, job := range stored {
@@ -279,22 +284,32 @@ var enumsUnchecked = spec{id: "enums-unchecked", body: func(s *Scenario) {
 		job.Named("clean-policy").Clean("Nome"),
 		job.Named("success-policy").Set("AllWorker", "spec", "successPolicy"),
 		job.Named("restart-policy").Restart(EveryRole, "OnFailures"),
+		job.Named("restart-policy-of-ps").PS(1).Restart("PS", "always"),
 		job.Named("role").Role("Evalutor", 1),
 	)
 }}
 
 var twoChiefsAdmitted = spec{id: "two-chiefs-admitted", body: func(s *Scenario) {
-	expectTurnedAway(s, TFJob().Named("two-chiefs").Role("Chief", 2), TFJob().Named("chief-and-master").Role("chief", 1).Role("Master", 1))
+	expectTurnedAway(s,
+		TFJob().Named("two-chiefs").Role("Chief", 2),
+		TFJob().Named("two-masters").Role("Master", 2),
+		TFJob().Named("chief-and-master").Role("chief", 1).Role("Master", 1),
+	)
 }}
 
 var admissionAdmitsInvalidJob = spec{id: "admission-admits-invalid-job", body: func(s *Scenario) {
 	invalid := map[string]Manifest{
-		"a name that starts with a digit": TFJob().Named("1st-try").Workers(1),
-		"no tfReplicaSpecs":               TFJob().Without("spec", "tfReplicaSpecs"),
-		"no containers":                   noContainers,
-		"no tensorflow container":         misnamed,
-		"no image":                        noImage,
-		"a Chief and a Master":            TFJob().Chief().Role("Master", 1),
+		"no tfReplicaSpecs":      TFJob().Without("spec", "tfReplicaSpecs"),
+		"no image for a sidecar": faultyIn("Worker", "blank-sidecar", addBlankSidecar),
+		"a Chief and a Master":   TFJob().Chief().Role("Master", 1),
+	}
+	for _, name := range namesOfNoService(s) {
+		invalid["the name "+name] = TFJob().Named(name).Workers(1)
+	}
+	for _, role := range roleKeys {
+		invalid["no containers for its "+role] = faultyIn(role, "empty", dropContainers)
+		invalid["no tensorflow container for its "+role] = faultyIn(role, "misnamed", misname)
+		invalid["no image for its "+role] = faultyIn(role, "blank", dropImage)
 	}
 
 	for fault, job := range inOrder(invalid) {
@@ -304,11 +319,14 @@ var admissionAdmitsInvalidJob = spec{id: "admission-admits-invalid-job", body: f
 }}
 
 var admissionAdmitsInvalidEdit = spec{id: "admission-admits-invalid-edit", body: func(s *Scenario) {
-	s.Use(Disruptive())
-	job := s.Start(TFJob().Workers(1))
+	s.Use(Disruptive(), NoProcesses())
+	job := s.Start(TFJob().Chief().PS(1).Workers(1).Evaluators(1))
 
-	expectRefused(s, "renaming the tensorflow container", job.TrySet(misnamedContainers, workerContainers...))
-	expectRefused(s, "removing the image", job.TrySet([]corev1.Container{{Name: MainContainer}}, workerContainers...))
+	for _, role := range []string{"Chief", "PS", "Worker", "Evaluator"} {
+		containers := []string{"spec", "tfReplicaSpecs", role, "template", "spec", "containers"}
+		expectRefused(s, "renaming the tensorflow container of "+role, job.TrySet(misnamedContainers, containers...))
+		expectRefused(s, "removing the image of "+role, job.TrySet([]corev1.Container{{Name: MainContainer}}, containers...))
+	}
 }}
 
 var admissionRefusesValidJob = spec{id: "admission-refuses-valid-job", body: func(s *Scenario) {
@@ -317,6 +335,7 @@ var admissionRefusesValidJob = spec{id: "admission-refuses-valid-job", body: fun
 		TFJob().GenerateName("generated-").Workers(1),
 		TFJob().Named("any-case").Role("MASTER", 1).Role("Ps", 1).Role("worker", 2),
 		TFJob().Named("sidecar").Workers(1).Sidecar(EveryRole, "proxy"),
+		TFJob().Named("sidecar-first").Workers(1).Template(EveryRole, putAgentFirst),
 		TFJob().Named("lone-chief").Chief(),
 		TFJob().Named("bare").Workers(1).Without("spec", "runPolicy").
 			Without(append(worker, "replicas")...).Without(append(worker, "restartPolicy")...),

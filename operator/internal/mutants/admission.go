@@ -36,11 +36,45 @@ var _ = mutant("crashes-without-replicas", misreading(func(in *plan.Input) {
 	}
 }), "evaluator-nil-replicas-crash")
 
-var _ = mutant(amending("ignores-invalid-jobs", admitting("true")), misacting(func(in plan.Input, out *plan.Result) {
+var ignoringInvalidJobs = misacting(func(in plan.Input, out *plan.Result) {
 	if isInvalid(in) {
 		*out = plan.Result{}
 	}
-}), "invalid-job-needs-admission", "invalid-spec-accepted-silently", "name-not-dns1035", "name-too-long-for-children")
+})
+
+var _ = mutant(amending("ignores-invalid-jobs", admitting("true")), ignoringInvalidJobs,
+	"invalid-job-needs-admission", "invalid-spec-accepted-silently", "name-not-dns1035", "name-too-long-for-children")
+
+// inSomeRole holds if an expression about the list called containers does for any role.
+func inSomeRole(expression string) string {
+	const lists = "object.spec.?tfReplicaSpecs.orValue({}).map(k, object.spec.tfReplicaSpecs[k].template.spec.?containers.orValue([]))"
+	return lists + ".exists(containers, " + expression + ")"
+}
+
+var _ = mutant(amending("checks-no-evaluator", admitting("object.spec.?tfReplicaSpecs.?Evaluator.hasValue()")), ignoringInvalidJobs,
+	"invalid-spec-accepted-silently", "validation-message-useless", "name-too-long-for-children",
+	"admission-admits-invalid-job", "admission-admits-invalid-edit")
+
+var _ = mutant(amending("checks-no-sidecar", admitting(inSomeRole("size(containers) > 1"))), ignoringInvalidJobs,
+	"invalid-spec-accepted-silently", "admission-admits-invalid-job")
+
+var _ = mutant(amending("wants-tensorflow-first", refusing(inSomeRole("containers[0].name != 'tensorflow'"))), app.Hooks{},
+	"admission-refuses-valid-job")
+
+var (
+	_ = mutant(amending("allows-for-one-digit", admitting("size(object.metadata.name) == 54")), ignoringInvalidJobs,
+		"name-too-long-for-children")
+	_ = mutant(amending("measures-no-chief", admitting("!('Worker' in object.spec.tfReplicaSpecs)")), ignoringInvalidJobs,
+		"name-too-long-for-children")
+	_ = mutant(amending("refuses-names-that-fit", refusing("size(object.metadata.name) > 51")), app.Hooks{},
+		"name-too-long-for-children")
+)
+
+var _ = mutant("takes-0-workers-for-unset", misreading(func(in *plan.Input) {
+	if workers := in.Job.Spec.ReplicaSpecs[string(v1.Worker)].Replicas; workers != nil {
+		*workers = max(*workers, 1)
+	}
+}), "zero-replicas-pod-churn")
 
 var _ = mutant(amending("crashes-on-invalid-jobs", admitting("true")), misreading(func(in *plan.Input) {
 	if isInvalid(*in) {
