@@ -8,6 +8,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,6 +17,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
+	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
 var cleanupSpecs = []spec{
@@ -33,6 +35,10 @@ func haveSpared(replicas ...string) Matcher {
 			return pod == nil || pod.DeletionTimestamp != nil || s.Incarnations(replica) > 1
 		})
 	})
+}
+
+func haveNoPodFor(replica string) Matcher {
+	return To("have no pod for "+replica, func(s Snapshot) bool { return s.Pod(replica) == nil })
 }
 
 var cleanPolicyAll = spec{id: "clean-policy-all", body: func(s *Scenario) {
@@ -63,6 +69,7 @@ var cleanPolicyNone = spec{id: "clean-policy-none", body: func(s *Scenario) {
 
 var cleanNoneIgnoredOnLimit = spec{id: "clean-none-ignored-on-limit", body: func(s *Scenario) {
 	jobs := endEach(s, TFJob().PS(1).Workers(1).Clean("None"), byBackoff, byDeadline)
+	awaitWitness(s)
 
 	expectOfAll(s, jobs, "every pod to be kept", haveSpared("ps-0", "worker-0"))
 }}
@@ -77,13 +84,20 @@ var defaultCleanPolicyLeavesPS = spec{id: "default-clean-policy-leaves-ps", body
 
 var pendingPodsSurviveCleanRunning = spec{id: "pending-pods-survive-clean-running", body: func(s *Scenario) {
 	s.HoldPods("worker-1")
-	job := s.Submit(TFJob().Workers(2).Clean("Running"))
-	job.Given(HavePods("worker-0", "worker-1"))
+	unplaced := s.Submit(TFJob().Named("unplaced").Workers(2).Clean("Running"))
+	placed := s.Submit(TFJob().Named("placed").Chief().Workers(1).Clean("Running").Template("Worker", func(t *corev1.PodTemplateSpec) {
+		t.Spec.InitContainers = []corev1.Container{Container("download", faketf.Script{Strategy: faketf.Idle})}
+	}))
+	unplaced.Given(HavePods("worker-0", "worker-1"))
+	placed.Given(HaveProcess("worker-0"))
 
-	job.Replica("worker-0").Exit(0)
-	job.Given(BeSucceeded())
+	unplaced.Replica("worker-0").Exit(0)
+	placed.Replica("chief-0").Exit(1)
+	unplaced.Given(BeSucceeded())
+	placed.Given(BeFailed())
 
-	job.Eventually(To("have no pod for worker-1", func(s Snapshot) bool { return s.Pod("worker-1") == nil }))
+	unplaced.Eventually(haveNoPodFor("worker-1"))
+	placed.Eventually(haveNoPodFor("worker-0"))
 }}
 
 var servicesLeakAfterFinish = spec{id: "services-leak-after-finish", body: func(s *Scenario) {
@@ -94,7 +108,10 @@ var servicesLeakAfterFinish = spec{id: "services-leak-after-finish", body: func(
 	collected := endEach(s, TFJob().PS(1).Workers(1).Clean("None"), byFailure)[0]
 	collected.Replica("worker-0").ForceDelete()
 	collected.Given(HavePods("ps-0"))
-	collected.Set("All", "spec", "runPolicy", "cleanPodPolicy")
+	if collected.TrySet("All", "spec", "runPolicy", "cleanPodPolicy") != nil {
+		s.Remark("The cleanPodPolicy cannot be edited, so no pod was gone before the clean-up.")
+		return
+	}
 	collected.Eventually(HaveNoServices())
 }}
 
@@ -150,7 +167,7 @@ var ttlPlusLimitCrashesOperator = spec{id: "ttl-plus-limit-crashes-operator", bo
 }}
 
 var repeatedDeletesAfterFinish = spec{id: "repeated-deletes-after-finish", body: func(s *Scenario) {
-	job := s.Start(TFJob().PS(1).Workers(1).Clean("All"))
+	job := s.Start(unhurried(TFJob().PS(1).Workers(1).Clean("All")))
 	release := job.Replica("ps-0").Linger()
 	defer release()
 	job.Replica("worker-0").Exit(0)
@@ -166,6 +183,7 @@ var repeatedDeletesAfterFinish = spec{id: "repeated-deletes-after-finish", body:
 	later := deletes.Among(s.RequestsAfter(func() {
 		job.Touch()
 		job.Replica("ps-0").Touch()
+		awaitWitness(s)
 	}))
 
 	if repeats := slices.DeleteFunc(later, func(r history.Request) bool { return !done[r.String()] }); len(repeats) > 0 {
@@ -186,7 +204,7 @@ var missingChildWedgesDeletion = spec{id: "missing-child-wedges-deletion", body:
 	job := endEach(s, TFJob().PS(1).Workers(1), bySuccess)[0]
 
 	job.Replica("worker-0").ForceDelete()
-	job.Replica("worker-0").DeleteService()
+	removeService(s, job.Name+"-worker-0") // The policy None promises to keep only the pods.
 	serveAnotherJob(s)
 	job.Delete(metav1.DeletePropagationBackground)
 
@@ -228,12 +246,13 @@ var failedServiceDeleteNotRetried = spec{id: "failed-service-delete-not-retried"
 	s.Use(NoProcesses())
 	job := s.Start(TFJob().Workers(1).Clean("All"))
 	job.Given(HaveServices("worker-0"))
-	refusal := s.Refuse(Calls{Verb: "delete", Resource: "services"}, apierrors.NewInternalError(errors.New("etcdserver: request timed out")), UntilLifted)
+	deletes := Calls{Verb: "delete", Resource: "services"}
+	refusal := s.Refuse(deletes, apierrors.NewInternalError(errors.New("etcdserver: request timed out")), UntilLifted)
 
 	job.Replica("worker-0").Exit(0)
 	job.GivenPer("service-outlives-cleaned-pod", To("have had the deletion of its Service tried", func(Snapshot) bool { return refusal.Fired() > 0 }))
 	allowReaction(s)
 	refusal.Lift()
 
-	job.Eventually(HaveNoServices())
+	job.EventuallyAfter(s.RetryDelay(deletes), HaveNoServices())
 }}

@@ -138,7 +138,13 @@ var hardcodedClusterDomain = spec{id: "hardcoded-cluster-domain", body: func(s *
 var serverOnItsOwnPorts = listenOn(TFJob().PS(1).Workers(1), "PS",
 	corev1.ContainerPort{Name: "profiler", ContainerPort: 6009}, corev1.ContainerPort{Name: "tfjob-port", ContainerPort: 3333})
 
-var customPortIgnored = look("custom-port-ignored", serverOnItsOwnPorts)
+var customPortIgnored = look("custom-port-ignored", serverOnItsOwnPorts, func() Manifest {
+	job := TFJob().Chief().Workers(1).Evaluators(1)
+	for i, role := range []string{"Chief", "Worker", "Evaluator"} {
+		job = listenOn(job, role, corev1.ContainerPort{Name: "tfjob-port", ContainerPort: 4440 + int32(i)})
+	}
+	return job.Template("Worker", putAgentFirst)
+}())
 
 var serviceOmitsPorts = spec{id: "service-omits-ports", body: func(s *Scenario) {
 	job := launch(s, serverOnItsOwnPorts)
@@ -157,8 +163,11 @@ var unnamedPortBreaksService = spec{id: "unnamed-port-breaks-service", body: fun
 }}
 
 var serviceSelectorMissesPod = spec{id: "service-selector-misses-pod", body: func(s *Scenario) {
-	labelled := TFJob().PS(1).Workers(2).Restart(EveryRole, "OnFailure").Template("Worker", func(t *corev1.PodTemplateSpec) { t.Labels = map[string]string{"attempt": "first"} })
-	jobs := []*Job{launch(s, labelled), s.Start(labelled.Named("neighbour"))}
+	labelled := func(job Manifest) Manifest {
+		return job.Template("Worker", func(t *corev1.PodTemplateSpec) { t.Labels = map[string]string{"attempt": "first"} })
+	}
+	twin := labelled(TFJob().PS(1).Workers(2))
+	jobs := []*Job{launch(s, twin), s.Start(twin.Named("neighbour"))}
 	var pods []*corev1.Pod
 	var services []*corev1.Service
 	for _, job := range jobs {
@@ -179,26 +188,31 @@ var serviceSelectorMissesPod = spec{id: "service-selector-misses-pod", body: fun
 	}
 
 	// A Service outlives its pod, and the next pod may have other labels of the user's.
-	job := jobs[0]
+	job := s.Start(labelled(loneWorker("ExitCode").Named("retried")))
+	job.Given(HaveServices("worker-0"))
 	if job.TrySet("second", "spec", "tfReplicaSpecs", "Worker", "template", "metadata", "labels", "attempt") != nil {
+		s.Remark("A template's labels cannot be edited.")
 		return
 	}
 	awaitWitness(s)
-	job.Replica("worker-1").ForceDelete()
-	job.EventuallyAfter(backOff(1), Or(BeFailed(), And(HaveReplaced("worker-1"), To("have a Service that selects the new pod of worker-1", func(s Snapshot) bool {
-		service, pod := s.Service("worker-1"), s.Pod("worker-1")
+	job.Replica("worker-0").Exit(137) // Unlike a deleted pod, this one must be replaced.
+	job.GivenPerAfter("", backOff(1), HaveReplaced("worker-0"))
+	job.Eventually(To("have a Service that selects the new pod of worker-0", func(s Snapshot) bool {
+		service, pod := s.Service("worker-0"), s.Pod("worker-0")
 		return service != nil && pod != nil && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))
-	}))))
+	}))
 }}
 
 var roleNameCase = spec{id: "role-name-case", body: func(s *Scenario) {
 	s.Use(NoProcesses())
-	job := s.Submit(TFJob().Role("CHIEF", 1).Role("Ps", 1).Role("worker", 1))
+	job := s.Submit(TFJob().Role("CHIEF", 1).Role("Ps", 1).Role("worker", 1).Role("evaluator", 1))
 	roles := func(s Snapshot) []string { return slices.Sorted(maps.Keys(s.Status.Replicas)) }
 
-	job.Eventually(HavePods("chief-0", "ps-0", "worker-0"), BeRunning(), HaveActive(3), tellItsTask("chief-0"), anyDomain(s).tellOf("chief-0", "chief", 0))
-	job.Expect(Have("canonical keys in its status", roles, ConsistOf("Chief", "PS", "Worker")))
+	job.Eventually(HavePods("chief-0", "ps-0", "worker-0", "evaluator-0"), BeRunning(), HaveActive(4))
+	job.Expect(tellItsTask("chief-0"), anyDomain(s).tellOf("chief-0", "chief", 0))
+	job.Expect(Have("canonical keys in its status", roles, ConsistOf("Chief", "PS", "Worker", "Evaluator")))
 
+	job.Replica("evaluator-0").Exit(0) // An operator may wait for it.
 	job.Replica("chief-0").Exit(0)
 	job.Eventually(BeSucceeded())
 }}

@@ -100,11 +100,12 @@ var kueueCannotFindPods = spec{id: "kueue-cannot-find-pods", body: func(s *Scena
 }}
 
 var kueuePodsReadyWrong = spec{id: "kueue-pods-ready-wrong", long: true, body: func(s *Scenario) {
-	s.Use(Admission())
+	s.Use(Admission(), NoProcesses())
 	job := s.Enqueue(TFJob().Chief().Workers(1))
 	admit := func() {
 		job.Admit(gated)
 		job.Given(HavePods("chief-0", "worker-0"))
+		awaitWitness(s)
 		job.Consistently(Not(BeRunning()))
 		job.Ungate()
 		job.Eventually(BeRunning(), HaveActive(2))
@@ -146,7 +147,7 @@ func finishForKueue(verdict string) Matcher {
 }
 
 var kueueVerdictMisread = spec{id: "kueue-verdict-misread", body: func(s *Scenario) {
-	s.Use(Admission())
+	s.Use(Admission(), NoProcesses())
 	var jobs []Queued
 	verdicts := []string{history.Succeeded, history.Failed}
 	for code, verdict := range verdicts {
@@ -160,6 +161,7 @@ var kueueVerdictMisread = spec{id: "kueue-verdict-misread", body: func(s *Scenar
 	for _, job := range jobs {
 		job.Evict()
 	}
+	awaitWitness(s)
 
 	s.Consistently("the verdicts to stay", func() error {
 		return errors.Join(jobs[0].Check(finishForKueue(verdicts[0])), jobs[1].Check(finishForKueue(verdicts[1])))
@@ -207,19 +209,23 @@ func beLeftAlone(name string) Matcher {
 }
 
 var externallyManagedJobRunsLocally = spec{id: "externally-managed-job-runs-locally", body: func(s *Scenario) {
-	s.Use(Admission())
-	job := s.Submit(TFJob().Named("dispatched").Workers(1).Deadline(time.Second).TTL(0).RunPolicy(multiKueue, "managedBy"))
+	s.Use(Admission(), NoProcesses())
+	job := s.Submit(TFJob().Named("dispatched").Workers(1).Deadline(time.Second).TTL(0).Suspended().RunPolicy(multiKueue, "managedBy"))
 	// An operator that runs a later job has seen this one.
 	remote := s.Start(TFJob().Named("remote").Workers(1))
 	job.Expect(beLeftAlone(job.Name))
 
+	remote.Given(haveRunFor(2 * time.Second)) // The status that is copied is then past the deadline.
+	job.Resume()
 	job.CopyStatus(remote)
+	awaitWitness(s)
 
 	job.Consistently(beLeftAlone(job.Name), BeRunning())
 
 	remote.Replica("worker-0").Exit(0)
 	remote.Given(BeSucceeded())
 	job.CopyStatus(remote)
+	awaitWitness(s)
 
 	job.Consistently(beLeftAlone(job.Name), Exist())
 }}

@@ -36,12 +36,14 @@ var statusFollowsPods = spec{id: "status-follows-pods", body: func(s *Scenario) 
 }}
 
 var runningWhileMembersPending = spec{id: "running-while-members-pending", body: func(s *Scenario) {
+	s.Use(NoProcesses())
 	// An operator may start the parameter servers first.
 	release := s.HoldPods("ps-1", "worker-1")
 	noServer, noWorker := s.Submit(TFJob().Named("no-server").PS(2).Workers(1)), s.Submit(TFJob().Named("no-worker").PS(1).Workers(2))
 
 	noServer.Given(HaveRunning("ps-0"))
 	noWorker.Given(HaveRunning("worker-0"), HaveCounts("Worker", history.Counts{Active: 1}))
+	awaitWitness(s)
 	expectOfAll(s, []*Job{noServer, noWorker}, "a job not to be Running while one of its members is Pending", NeverHaveBeen(history.Running))
 
 	release()
@@ -124,7 +126,7 @@ var failedWithoutCompletionTime = spec{id: "failed-without-completion-time", bod
 	})
 
 	// An operator that overlooks the permanent exit is for permanent-exit-stuck-restarting to judge, so a deadline ends its job.
-	job.Given(Or(BeFailed(), HaveReplaced("worker-0")))
+	job.GivenPerAfter("", backOff(2), Or(BeFailed(), HaveReplaced("worker-0")))
 	if job.Check(BeFailed()) != nil {
 		passDeadline(s, job)
 		job.Given(BeFailed())
@@ -226,7 +228,10 @@ func submitBlocked(s *Scenario) (jobs []blockedJob, release func()) {
 	release = s.HoldPods("chief-0")
 	crowded := s.Submit(TFJob().Named("crowded").Chief().Workers(1))
 	refused := submit("refused", func(t *corev1.PodTemplateSpec) { t.Spec.ServiceAccountName = account })
-	imageless := submit("imageless", unpullable)
+	imageless := submit("imageless", func(t *corev1.PodTemplateSpec) {
+		unpullable(t)
+		putAgentFirst(t)
+	})
 
 	var noRoom corev1.PodCondition
 	crowded.Given(To("have a pod that fits no node", func(s Snapshot) bool {

@@ -22,12 +22,19 @@ var (
 	_ = mutant("always-cleans-all", alwaysCleaning(v1.CleanAll), "clean-policy-running")
 )
 
-var _ = mutant("spares-pending-pods", misacting(func(_ plan.Input, out *plan.Result) {
-	out.Delete = slices.DeleteFunc(out.Delete, func(child plan.Object) bool {
-		pod, ok := child.(*corev1.Pod)
-		return ok && pod.Status.Phase == corev1.PodPending
+func sparingPendingPods(onANode bool) app.Hooks {
+	return misacting(func(_ plan.Input, out *plan.Result) {
+		out.Delete = slices.DeleteFunc(out.Delete, func(child plan.Object) bool {
+			pod, ok := child.(*corev1.Pod)
+			return ok && pod.Status.Phase == corev1.PodPending && (pod.Spec.NodeName != "") == onANode
+		})
 	})
-}), "pending-pods-survive-clean-running")
+}
+
+var (
+	_ = mutant("spares-pending-pods", sparingPendingPods(false), "pending-pods-survive-clean-running")
+	_ = mutant("spares-initializing-pods", sparingPendingPods(true), "pending-pods-survive-clean-running")
+)
 
 var _ = mutant("ttl-runs-from-the-start", misacting(func(in plan.Input, out *plan.Result) {
 	if ttl, start := in.Job.Spec.RunPolicy.TTLSecondsAfterFinished, in.Job.Status.StartTime; ttl != nil && start != nil {

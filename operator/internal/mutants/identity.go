@@ -1,6 +1,7 @@
 package main
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -82,3 +83,17 @@ var _ = mutant("omits-the-chief", rewritingEnv("TF_CONFIG", `,"chief":\[[^]]*\]`
 var _ = mutant("names-another-namespace", rewritingEnv("TF_CONFIG", `\.[a-z0-9-]+\.svc`, ".default.svc"), "tfconfig-lists-the-cluster")
 
 var _ = mutant("services-list-no-ports", misbuilding(func(service *corev1.Service) { service.Spec.Ports = nil }), "service-omits-ports")
+
+var _ = mutant("takes-the-port-of-the-first-container", misreadingRoles(func(role *v1.ReplicaSpec) {
+	v1.MainContainer(&role.Template.Spec).Ports = role.Template.Spec.Containers[0].Ports
+}), "custom-port-ignored")
+
+var _ = mutant("knows-one-spelling-of-evaluator", misreading(func(in *plan.Input) {
+	delete(in.Job.Spec.ReplicaSpecs, "evaluator")
+}), "role-name-case")
+
+var _ = mutant("selects-on-the-labels-of-the-template", misacting(func(in plan.Input, out *plan.Result) {
+	for _, service := range all[*corev1.Service](out.Create) {
+		maps.Copy(service.Spec.Selector, in.Job.Spec.ReplicaSpecs[string(roleOf(in, service))].Template.Labels)
+	}
+}), "service-selector-misses-pod")

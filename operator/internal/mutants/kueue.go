@@ -82,6 +82,12 @@ var _ = mutant(amending("stores-the-default-port", granting("patch", "tfjobs")),
 
 var _ = mutant("ignores-managed-by", misreading(func(in *plan.Input) { in.Job.Spec.RunPolicy.ManagedBy = nil }), "externally-managed-job-runs-locally")
 
+var _ = mutant("suspends-managed-jobs", misreading(func(in *plan.Input) {
+	if in.Job.Spec.RunPolicy.Suspend {
+		in.Job.Spec.RunPolicy.ManagedBy = nil
+	}
+}), "externally-managed-job-runs-locally")
+
 var _ = mutant("leaves-every-managed-job", misacting(func(in plan.Input, out *plan.Result) {
 	if in.Job.Spec.RunPolicy.ManagedBy != nil {
 		*out = plan.Result{}

@@ -71,6 +71,12 @@ var _ = mutant("hides-why-pods-wait", misreading(func(in *plan.Input) {
 	showPodsAs(in, corev1.PodPending, corev1.PodStatus{Phase: corev1.PodPending})
 }), "pod-start-errors-invisible", "start-error-in-status")
 
+var _ = mutant("explains-only-the-first-container", misreadingPods(func(pod *corev1.Pod) {
+	if len(pod.Status.ContainerStatuses) > 1 {
+		pod.Status.ContainerStatuses = pod.Status.ContainerStatuses[:1]
+	}
+}), "pod-start-errors-invisible")
+
 var _ = mutant("success-keeps-the-counts", misreporting(func(in plan.Input, status *v1.Status) {
 	if status.Is(v1.Succeeded) {
 		status.ReplicaStatuses = in.Job.Status.ReplicaStatuses
