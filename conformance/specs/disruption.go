@@ -189,6 +189,7 @@ var recordedResultRevoked = spec{id: "recorded-result-revoked", body: func(s *Sc
 	awaitWitness(s)
 	job.Expect(countSucceeded("Worker", 1))
 	unpin()
+	awaitWitness(s)
 
 	job.Consistently(HaveIncarnations("worker-0", 1), countSucceeded("Worker", 1), BeUnfinished())
 }}
@@ -237,7 +238,7 @@ var runningWhileReplacementsWait = spec{id: "running-while-replacements-wait", b
 	release := s.HoldPods()
 
 	vanish(s, job.Replica("worker-0"), job.Replica("worker-1"))
-	job.GivenPer("graceful-pod-delete-fails-job", HaveIncarnations("worker-0", 2), HaveIncarnations("worker-1", 2))
+	job.GivenPerAfter("graceful-pod-delete-fails-job", backOff(2), HaveIncarnations("worker-0", 2), HaveIncarnations("worker-1", 2))
 
 	job.EventuallyUnfinished(Not(BeRunning()))
 	release()

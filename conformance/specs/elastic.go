@@ -19,12 +19,22 @@ var elasticSpecs = []spec{
 }
 
 var dynamicWorkerLossFailsJob = spec{id: "dynamic-worker-loss-fails-job", body: func(s *Scenario) {
+	s.Use(NoProcesses())
 	job := s.Start(TFJob().PS(1).Workers(3).DynamicWorkers())
+	goOn := And(BeUnfinished(), HaveRunning("ps-0"), HaveRunning("worker-0"))
 
+	// The operator sees the failure alone, since a stop beside it would excuse it.
 	job.Replica("worker-1").Exit(1)
-	job.Replica("worker-2").Delete()
+	awaitWitness(s)
+	job.Consistently(goOn)
 
-	job.Consistently(BeUnfinished(), HaveRunning("ps-0"), HaveRunning("worker-0"))
+	last := job.Replica("worker-2")
+	pod := last.Pod()
+	last.Delete()
+	last.AwaitLastPhase(pod)
+	awaitWitness(s)
+	job.Consistently(goOn)
+
 	job.Replica("worker-0").Exit(0)
 	job.Eventually(BeSucceeded(), HaveIncarnations("ps-0", 1), HaveIncarnations("worker-0", 1))
 }}

@@ -28,6 +28,12 @@ var invariantsSpecs = []spec{
 // allowReaction gives the operator a quiet window in which to go wrong.
 func allowReaction(s *Scenario) { s.RequestsAfter(func() {}) }
 
+// awaitReaction is allowReaction once the operator has provably seen every earlier change to a job or a pod.
+func awaitReaction(s *Scenario) {
+	awaitWitness(s)
+	allowReaction(s)
+}
+
 // freshStart takes away the excuse of a stale cache.
 func freshStart(s *Scenario) {
 	s.Operator().Restart()
@@ -48,7 +54,7 @@ var verdictNeverRevoked = spec{id: "verdict-never-revoked", body: func(s *Scenar
 	lost.Replica("worker-0").ForceDelete()
 	lost.Replica("worker-1").Exit(0)
 	freshStart(s)
-	allowReaction(s)
+	awaitReaction(s)
 }}
 
 var singleVerdict = spec{id: "single-verdict", body: func(s *Scenario) {
@@ -86,6 +92,7 @@ var oneLivePodPerReplica = spec{id: "one-live-pod-per-replica", body: func(s *Sc
 			return pod == nil || ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0
 		}))
 		job.Scale("Worker", 2)
+		awaitWitness(s)
 	}
 	allowReaction(s)
 }}
@@ -99,7 +106,7 @@ var nothingCreatedAfterVerdict = spec{id: "nothing-created-after-verdict", body:
 	freshStart(s)
 	job.Replica("worker-0").ForceDelete()
 	removeService(s, "train-worker-0")
-	allowReaction(s)
+	awaitReaction(s)
 }}
 
 func removeService(s *Scenario, name string) {
@@ -116,11 +123,14 @@ var nothingCreatedWhileSuspended = spec{id: "nothing-created-while-suspended", b
 	job.Given(HaveNoPods())
 
 	freshStart(s)
-	job.Scale("Worker", 2)
-	allowReaction(s)
+	if job.TrySet(2, "spec", "tfReplicaSpecs", "Worker", "replicas") != nil {
+		job.Touch()
+	}
+	awaitReaction(s)
 }}
 
 var nothingCreatedWhileDeleting = spec{id: "nothing-created-while-deleting", body: func(s *Scenario) {
+	s.Use(NoProcesses())
 	job := s.Start(loneWorker("OnFailure").Set([]any{HoldFinalizer}, "metadata", "finalizers"))
 	job.Given(HaveServices("worker-0"))
 	job.Delete(metav1.DeletePropagationBackground)
@@ -133,6 +143,7 @@ var nothingCreatedWhileDeleting = spec{id: "nothing-created-while-deleting", bod
 		return client.IgnoreNotFound(api.Delete(ctx, &corev1.Pod{ObjectMeta: child}, client.GracePeriodSeconds(0)))
 	})
 	removeService(s, child.Name)
+	awaitWitness(s)
 
 	job.Consistently(Exist(), HaveIncarnations("worker-0", 1), haveHadServices(1))
 }}
@@ -183,7 +194,7 @@ var lifecycleConditionLast = spec{id: "lifecycle-condition-last", body: func(s *
 	s.Conflict(1)
 	job := s.Start(TFJob().Workers(2))
 	freshStart(s)
-	allowReaction(s)
+	awaitReaction(s)
 	job.Replica("worker-1").Exit(0)
 	job.Given(HaveCounts("Worker", history.Counts{Active: 1, Succeeded: 1}))
 

@@ -40,6 +40,7 @@ var jobCountersMissing = spec{id: "job-counters-missing", body: func(s *Scenario
 var jobCountersWrong = spec{id: "job-counters-wrong", body: func(s *Scenario) {
 	for _, e := range []ending{bySuccess, byFailure} {
 		job := s.Start(TFJob().Named(e.name).Workers(1))
+		s.Settle()    // No write but that of the ending is left to meet the conflict.
 		s.Conflict(1) // A verdict that takes two attempts to store is still one verdict.
 		e.trigger(s, job)
 		job.Given(Be(e.verdict))

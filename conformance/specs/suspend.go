@@ -46,7 +46,7 @@ var suspendNotSupported = spec{id: "suspend-not-supported", body: func(s *Scenar
 var suspendLeavesServices = spec{id: "suspend-leaves-services", body: func(s *Scenario) {
 	job := s.Submit(TFJob().PS(1).Workers(1).Suspended())
 	job.Given(BeSuspended())
-	job.Expect(neverHaveHad(history.Service))
+	job.Consistently(neverHaveHad(history.Service))
 	job.Resume()
 	job.Given(BeRunning(), HaveServices("ps-0", "worker-0"))
 
@@ -58,7 +58,7 @@ var suspendLeavesServices = spec{id: "suspend-leaves-services", body: func(s *Sc
 var suspendLeavesPodGroup = spec{id: "suspend-leaves-podgroup", body: func(s *Scenario) {
 	job := s.Submit(TFJob().Workers(2).Suspended())
 	job.Given(BeSuspended())
-	job.Expect(neverHaveHad(history.PodGroup))
+	job.Consistently(neverHaveHad(history.PodGroup))
 	job.Resume()
 	job.Eventually(HavePodGroups(1), HaveRunningPods(2))
 
@@ -71,25 +71,34 @@ var suspendLeavesPodGroup = spec{id: "suspend-leaves-podgroup", body: func(s *Sc
 }}
 
 var deadlineRunsWhileSuspended = spec{id: "deadline-runs-while-suspended", body: func(s *Scenario) {
-	job := s.Start(withDeadline(s, TFJob().Workers(1)))
-	job.Suspend()
-	job.Given(BeSuspended(), HaveNoPods())
+	s.Use(NoProcesses())
+	job := aheadOfDeadline(s, func() *Job {
+		job := s.Start(withDeadline(s, TFJob().Workers(1)))
+		job.Suspend()
+		job.Given(BeSuspended(), HaveNoPods())
+		return job
+	})
+	begunAfresh := To("have a later startTime than at first", func(s Snapshot) bool {
+		return s.Status.StartTime != nil && s.Status.StartTime.After(*firstStartTime(s))
+	})
 
-	resume := map[string]any{"suspend": false}
-	if passDeadline(s, job) {
-		resume["activeDeadlineSeconds"] = 3600
-	}
+	cut := passDeadline(s, job)
+	awaitWitness(s)
 	job.Consistently(BeUnfinished())
 
-	job.Set(resume, "spec", "runPolicy")
-	job.EventuallyUnfinished(BeRunning(), To("have a later startTime than at first", func(s Snapshot) bool {
-		return s.Status.StartTime != nil && s.Status.StartTime.After(*firstStartTime(s))
-	}))
+	// A CRD may let a deadline only fall, as a pod's does. The second that is left may then run out at once.
+	stillShort := cut && job.TrySet(3600, "spec", "runPolicy", "activeDeadlineSeconds") != nil
+	job.Resume()
+	if stillShort {
+		job.Eventually(begunAfresh)
+	} else {
+		job.EventuallyUnfinished(BeRunning(), begunAfresh)
+	}
 }}
 
 // suspendSlowly suspends a running job of one worker, whose pod then stays terminating until release.
 func suspendSlowly(s *Scenario) (job *Job, release func()) {
-	job = s.Start(TFJob().Workers(1))
+	job = s.Start(unhurried(TFJob().Workers(1)))
 	job.Given(HaveActive(1))
 	release = job.Replica("worker-0").Linger()
 	job.Suspend()
@@ -99,6 +108,7 @@ func suspendSlowly(s *Scenario) (job *Job, release func()) {
 
 var quotaFreedWhilePodsTerminate = spec{id: "quota-freed-while-pods-terminate", body: func(s *Scenario) {
 	job, release := suspendSlowly(s)
+	awaitWitness(s)
 
 	job.Consistently(Or(HaveActive(1), HaveNoProcesses()))
 
@@ -110,6 +120,7 @@ var quickResumeFailsJob = spec{id: "quick-resume-fails-job", body: func(s *Scena
 	job, release := suspendSlowly(s)
 
 	job.Resume()
+	awaitWitness(s)
 	job.Consistently(BeUnfinished())
 
 	release()
@@ -144,7 +155,9 @@ var suspendedFinishedJobNeverExpires = spec{id: "suspended-finished-job-never-ex
 	job.Given(BeSucceeded())
 
 	// One edit, so that the TTL cannot run out before suspend is set.
-	job.Set(map[string]any{"suspend": true, "ttlSecondsAfterFinished": 1}, "spec", "runPolicy")
+	if job.TrySet(map[string]any{"suspend": true, "ttlSecondsAfterFinished": 1}, "spec", "runPolicy") != nil {
+		s.Unsupported("it refuses to give a finished job a TTL and suspend it")
+	}
 
 	job.EventuallyAfter(time.Second+reconcilePeriod, BeGone())
 }}
@@ -155,6 +168,8 @@ var suspendedJobTouchWrites = spec{id: "suspended-job-touch-writes", body: func(
 	job.Given(BeSuspended(), HaveNoPods(), HaveActive(0))
 
 	expectTouchToWriteNothing(s, job)
+
+	serveAnotherJob(s) // Silence counts only from an operator that is listening.
 }}
 
 func expectTouchToWriteNothing(s *Scenario, job *Job) {
