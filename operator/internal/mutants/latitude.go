@@ -161,7 +161,7 @@ var fixesTheDeadline = inCRD("add", specSchema+"/runPolicy/x-kubernetes-validati
 
 // It backs off from the first failure as batch/v1 does, and sees to a TTL on a pass that starts one reconcile period late.
 var _ = harmless(amending("unhurried", fixesTheDeadline), together(
-	forcingOption("prompt-restarts", "0"),
+	forcingOption("prompt-restarts", "0"), storesAFailureFirst,
 	misreading(func(in *plan.Input) {
 		const late = 17 // seconds
 		if ttl := in.Job.Spec.RunPolicy.TTLSecondsAfterFinished; ttl != nil {
@@ -169,3 +169,19 @@ var _ = harmless(amending("unhurried", fixesTheDeadline), together(
 		}
 	}),
 ))
+
+// The verdict waits for the pass that the write of the count sets off.
+var storesAFailureFirst = misacting(func(in plan.Input, out *plan.Result) {
+	stored := &in.Job.Status
+	if out.Status == nil || !out.Status.Is(v1.Failed) || !stored.Is(v1.Running) || !slices.ContainsFunc(in.Pods, failedByItself) {
+		return
+	}
+	for role, counts := range stored.ReplicaStatuses {
+		if failed := out.Status.ReplicaStatuses[role].Failed; failed > counts.Failed {
+			counts.Active, counts.Failed = max(counts.Active-(failed-counts.Failed), 0), failed
+			stored.ReplicaStatuses[role] = counts
+			*out = plan.Result{Status: stored}
+			return
+		}
+	}
+})
