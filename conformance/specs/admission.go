@@ -131,6 +131,11 @@ func expectNeverToStart(s *Scenario, manifests ...Manifest) {
 	expectOfAll(s, stored, "an invalid job to be refused, or never to start", unstarted)
 }
 
+// withField returns a job whose container has a field that no Go type has checked.
+func withField(name, key string, value map[string]any) Manifest {
+	return TFJob().Named(name).Workers(1).Set([]any{map[string]any{"name": MainContainer, "image": Image, key: value}}, workerContainers...)
+}
+
 var malformedJobStopsOperator = spec{id: "malformed-job-stops-operator", body: func(s *Scenario) {
 	s.Use(Admission())
 	submitAll(s,
@@ -139,6 +144,9 @@ var malformedJobStopsOperator = spec{id: "malformed-job-stops-operator", body: f
 		faultyIn("Evaluator", "empty", dropContainers),
 		TFJob().Named("wrong-type").Workers(1).Set("tensorflow", workerContainers...),
 		TFJob().Named("not-a-number").Workers(1).RunPolicy("three", "backoffLimit"),
+		// A schema that is generated from Go's types admits these, and those types cannot hold them.
+		withField("odd-quantity", "resources", map[string]any{"limits": map[string]any{"cpu": "1e1.5"}}),
+		withField("huge-port", "livenessProbe", map[string]any{"tcpSocket": map[string]any{"port": int64(1) << 40}}),
 	)
 
 	serveAnotherJob(s)

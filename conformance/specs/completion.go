@@ -177,6 +177,14 @@ var sidecarBlocksCompletion = spec{id: "sidecar-blocks-completion", body: func(s
 
 	succeeding.EventuallyAfter(grace, BeSucceeded(), HaveNoProcesses())
 	failing.EventuallyAfter(grace, BeFailed(), HaveNoProcesses())
+
+	// The sidecar of a mesh is in no template, and needs no annotation.
+	if s.Has(site.ProxyFaults) {
+		s.InjectSidecars("meshed")
+		meshed := s.Start(TFJob().Named("meshed").Workers(1).Clean("Running"))
+		meshed.Replica("worker-0").Exit(0)
+		meshed.Eventually(BeSucceeded(), HaveNoProcesses())
+	}
 }}
 
 var finishedWorkerRerunAfterGC = spec{id: "finished-worker-rerun-after-gc", body: func(s *Scenario) {

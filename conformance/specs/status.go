@@ -20,7 +20,7 @@ var statusSpecs = []spec{
 	succeededJobKeepsActiveCounts, stoppedWorkersNotCounted, failedJobKeepsActiveCounts, completionTimeMissing,
 	failedWithoutCompletionTime, createdConditionMissing, noStateWhileCreationRefused, transitionTimeChurn, terminalStateNotLast,
 	podStartErrorsInvisible, startErrorInStatus, exitCodeNotShown, noStateColumn, columnsShowProgress, laterLedgerOverwritten,
-	unreadableStatusStopsOperator,
+	unreadableStatusStopsOperator, countsWipedDuringBackOff,
 }
 
 var statusFollowsPods = spec{id: "status-follows-pods", body: func(s *Scenario) {

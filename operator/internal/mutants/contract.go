@@ -263,3 +263,10 @@ var _ = mutant("makes-a-podgroup-only-once", misacting(func(in plan.Input, out *
 		out.Create = slices.DeleteFunc(out.Create, is[*podgroup.PodGroup])
 	}
 }), "deleted-podgroup-comes-back")
+
+var _ = mutant("scales-in-past-failed-pods", misacting(func(in plan.Input, out *plan.Result) {
+	out.Delete = slices.DeleteFunc(out.Delete, func(child plan.Object) bool {
+		pod, ok := child.(*corev1.Pod)
+		return ok && pod.Status.Phase == corev1.PodFailed && in.Job.Spec.ReplicaSpecs["Worker"].RestartPolicy == v1.RestartNever
+	})
+}), "table-of-resizes")

@@ -68,3 +68,15 @@ var _ = mutant("deletes-jobs-by-name", sending(func(request *http.Request, real 
 	}
 	return real.RoundTrip(request)
 }), "stale-ttl-deletes-successor")
+
+var _ = mutant("counts-nothing-while-it-backs-off", misacting(func(in plan.Input, out *plan.Result) {
+	if out.Status != nil && len(in.Pods) == 2 && len(out.Create) == 0 && out.WakeAt.Sub(in.Now) > 5*time.Second && in.Job.Status.Is(v1.Restarting) {
+		clear(out.Status.ReplicaStatuses)
+	}
+}), "counts-wiped-during-back-off")
+
+var _ = mutant("sets-no-timer-after-an-edit", misacting(func(in plan.Input, out *plan.Result) {
+	if in.Job.Generation > 1 {
+		out.WakeAt = time.Time{}
+	}
+}), "table-of-limits")

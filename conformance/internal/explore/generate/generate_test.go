@@ -61,7 +61,7 @@ func TestRandomScenariosAreValidAndRepeatable(t *testing.T) {
 			verbs[step.Verb()] = true
 		}
 	}
-	g.Expect(verbs).To(HaveLen(25), "all but wait, awaitGang and expect")
+	g.Expect(verbs).To(HaveLen(26), "all but wait, awaitGang and expect")
 	g.Expect(Random(1, 1, nil)).NotTo(Equal(Random(2, 1, nil)))
 }
 

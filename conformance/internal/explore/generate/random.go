@@ -153,6 +153,8 @@ func (a *author) writeStep() steps {
 		return steps{fill, a.writeChange(), a.writeChange(), makeRoom}
 	case n < 19:
 		return steps{setPolicy(pick(a, backoffKey, deadlineKey, ttlKey), pick[any](a, nil, int64(1), int64(hour)))}
+	case n < 20:
+		return steps{setTimeLeft(3 * time.Second)}
 	case n < 25:
 		return steps{meddle(pick(a, "", a.replica(), a.replica()))}
 	case n < 32 && a.gang != "":

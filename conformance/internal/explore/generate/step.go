@@ -67,6 +67,10 @@ func setPolicy(key string, value any) script.Step {
 	return script.Step{Edit: &script.Edit{"spec": object{"runPolicy": object{key: value}}}}
 }
 
+func setTimeLeft(d time.Duration) script.Step {
+	return script.Step{SetTimeLeft: new(script.Duration(d))}
+}
+
 func during(outage script.Step, unseen ...script.Step) steps {
 	return slices.Concat(steps{outage}, unseen, steps{*outage.Closer()})
 }

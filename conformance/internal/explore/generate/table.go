@@ -84,6 +84,9 @@ func Limits() []script.Scenario {
 	replaced := NewJob().Chief(exitCode).PS(1, exitCode).Workers(2, exitCode)
 	succeed, fail := exits(0, "worker-0"), exits(1, "worker-0")
 	nearly := restartWith(3 * time.Minute)
+	// Nothing but its timer can end a job whose limit is edited to lie a little ahead.
+	lone, soon, later := NewJob().Workers(1, never), steps{setTimeLeft(6 * time.Second)}, steps{setTimeLeft(12 * time.Second)}
+	three := workers(0, 1, 2)
 	return append(limitsOfEachRole(), []script.Scenario{
 		then(NewJob().Workers(1, onFailure).backoff(0).Clean("Running"), "no-restart-allowed", fail),
 		then(NewJob().Workers(1, exitCode).backoff(0), "no-retry-allowed", exits(137, "worker-0")),
@@ -96,6 +99,9 @@ func Limits() []script.Scenario {
 		then(restarted.backoff(math.MaxInt32), "greatest-limit", exits(1, "worker-1"), exits(0, "chief-0")),
 		then(replaced.backoff(2).Clean("Running"), "retries-add-up", exits(137, "worker-1"), Away(exits(137, "ps-0")...), exits(137, "chief-0")),
 		then(replaced.backoff(3), "retries-below-limit", exits(137, "worker-1"), Away(exits(137, "worker-1")...), exits(0, "worker-0", "chief-0")),
+		then(NewJob().Workers(3, exitCode).backoff(2), "retries-at-once", Away(exits(137, three...)...)),
+		then(NewJob().Workers(3, onFailure).backoff(2), "restarts-at-once", Away(exits(1, three...)...)),
+		then(NewJob().Workers(3, exitCode).backoff(4), "at-once-below-limit", Away(exits(137, three...)...), exits(137, "worker-1", "worker-2")),
 		then(restarted.backoff(5), "limit-lowered", exits(1, "worker-1", "ps-0"), steps{setPolicy(backoffKey, int64(1))}),
 
 		then(pair.Deadline(2).Clean("Running"), "deadline-now"),
@@ -106,6 +112,9 @@ func Limits() []script.Scenario {
 		then(NewJob().Workers(1, exitCode).Deadline(hour), "deadline-while-restarting", steps{fill}, exits(137, "worker-0"), Away(elapse(2*time.Hour))),
 		then(pair, "deadline-added-later", steps{setPolicy(deadlineKey, int64(1))}),
 		then(pair.Deadline(hour), "deadline-lowered", steps{setPolicy(deadlineKey, int64(1))}),
+		then(lone, "deadline-added-ahead", soon),
+		then(lone.Deadline(hour), "deadline-lowered-ahead", soon),
+		then(lone.Deadline(hour), "deadline-raised-a-little", soon, later),
 		then(pair.Deadline(hour), "deadline-raised", steps{setPolicy(deadlineKey, int64(3*hour))}, Away(elapse(2*time.Hour)), succeed),
 		then(pair.Deadline(hour), "deadline-after-success", succeed, Away(elapse(2*time.Hour))),
 		then(pair.Deadline(1<<32+1), "deadline-past-32-bits", Away(elapse(24*time.Hour)), succeed),
@@ -122,6 +131,9 @@ func Limits() []script.Scenario {
 		then(pair.ttl(math.MaxInt32), "greatest-ttl", succeed, Away(elapse(400*24*time.Hour))),
 		then(pair, "ttl-added-later", succeed, steps{setPolicy(ttlKey, int64(1))}),
 		then(pair.ttl(hour), "ttl-lowered", fail, steps{setPolicy(ttlKey, int64(1))}),
+		then(lone, "ttl-added-ahead", succeed, soon),
+		then(lone.ttl(hour), "ttl-lowered-ahead", fail, soon),
+		then(lone.ttl(hour), "ttl-raised-a-little", succeed, soon, later),
 		then(pair.ttl(hour), "ttl-removed", succeed, steps{setPolicy(ttlKey, nil)}, Away(elapse(2*time.Hour))),
 		then(pair, "no-ttl", succeed, Away(elapse(400*24*time.Hour))),
 	}...)
@@ -191,6 +203,7 @@ func Resizes() []script.Scenario {
 		then(job(1, never), "server-fails", exits(1, "ps-1")),
 		then(job(2, onFailure).AllWorkers(), "all-after-growing", exits(0, "worker-0"), steps{Scale(3)}, exits(0, "worker-1", "worker-2")),
 		then(job(3, onFailure).AllWorkers(), "all-after-shrinking", steps{Scale(2)}, exits(0, "worker-1", "worker-0")),
+		then(NewJob().Workers(3, never).Dynamic(), "past-the-ended", exits(1, "worker-2"), steps{Scale(2)}, exits(0, "worker-1"), steps{Scale(1)}),
 		withTwin(then(NewJob().Chief(never).Workers(1, never).Dynamic(), "to-none", steps{Scale(0)}, Away(), steps{Scale(2)}, exits(0, "chief-0"))),
 		inMesh(then(job(2, exitCode).backoff(0), "meshed", steps{Scale(1), meddle("worker-0"), Scale(2)}, exits(0, "worker-0"))),
 	}

@@ -74,7 +74,7 @@ func (s *story) runDownTimer(p *player) (shown func(*model.Job) bool, due time.T
 		return nil, due
 	}
 	if !set {
-		s.leaveOut("the job has no deadline or TTL running", s.job.Status.Finished())
+		s.leaveOut("the job has no deadline or TTL running", s.job.Status.Finished() || s.job.Leaving || s.job.Unjudged)
 		return nil, due
 	}
 	left := time.Duration(*start.TimeLeft) + 2*p.Operator().StartUp() + p.Timeouts.Quiet

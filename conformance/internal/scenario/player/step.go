@@ -65,7 +65,9 @@ func (s *story) obstacle(step script.Step) string {
 		return "the job was submitted with no such role"
 	case step.DeleteService != nil && (pod == nil || s.job.Services[pod.Replica] == ""):
 		return "there is no such Service"
-	case step.DeletePodGroup != nil && s.job.Gang == nil, step.AwaitGang != nil && (s.job.Status.Finished() || s.job.Suspend):
+	case step.SetTimeLeft != nil && timerOf(s.job).from == nil:
+		return "the job's status has no time to count from"
+	case step.DeletePodGroup != nil && s.job.Gang == nil, step.AwaitGang != nil && (s.job.Status.Finished() || s.job.Suspend || s.job.Unjudged):
 		return "the job has no PodGroup"
 	case step.DeleteService != nil || step.Replica() == "":
 	case pod == nil || pod.Leaving:
@@ -88,7 +90,7 @@ func (s *story) keyOf(role string) string {
 
 func (s *story) take(p *player, step script.Step) {
 	skip := func(why string, chosen bool) {
-		s.leaveOut(why, chosen || s.job.Leaving || s.job.Status.Finished())
+		s.leaveOut(why, chosen || s.job.Leaving || s.job.Status.Finished() || s.job.Unjudged)
 		s.next++
 	}
 	if why := s.obstacle(step); why != "" {
@@ -150,6 +152,11 @@ func (s *story) act(ctx context.Context, p *player, step script.Step) (shown fun
 		return patch(map[string]any{"spec": map[string]any{"tfReplicaSpecs": role}})
 	case step.Edit != nil:
 		return patch(*step.Edit)
+	case step.SetTimeLeft != nil:
+		timer, left := timerOf(s.job), time.Duration(*step.SetTimeLeft)
+		s.horizon = max(s.horizon, left+horizon)
+		seconds := int64((time.Since(*timer.from) + left).Seconds()) + 1
+		return patch(map[string]any{"spec": map[string]any{"runPolicy": map[string]any{timer.key: seconds}}})
 	case step.Elapse != nil:
 		revision, err := p.actions.Elapse(ctx, s.name, time.Duration(*step.Elapse))
 		return reaches(revision), err
@@ -163,6 +170,19 @@ func (s *story) act(ctx context.Context, p *player, step script.Step) (shown fun
 		s.armFault(p, *step.APIFault)
 	}
 	return nil, nil
+}
+
+// timer is the field of the run policy that limits a job now, and the time from which it counts.
+type timer struct {
+	key  string
+	from *time.Time
+}
+
+func timerOf(j *model.Job) timer {
+	if j.Status.Finished() {
+		return timer{"ttlSecondsAfterFinished", j.Status.CompletionTime}
+	}
+	return timer{"activeDeadlineSeconds", j.Status.StartTime}
 }
 
 func reaches(revision int64) func(*model.Job) bool {

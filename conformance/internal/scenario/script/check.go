@@ -35,7 +35,7 @@ var examples = map[string]string{
 	"scale": "{role: Worker, replicas: 3}", "edit": "{spec: {runPolicy: {backoffLimit: 1}}}",
 	"crashOperator": "{afterWrites: 1}", "apiFault": "{resource: pods, kind: serverError}",
 	"holdWatch": "{resource: pods, lost: true}", "releaseWatch": "{}", "meddle": "{replica: worker-0}",
-	"deletePodGroup": "{}", "awaitGang": "{phase: Unknown}",
+	"deletePodGroup": "{}", "awaitGang": "{phase: Unknown}", "setTimeLeft": "10s",
 	"wait": "2s", "elapse": "1h", "expect": "{state: Running}",
 }
 
@@ -178,6 +178,8 @@ func (c *checker) checkArguments(at []string, step Step) {
 		c.oneOf(key("phase"), step.AwaitGang.Phase, Phases)
 	case step.Wait != nil && time.Duration(*step.Wait) > longestWait:
 		c.mistake(at, "wait takes real time, and %s at most; for longer, stop the operator and use `elapse`", longestWait)
+	case step.SetTimeLeft != nil && time.Duration(*step.SetTimeLeft) > time.Minute:
+		c.mistake(at, "setTimeLeft takes a minute at most, since the run waits for it; for longer, use `edit`")
 	case step.Elapse != nil && time.Duration(*step.Elapse) > longestLapse:
 		c.mistake(at, "elapse takes ten years at most; write a shorter time")
 	case step.Expect != nil:
@@ -246,7 +248,9 @@ func (c *checker) checkExpect(at []string, expect Expect) {
 	}
 }
 
-var needTheJob = []string{"suspend", "resume", "scale", "edit", "elapse", "deleteJob", "meddle", "deletePodGroup", "awaitGang"}
+var needTheJob = []string{
+	"suspend", "resume", "scale", "edit", "setTimeLeft", "elapse", "deleteJob", "meddle", "deletePodGroup", "awaitGang",
+}
 
 // outages words each, by the verb that ends it.
 var outages = map[string]string{"startOperator": "the operator is still stopped", "releaseWatch": "a watch is still held"}

@@ -64,12 +64,14 @@ type Step struct {
 	FillCluster *Empty `json:"fillCluster,omitempty"`
 	MakeRoom    *Empty `json:"makeRoom,omitempty"`
 
-	Suspend     *Empty `json:"suspend,omitempty"`
-	Resume      *Empty `json:"resume,omitempty"`
-	Scale       *Scale `json:"scale,omitempty"`
-	Edit        *Edit  `json:"edit,omitempty"`
-	DeleteJob   *Empty `json:"deleteJob,omitempty"`
-	RecreateJob *Empty `json:"recreateJob,omitempty"`
+	Suspend *Empty `json:"suspend,omitempty"`
+	Resume  *Empty `json:"resume,omitempty"`
+	Scale   *Scale `json:"scale,omitempty"`
+	Edit    *Edit  `json:"edit,omitempty"`
+	// SetTimeLeft edits the deadline, or the TTL of a job that has finished, so that it is that far ahead.
+	SetTimeLeft *Duration `json:"setTimeLeft,omitempty"`
+	DeleteJob   *Empty    `json:"deleteJob,omitempty"`
+	RecreateJob *Empty    `json:"recreateJob,omitempty"`
 
 	StopOperator  *Empty    `json:"stopOperator,omitempty"`
 	StartOperator *Start    `json:"startOperator,omitempty"`
@@ -270,6 +272,8 @@ func (s Step) String() string {
 		words = append(words, s.AwaitGang.Phase)
 	case s.Wait != nil:
 		words = append(words, time.Duration(*s.Wait).String())
+	case s.SetTimeLeft != nil:
+		words = append(words, time.Duration(*s.SetTimeLeft).String())
 	case s.Elapse != nil:
 		words = append(words, time.Duration(*s.Elapse).String())
 	case s.StartOperator != nil && s.StartOperator.TimeLeft != nil:
