@@ -218,8 +218,8 @@ var staleTTLDeletesSuccessor = spec{id: "stale-ttl-deletes-successor", body: fun
 	job := s.Submit(loneWorker("Never"))
 	refusal.Lift()
 	// It tries again with the job in its cache, or asks the server first, or has seen the pod go and lets the matter rest.
-	asked := len(Calls{Resource: "tfjobs"}.Among(RequestsIn(s.History())))
-	job.ComesTo(0, To("be asked about", func(s Snapshot) bool { return len(Calls{Resource: "tfjobs"}.Among(RequestsIn(s.History))) > asked }))
+	asked := func(s Snapshot) int { return len(Calls{Resource: "tfjobs"}.Among(RequestsIn(s.History))) }
+	job.ComesTo(0, Have("been asked about", asked, BeNumerically(">", asked(job.Snapshot()))))
 
 	job.Consistently(Exist())
 	release()

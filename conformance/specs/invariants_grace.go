@@ -14,7 +14,7 @@ var gracePeriodCutShort = spec{id: "grace-period-cut-short", body: func(s *Scena
 	s.Use(NoProcesses())
 	s.Need(site.RequestLog)
 	start := func(name string, m Manifest) *Job { return s.Start(unhurried(m.Named(name))) }
-	havePodDeleted := Have("had a pod deleted", func(s Snapshot) []history.Object { return s.Changes(history.Pod, history.Deleted) }, Not(BeEmpty()))
+	deletedPods := func(s Snapshot) []history.Object { return s.Changes(history.Pod, history.Deleted) }
 
 	succeeded, failed := start("succeeded", pair()), start("failed", pair().Clean("All"))
 	succeeded.Replica("chief-0").Exit(0)
@@ -31,6 +31,6 @@ var gracePeriodCutShort = spec{id: "grace-period-cut-short", body: func(s *Scena
 	}
 
 	for _, job := range jobs {
-		job.Given(havePodDeleted)
+		job.Given(Have("had a pod deleted", deletedPods, Not(BeEmpty())))
 	}
 }}

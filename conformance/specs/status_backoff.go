@@ -18,8 +18,8 @@ var countsWipedDuringBackOff = spec{id: "counts-wiped-during-back-off", long: tr
 
 	for kills, took := 1, time.Duration(0); kills <= mostKills && took < 2*s.Timeouts.Quiet; kills++ {
 		job.Replica("worker-1").Exit(137)
-		killed := time.Now()
-		job.GivenPerAfter("exitcode-retry-fails-job", backOff(min(kills, 4)), BeUnfinished(), HaveIncarnations("worker-1", kills+1), HaveRunning("worker-1"))
+		killed, replaced := time.Now(), And(HaveIncarnations("worker-1", kills+1), HaveRunning("worker-1"))
+		job.GivenPerAfter("exitcode-retry-fails-job", backOff(min(kills, 4)), BeUnfinished(), replaced)
 		took = time.Since(killed)
 	}
 

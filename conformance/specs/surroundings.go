@@ -29,7 +29,7 @@ func runToTheEnd(s *Scenario, name string) {
 var renewedTokenIgnored = spec{id: "renewed-token-ignored", long: true, body: func(s *Scenario) {
 	// client-go reads the file each minute, and Kubernetes' guide suggests every five.
 	const period, periods = time.Minute, 5
-	s.Use(NoProcesses())
+	s.Use(NoProcesses(), FaultsLater())
 	staying := s.Start(pair().Named("staying"))
 	old := s.Operator().RenewToken()
 
@@ -49,7 +49,7 @@ var renewedTokenIgnored = spec{id: "renewed-token-ignored", long: true, body: fu
 }}
 
 var rolloutHarmsJobs = spec{id: "rollout-harms-jobs", body: func(s *Scenario) {
-	s.Use(NoProcesses())
+	s.Use(NoProcesses(), FaultsLater())
 	running := s.Start(pair().Named("running").BackoffLimit(0))
 	// The signal finds the operator in the middle of a request.
 	stall, release := s.Stall(Calls{Verb: Write, Resource: "pods"})

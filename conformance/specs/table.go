@@ -143,12 +143,13 @@ func (j judging) verdictOn(outcomes []player.Outcome, keep func(row int) string)
 		all = append(all, verdict{outcome: report.Unsupported, dropped: slices.Compact(slices.Sorted(slices.Values(dropped)))})
 	}
 	var remarks []string
-	if diverted > 0 {
-		remarks = append(remarks, fmt.Sprintf("in %d of the %d rows, a breach that denies nothing made a later step impossible", diverted, len(outcomes)))
+	remark := func(rows int, what string) {
+		if rows > 0 {
+			remarks = append(remarks, fmt.Sprintf("in %d of the %d rows, %s", rows, len(outcomes), what))
+		}
 	}
-	if ended > 0 {
-		remarks = append(remarks, fmt.Sprintf("in %d of the %d rows, a choice that the contract allows left out a later step", ended, len(outcomes)))
-	}
+	remark(diverted, "a breach that denies nothing made a later step impossible")
+	remark(ended, "a choice that the contract allows left out a later step")
 	pass := verdict{outcome: report.Passed, message: strings.Join(remarks, "; ")}
 	// A row that was cut short may be a consequence, so a rule that blocks outright is named first.
 	rank := func(v verdict) int {

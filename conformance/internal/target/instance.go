@@ -102,7 +102,8 @@ func (p Placement) writeKubeconfig(path, tokenFile string) error {
 
 func (i *Instance) writeAccount(p Placement) error {
 	return errors.Join(os.MkdirAll(i.account, 0o700), i.SetToken(p.Token),
-		os.WriteFile(filepath.Join(i.account, "ca.crt"), p.CA, 0o600), os.WriteFile(filepath.Join(i.account, "namespace"), []byte(p.Home), 0o600))
+		os.WriteFile(filepath.Join(i.account, "ca.crt"), p.CA, 0o600),
+		os.WriteFile(filepath.Join(i.account, "namespace"), []byte(p.Home), 0o600))
 }
 
 // SetToken replaces the token's file in one step, as a kubelet does.

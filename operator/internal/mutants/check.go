@@ -16,7 +16,8 @@ func splitFlags(args []string) (names, flags []string) {
 	return args, nil
 }
 
-// checkFaulty tries the mutants that are named, those of the requirements that are, or all. A round gives each requirement one of its mutants.
+// checkFaulty tries the mutants that are named, those of the requirements that are, or all.
+// A round gives each requirement one of its mutants.
 func checkFaulty(ctx context.Context, s suite, args []string) error {
 	requirements, flags := splitFlags(args)
 	waiting := map[string][]string{}

@@ -42,7 +42,9 @@ var _ = mutant("gives-up-creating", givingUpAfter(60, http.MethodPost), "refused
 
 var _ = mutant("gives-up-deleting", givingUpAfter(15, http.MethodDelete), "table-of-waits")
 
-var _ = mutant("forgets-results-at-restart", forgetting(func(in plan.Input) bool { return restarted() && inherited(in) }), "table-of-memories")
+var _ = mutant("forgets-results-at-restart", forgetting(func(in plan.Input) bool {
+	return restarted() && inherited(in)
+}), "table-of-memories")
 
 // relistedServices is set once Services have been listed a second time.
 var listedServices, relistedServices atomic.Bool
@@ -70,7 +72,8 @@ var _ = mutant("deletes-jobs-by-name", sending(func(request *http.Request, real 
 }), "stale-ttl-deletes-successor")
 
 var _ = mutant("counts-nothing-while-it-backs-off", misacting(func(in plan.Input, out *plan.Result) {
-	if out.Status != nil && len(in.Pods) == 2 && len(out.Create) == 0 && out.WakeAt.Sub(in.Now) > 5*time.Second && in.Job.Status.Is(v1.Restarting) {
+	waits := len(in.Pods) == 2 && len(out.Create) == 0 && out.WakeAt.Sub(in.Now) > 5*time.Second
+	if out.Status != nil && waits && in.Job.Status.Is(v1.Restarting) {
 		clear(out.Status.ReplicaStatuses)
 	}
 }), "counts-wiped-during-back-off")

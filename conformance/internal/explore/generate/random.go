@@ -27,7 +27,8 @@ type author struct {
 }
 
 var holds = []script.Hold{
-	{Resource: "pods", Lost: true}, {Resource: "tfjobs", Lost: true}, {Resource: "pods"}, {Resource: "services", Lost: true}, {Resource: "tfjobs"},
+	{Resource: "pods", Lost: true}, {Resource: "tfjobs", Lost: true}, {Resource: "services", Lost: true},
+	{Resource: "pods"}, {Resource: "tfjobs"},
 }
 
 // Random returns the scenario of that number. It depends on nothing but its arguments, and keeps to the features given.

@@ -1,7 +1,6 @@
 package generate
 
 import (
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -47,115 +46,44 @@ func Shapes() []script.Scenario {
 		then(NewJob().Workers(11, never).AllWorkers().Clean("All"), "all-eleven", exits(0, workers(0, 1, 2, 3)...),
 			Away(exits(0, workers(9, 8, 7, 6, 5, 4)...)...), exits(0, "worker-10")),
 		then(NewJob().PS(11, never).Workers(1, never).Clean("Running"), "eleven-servers", exits(0, "ps-0"), exits(2, "ps-10")),
-		then(NewJob().Workers(3, onFailure).PS(1, never).AllWorkers(), "first-comes-last", exits(0, "worker-2", "ps-0", "worker-1", "worker-0")),
+		then(NewJob().Workers(3, onFailure).PS(1, never).AllWorkers(), "first-comes-last",
+			exits(0, "worker-2", "ps-0", "worker-1", "worker-0")),
 		then(NewJob().Workers(3, never).AllWorkers().Clean("Running"), "last-one-fails", exits(0, workers(0, 1)...), exits(1, "worker-2")),
 		then(NewJob().Chief(never).Workers(2, never).AllWorkers(), "chief-comes-last", exits(0, "worker-0", "worker-1", "chief-0")),
 		then(NewJob().Chief(never).Workers(2, never).Clean("Running"), "workers-come-first", exits(0, "worker-1", "worker-0", "chief-0")),
-		then(NewJob().Workers(1, never).Role("Evaluator", 1, never).Clean("All"), "evaluator-comes-last", exits(0, "worker-0", "evaluator-0")),
+		then(NewJob().Workers(1, never).Role("Evaluator", 1, never).Clean("All"), "evaluator-comes-last",
+			exits(0, "worker-0", "evaluator-0")),
 		then(NewJob().Workers(1, never).Role("Evaluator", 1, never).Clean("Running"), "evaluator-of-failed-job", exits(126, "worker-0")),
 		then(NewJob().Workers(1, never).Role("Evaluator", 1, never), "evaluator-fails", exits(1, "evaluator-0")),
 		then(NewJob().Chief(never).Workers(2, never), "worker-fails", exits(1, "worker-1")),
-		withNeighbours(then(whole.Clean("All"), "whole", steps{deleteService("chief-0"), deleteService("ps-1"), deleteService("evaluator-1")},
+		withNeighbours(then(whole.Clean("All"), "whole",
+			steps{deleteService("chief-0"), deleteService("ps-1"), deleteService("evaluator-1")},
 			exits(130, "evaluator-1"), exits(143, "chief-0"), exits(0, "evaluator-0", "evaluator-1", "chief-0"))),
 		then(NewJob().Workers(1, never).PS(1, never), "service-lost-unseen", Away(deleteService("ps-0"))),
 		then(NewJob().Workers(2, exitCode).Clean("All"), "pending-at-the-end", steps{fill}, exits(137, "worker-1"), exits(0, "worker-0")),
 		then(NewJob().Workers(2, exitCode), "kept-in-turn", exits(137, "worker-1", "worker-1", "worker-0"), exits(127, "worker-1")),
-		then(NewJob().Role("master", 0, exitCode).Role("WORKER", 0, never).Role("Ps", 2, never).Clean("Running"), "spelling", exits(137, "master-0"), exits(0, "worker-0", "master-0")),
+		then(NewJob().Role("master", 0, exitCode).Role("WORKER", 0, never).Role("Ps", 2, never).Clean("Running"), "spelling",
+			exits(137, "master-0"), exits(0, "worker-0", "master-0")),
 		then(NewJob().Role("worker", 2, never).Role("ps", 0, never), "spelling-fails", exits(1, "ps-0")),
 		then(NewJob().Workers(2, "").PS(1, "").Rich(), "default-policy"),
 		then(NewJob().Workers(1, onFailure).PS(1, never).wilful(), "wilful", exits(0, "worker-0")),
 		then(NewJob().Chief(never).Rich().Clean("All"), "lone-chief", exits(0, "chief-0")),
-		then(NewJob().Workers(2, exitCode).PS(1, never).Clean("All").named(strings.Repeat("long-", 10)+"name"), "longest-name", exits(137, "worker-1"), exits(0, "worker-0")),
-		then(NewJob().Workers(2, exitCode).PS(1, never).Clean("Running").named("chief-0-ps-1-worker"), "roles-in-name", exits(137, "worker-1"), exits(0, "ps-0", "worker-0")),
-		withNeighbours(then(NewJob().Workers(2, never), "again-after-success", exits(0, "worker-1", "worker-0"), steps{recreate}, exits(1, "worker-1"))),
-		then(NewJob().Workers(1, exitCode).backoff(2), "again-after-retry", exits(137, "worker-0"), steps{recreate}, exits(137, "worker-0"), exits(0, "worker-0")),
+		then(NewJob().Workers(2, exitCode).PS(1, never).Clean("All").named(strings.Repeat("long-", 10)+"name"), "longest-name",
+			exits(137, "worker-1"), exits(0, "worker-0")),
+		then(NewJob().Workers(2, exitCode).PS(1, never).Clean("Running").named("chief-0-ps-1-worker"), "roles-in-name",
+			exits(137, "worker-1"), exits(0, "ps-0", "worker-0")),
+		withNeighbours(then(NewJob().Workers(2, never), "again-after-success",
+			exits(0, "worker-1", "worker-0"), steps{recreate}, exits(1, "worker-1"))),
+		then(NewJob().Workers(1, exitCode).backoff(2), "again-after-retry",
+			exits(137, "worker-0"), steps{recreate}, exits(137, "worker-0"), exits(0, "worker-0")),
 		then(NewJob().Workers(2, never), "again-unseen", exits(0, "worker-1"), Away(recreate), exits(0, "worker-0")),
-		withTwin(then(NewJob().Workers(2, exitCode).backoff(2).Clean("All").Rich(), "twins", exits(137, "worker-1"), exits(0, "worker-1", "worker-0"))),
+		withTwin(then(NewJob().Workers(2, exitCode).backoff(2).Clean("All").Rich(), "twins",
+			exits(137, "worker-1"), exits(0, "worker-1", "worker-0"))),
 		withTwin(then(NewJob().Workers(1, never).ttl(0), "twin-of-a-failure", exits(1, "worker-0"))),
-		inMesh(then(NewJob().Chief(exitCode).PS(1, onFailure).Clean("Running").Rich(), "meshed", Away(), exits(137, "chief-0"), exits(0, "chief-0"))),
+		inMesh(then(NewJob().Chief(exitCode).PS(1, onFailure).Clean("Running").Rich(), "meshed",
+			Away(), exits(137, "chief-0"), exits(0, "chief-0"))),
 		inMesh(then(NewJob().Workers(2, never), "meshed-fails", exits(0, "worker-1"), exits(1, "worker-0"))),
 	}
-}
-
-// Limits has backoffLimit, deadlines and TTLs, from both sides and across a restart of the operator.
-func Limits() []script.Scenario {
-	pair := NewJob().Workers(1, never).PS(1, never)
-	restarted := NewJob().Chief(onFailure).PS(1, always).Workers(2, onFailure)
-	replaced := NewJob().Chief(exitCode).PS(1, exitCode).Workers(2, exitCode)
-	succeed, fail := exits(0, "worker-0"), exits(1, "worker-0")
-	nearly := restartWith(3 * time.Minute)
-	// Nothing but its timer can end a job whose limit is edited to lie a little ahead.
-	lone, soon, later := NewJob().Workers(1, never), steps{setTimeLeft(6 * time.Second)}, steps{setTimeLeft(12 * time.Second)}
-	three := workers(0, 1, 2)
-	return append(limitsOfEachRole(), []script.Scenario{
-		then(NewJob().Workers(1, onFailure).backoff(0).Clean("Running"), "no-restart-allowed", fail),
-		then(NewJob().Workers(1, exitCode).backoff(0), "no-retry-allowed", exits(137, "worker-0")),
-		then(pair.backoff(0), "none-needed", succeed),
-		then(pair.backoff(5), "never-under-a-limit", fail),
-		then(restarted.backoff(3).Clean("All"), "restarts-add-up", exits(1, "worker-1", "ps-0"), Away(), exits(1, "chief-0", "worker-0")),
-		then(restarted.backoff(1), "server-restarts", exits(1, "ps-0", "ps-0")),
-		then(restarted.backoff(4), "restarts-below-limit", exits(1, "worker-1", "ps-0"), Away(), exits(1, "worker-1"), exits(0, "worker-0", "chief-0")),
-		then(restarted, "restarts-unlimited", exits(1, "worker-0", "worker-1", "ps-0", "chief-0", "worker-0", "worker-1", "ps-0", "chief-0"), exits(0, "chief-0")),
-		then(restarted.backoff(math.MaxInt32), "greatest-limit", exits(1, "worker-1"), exits(0, "chief-0")),
-		then(replaced.backoff(2).Clean("Running"), "retries-add-up", exits(137, "worker-1"), Away(exits(137, "ps-0")...), exits(137, "chief-0")),
-		then(replaced.backoff(3), "retries-below-limit", exits(137, "worker-1"), Away(exits(137, "worker-1")...), exits(0, "worker-0", "chief-0")),
-		then(NewJob().Workers(3, exitCode).backoff(2), "retries-at-once", Away(exits(137, three...)...)),
-		then(NewJob().Workers(3, onFailure).backoff(2), "restarts-at-once", Away(exits(1, three...)...)),
-		then(NewJob().Workers(3, exitCode).backoff(4), "at-once-below-limit", Away(exits(137, three...)...), exits(137, "worker-1", "worker-2")),
-		then(restarted.backoff(5), "limit-lowered", exits(1, "worker-1", "ps-0"), steps{setPolicy(backoffKey, int64(1))}),
-
-		then(pair.Deadline(2).Clean("Running"), "deadline-now"),
-		then(pair.Deadline(hour).Clean("All"), "deadline-after-restart", almost),
-		then(pair.Deadline(hour), "deadline-passed-unseen", Away(elapse(2*time.Hour))),
-		then(pair.Deadline(hour), "deadline-not-yet", nearly, succeed),
-		then(replaced.Deadline(hour), "deadline-after-retry", exits(137, "chief-0"), almost),
-		then(NewJob().Workers(1, exitCode).Deadline(hour), "deadline-while-restarting", steps{fill}, exits(137, "worker-0"), Away(elapse(2*time.Hour))),
-		then(pair, "deadline-added-later", steps{setPolicy(deadlineKey, int64(1))}),
-		then(pair.Deadline(hour), "deadline-lowered", steps{setPolicy(deadlineKey, int64(1))}),
-		then(lone, "deadline-added-ahead", soon),
-		then(lone.Deadline(hour), "deadline-lowered-ahead", soon),
-		then(lone.Deadline(hour), "deadline-raised-a-little", soon, later),
-		then(pair.Deadline(hour), "deadline-raised", steps{setPolicy(deadlineKey, int64(3*hour))}, Away(elapse(2*time.Hour)), succeed),
-		then(pair.Deadline(hour), "deadline-after-success", succeed, Away(elapse(2*time.Hour))),
-		then(pair.Deadline(1<<32+1), "deadline-past-32-bits", Away(elapse(24*time.Hour)), succeed),
-		then(pair, "no-deadline", Away(elapse(400*24*time.Hour)), succeed),
-
-		then(pair.ttl(0).Clean("Running"), "ttl-zero", fail),
-		withNeighbours(then(pair.ttl(3), "ttl-now", succeed)),
-		then(pair.ttl(2).Deadline(1).Clean("All"), "ttl-after-deadline"),
-		then(pair.ttl(hour), "ttl-after-long-run", Away(elapse(2*time.Hour)), succeed),
-		then(pair.ttl(hour).Clean("All"), "ttl-after-long-failure", Away(elapse(2*time.Hour)), fail),
-		then(pair.ttl(hour).Clean("Running"), "ttl-after-restart", succeed, almost),
-		then(pair.ttl(hour).Clean("All"), "ttl-passed-unseen", fail, Away(elapse(2*time.Hour))),
-		then(pair.ttl(hour), "ttl-not-yet", fail, nearly),
-		then(pair.ttl(math.MaxInt32), "greatest-ttl", succeed, Away(elapse(400*24*time.Hour))),
-		then(pair, "ttl-added-later", succeed, steps{setPolicy(ttlKey, int64(1))}),
-		then(pair.ttl(hour), "ttl-lowered", fail, steps{setPolicy(ttlKey, int64(1))}),
-		then(lone, "ttl-added-ahead", succeed, soon),
-		then(lone.ttl(hour), "ttl-lowered-ahead", fail, soon),
-		then(lone.ttl(hour), "ttl-raised-a-little", succeed, soon, later),
-		then(pair.ttl(hour), "ttl-removed", succeed, steps{setPolicy(ttlKey, nil)}, Away(elapse(2*time.Hour))),
-		then(pair, "no-ttl", succeed, Away(elapse(400*24*time.Hour))),
-	}...)
-}
-
-// limitsOfEachRole takes the last replica of each role from below backoffLimit to above it, and across a restart of the operator.
-func limitsOfEachRole() (rows []script.Scenario) {
-	for _, policy := range []string{onFailure, always, exitCode} {
-		for _, part := range []struct {
-			job     Job
-			replica string
-		}{
-			{NewJob().Role("Master", 1, policy), "master-0"},
-			{NewJob().Workers(2, policy), "worker-1"},
-			{NewJob().Chief(never).PS(1, policy), "ps-0"},
-			{NewJob().Chief(never).Role("Evaluator", 1, policy), "evaluator-0"},
-		} {
-			r, id := part.replica, "limit-of-"+part.replica+"-"+strings.ToLower(policy)
-			rows = append(rows, then(part.job.backoff(2), id, exits(137, r), Away(), exits(137, r, r)))
-		}
-	}
-	return rows
 }
 
 // Suspensions has jobs that are suspended more than once, under each policy and around each timer.
@@ -170,11 +98,14 @@ func Suspensions() []script.Scenario {
 	}
 	return []script.Scenario{
 		withNeighbours(then(pair, "thrice", cycle, cycle, cycle, succeed)),
-		then(NewJob().Chief(onFailure).Workers(2, exitCode).Role("Evaluator", 1, always).Clean("Running").Rich(), "every-role", cycle, exits(137, "worker-1"), cycle, exits(1, "chief-0")),
-		then(NewJob().Role("Master", 1, exitCode).Workers(2, never).Clean("All"), "with-a-finished-worker", exits(0, "worker-1"), cycle, exits(0, "master-0")),
+		then(NewJob().Chief(onFailure).Workers(2, exitCode).Role("Evaluator", 1, always).Clean("Running").Rich(), "every-role",
+			cycle, exits(137, "worker-1"), cycle, exits(1, "chief-0")),
+		then(NewJob().Role("Master", 1, exitCode).Workers(2, never).Clean("All"), "with-a-finished-worker",
+			exits(0, "worker-1"), cycle, exits(0, "master-0")),
 		then(pair.suspended().ttl(0), "from-birth", steps{resume}, cycle, exits(1, "ps-0")),
 		then(pair.suspended(), "pending-when-suspended", steps{fill, resume, suspend, makeRoom, resume}, succeed),
-		then(NewJob().Workers(1, exitCode), "restarting-when-suspended", steps{fill}, exits(137, "worker-0"), steps{suspend, makeRoom, resume}, succeed),
+		then(NewJob().Workers(1, exitCode), "restarting-when-suspended",
+			steps{fill}, exits(137, "worker-0"), steps{suspend, makeRoom, resume}, succeed),
 		then(pair, "suspended-unseen", Away(suspend), steps{resume}, succeed),
 		then(pair, "resumed-unseen", steps{suspend}, Away(resume), succeed),
 		then(pair.backoff(0), "costs-no-retry", cycle, cycle, succeed),
@@ -197,14 +128,17 @@ func Resizes() []script.Scenario {
 		then(job(1, never).Rich(), "up-and-down", steps{Scale(3), Scale(1), Scale(3)}, exits(1, "worker-2"), exits(0, "worker-0")),
 		then(job(1, onFailure), "pending-when-shrunk", steps{fill, Scale(3), Scale(2), makeRoom}, exits(0, "worker-0")),
 		then(job(3, onFailure), "resized-unseen", Away(Scale(1)), steps{Scale(2)}, exits(0, "worker-0")),
-		then(job(2, exitCode).Chief(never).Clean("All"), "under-a-chief", exits(137, "worker-1"), steps{Scale(3)}, exits(0, "worker-0", "chief-0")),
+		then(job(2, exitCode).Chief(never).Clean("All"), "under-a-chief",
+			exits(137, "worker-1"), steps{Scale(3)}, exits(0, "worker-0", "chief-0")),
 		then(job(2, never).Chief(never), "first-worker-fails", exits(1, "worker-0"), exits(0, "chief-0")),
 		then(job(1, never).Chief(never), "chief-fails", exits(1, "chief-0")),
 		then(job(1, never), "server-fails", exits(1, "ps-1")),
 		then(job(2, onFailure).AllWorkers(), "all-after-growing", exits(0, "worker-0"), steps{Scale(3)}, exits(0, "worker-1", "worker-2")),
 		then(job(3, onFailure).AllWorkers(), "all-after-shrinking", steps{Scale(2)}, exits(0, "worker-1", "worker-0")),
-		then(NewJob().Workers(3, never).Dynamic(), "past-the-ended", exits(1, "worker-2"), steps{Scale(2)}, exits(0, "worker-1"), steps{Scale(1)}),
-		withTwin(then(NewJob().Chief(never).Workers(1, never).Dynamic(), "to-none", steps{Scale(0)}, Away(), steps{Scale(2)}, exits(0, "chief-0"))),
+		then(NewJob().Workers(3, never).Dynamic(), "past-the-ended",
+			exits(1, "worker-2"), steps{Scale(2)}, exits(0, "worker-1"), steps{Scale(1)}),
+		withTwin(then(NewJob().Chief(never).Workers(1, never).Dynamic(), "to-none",
+			steps{Scale(0)}, Away(), steps{Scale(2)}, exits(0, "chief-0"))),
 		inMesh(then(job(2, exitCode).backoff(0), "meshed", steps{Scale(1), meddle("worker-0"), Scale(2)}, exits(0, "worker-0"))),
 	}
 }
@@ -218,7 +152,8 @@ func Gangs(scheduler string) []script.Scenario {
 	all := append(scenariosOf(cover(row.values)),
 		withNeighbours(then(whole.Clean("Running"), "whole", exits(137, "worker-1"), exits(1, "chief-0"))),
 		then(whole.scheduling(policy), "part-of-whole", exits(0, "evaluator-0", "chief-0")),
-		then(NewJob().Workers(11, never).scheduling(object{"minResources": object{"cpu": "1500m", "example.com/gpu": "3"}}), "eleven", exits(0, "worker-0")),
+		then(NewJob().Workers(11, never).scheduling(object{"minResources": object{"cpu": "1500m", "example.com/gpu": "3"}}), "eleven",
+			exits(0, "worker-0")),
 		then(pair.Deadline(hour), "deadline", Away(elapse(2*time.Hour))),
 		then(NewJob().Workers(2, onFailure).backoff(0), "backoff", exits(1, "worker-1")),
 		then(pair.Rich().scheduling(policy), "suspended-twice", steps{suspend, resume, suspend, resume}, exits(0, "worker-0")),

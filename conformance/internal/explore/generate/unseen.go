@@ -39,7 +39,8 @@ func Triggers() []script.Scenario {
 
 // LostGang has a job that nothing but the deletion of its PodGroup wakes, and an operator that must list again to learn of that.
 func LostGang() script.Scenario {
-	s := then(NewJob().Workers(1, never), "train", steps{awaitGang("Running"), wait(2 * time.Second)}, relisted("podgroups", deletePodGroup))
+	s := then(NewJob().Workers(1, never), "train",
+		steps{awaitGang("Running"), wait(2 * time.Second)}, relisted("podgroups", deletePodGroup))
 	s.Gang = "volcano"
 	return s
 }
@@ -53,8 +54,10 @@ func Memories() []script.Scenario {
 	return []script.Scenario{
 		then(all, "last-is-done", exits(0, "worker-2"), deletePods("worker-2"), Away(), exits(0, "worker-0", "worker-1")),
 		then(all, "first-is-done", exits(0, "worker-0"), Away(deletePods("worker-0")...), exits(0, "worker-1", "worker-2")),
-		then(all, "last-is-done-and-one-lost", exits(0, "worker-2"), Away(deletePods("worker-2", "worker-1")...), exits(0, "worker-0", "worker-1")),
-		then(all, "one-is-done-and-last-lost", exits(0, "worker-1"), Away(deletePods("worker-1", "worker-2")...), exits(0, "worker-0", "worker-2")),
+		then(all, "last-is-done-and-one-lost",
+			exits(0, "worker-2"), Away(deletePods("worker-2", "worker-1")...), exits(0, "worker-0", "worker-1")),
+		then(all, "one-is-done-and-last-lost",
+			exits(0, "worker-1"), Away(deletePods("worker-1", "worker-2")...), exits(0, "worker-0", "worker-2")),
 		then(led, "every-role-is-done", exits(0, others...), deletePods(others...), Away(), exits(0, "chief-0")),
 		then(pair, "succeeded", exits(0, "worker-1", "worker-0"), Away(deletePods("worker-0", "worker-1")...)),
 		then(pair, "failed", exits(1, "worker-1"), Away(deletePods("worker-0", "worker-1")...)),

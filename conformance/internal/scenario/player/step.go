@@ -67,7 +67,8 @@ func (s *story) obstacle(step script.Step) string {
 		return "there is no such Service"
 	case step.SetTimeLeft != nil && timerOf(s.job).from == nil:
 		return "the job's status has no time to count from"
-	case step.DeletePodGroup != nil && s.job.Gang == nil, step.AwaitGang != nil && (s.job.Status.Finished() || s.job.Suspend || s.job.Unjudged):
+	case step.DeletePodGroup != nil && s.job.Gang == nil,
+		step.AwaitGang != nil && (s.job.Status.Finished() || s.job.Suspend || s.job.Unjudged):
 		return "the job has no PodGroup"
 	case step.DeleteService != nil || step.Replica() == "":
 	case pod == nil || pod.Leaving:
