@@ -81,7 +81,9 @@ var kueueUngatedPodReplaced = spec{id: "kueue-ungated-pod-replaced", body: func(
 
 	job.Ungate()
 
-	job.Eventually(BeRunning(), HaveRunningPods(2), HaveActive(2), HaveIncarnations("worker-0", 1), HaveIncarnations("worker-1", 1))
+	firstPodsRun := And(HaveRunningPods(2), HaveIncarnations("worker-0", 1), HaveIncarnations("worker-1", 1))
+	job.Eventually(BeRunning(), HaveActive(2), firstPodsRun)
+	job.Consistently(firstPodsRun)
 }}
 
 var kueueCannotFindPods = spec{id: "kueue-cannot-find-pods", body: func(s *Scenario) {
