@@ -126,7 +126,7 @@ type verdict struct {
 func (j judging) verdictOn(outcomes []player.Outcome, keep func(row int) string) verdict {
 	var all []verdict
 	var dropped []string
-	diverted, ended := 0, 0
+	var diverted, ended []string
 	for i, outcome := range outcomes {
 		file := ""
 		if len(outcome.Breaches) > 0 || troubleOf(outcome) != "" {
@@ -134,18 +134,18 @@ func (j judging) verdictOn(outcomes []player.Outcome, keep func(row int) string)
 		}
 		all, dropped = append(all, j.verdictsOfRow(outcome, file)...), append(dropped, outcome.Dropped...)
 		if outcome.Waived != "" && len(outcome.Notes) > 0 {
-			diverted++
+			diverted = append(diverted, strings.Join(outcome.Jobs, " and ")+" breaks "+outcome.Waived)
 		} else if len(outcome.Notes) > 0 {
-			ended++
+			ended = append(ended, strings.Join(outcome.Jobs, " and "))
 		}
 	}
 	if len(dropped) > 0 {
 		all = append(all, verdict{outcome: report.Unsupported, dropped: slices.Compact(slices.Sorted(slices.Values(dropped)))})
 	}
 	var remarks []string
-	remark := func(rows int, what string) {
-		if rows > 0 {
-			remarks = append(remarks, fmt.Sprintf("in %d of the %d rows, %s", rows, len(outcomes), what))
+	remark := func(rows []string, what string) {
+		if len(rows) > 0 {
+			remarks = append(remarks, fmt.Sprintf("in %d of the %d rows, %s (the first: %s)", len(rows), len(outcomes), what, rows[0]))
 		}
 	}
 	remark(diverted, "a breach that denies nothing made a later step impossible")

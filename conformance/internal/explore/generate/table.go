@@ -136,7 +136,7 @@ func Resizes() []script.Scenario {
 		then(job(2, onFailure).AllWorkers(), "all-after-growing", exits(0, "worker-0"), steps{Scale(3)}, exits(0, "worker-1", "worker-2")),
 		then(job(3, onFailure).AllWorkers(), "all-after-shrinking", steps{Scale(2)}, exits(0, "worker-1", "worker-0")),
 		then(NewJob().Workers(3, never).Dynamic(), "past-the-ended",
-			exits(1, "worker-2"), steps{Scale(2)}, exits(0, "worker-1"), steps{Scale(1)}),
+			exits(1, "worker-2"), steps{Scale(2)}, exits(0, "worker-1"), steps{Scale(1), Scale(3)}),
 		withTwin(then(NewJob().Chief(never).Workers(1, never).Dynamic(), "to-none",
 			steps{Scale(0)}, Away(), steps{Scale(2)}, exits(0, "chief-0"))),
 		inMesh(then(job(2, exitCode).backoff(0), "meshed", steps{Scale(1), meddle("worker-0"), Scale(2)}, exits(0, "worker-0"))),

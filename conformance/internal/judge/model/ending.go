@@ -72,7 +72,7 @@ func (j *Job) everyReplicaRuns(reading Reading) fault {
 	}
 	for _, r := range j.Replicas() {
 		switch p := j.latest[r]; {
-		case p == nil, j.awaitsOnlyItsPods(p):
+		case p == nil, j.awaitsOnlyItsPods(p), p.wasScaledAway():
 			return j.blameMissingPod(r)
 		case p.End == Unended, p.Leaving && !p.Gone:
 		case p.End == Succeeded, p.End == Failed && p.fate() == permanent:

@@ -254,6 +254,8 @@ func TestWhatAnOperatorOwes(t *testing.T) {
 			func(t *tale) { t.wait(600); t.suspend(true); t.suspend(false) }, lawful},
 		{"the removal of a worker beyond a lost one", spec("3worker=Never", dynamic),
 			func(t *tale) { t.drain("worker-1", 143); t.scale(1) }, "scale-in-past-a-gap-wedges-job"},
+		{"a pod for an index that comes back, though it had finished", spec("2worker=Never", dynamic),
+			func(t *tale) { t.exit("worker-1", 0); t.scale(1); t.remove("worker-1"); t.scale(2) }, "scaling-spares-survivors"},
 		{"the removal of a worker", spec("2worker=Never", dynamic), func(t *tale) { t.scale(1) }, "scaling-spares-survivors"},
 		{"no pod while another finds no room", spec(pair), func(t *tale) {
 			t.actions.NoRoom = true

@@ -91,6 +91,9 @@ func (p *Pod) isOver() bool { return p.Phase == "Succeeded" || p.Phase == "Faile
 // isEvident holds for a result that the operator has seen or can still see, and that nothing has made void.
 func (p *Pod) isEvident() bool { return p.excuse == noExcuse && (p.counted || !p.removed) }
 
+// wasScaledAway holds once the operator has removed the pod for a resize. An index that comes back is a new worker, as in batch/v1.
+func (p *Pod) wasScaledAway() bool { return p.excuse == resize && p.Gone && !p.removed }
+
 func (p *Pod) exitedZero() bool { return p.code != nil && *p.code == 0 }
 
 func (p *Pod) String() string {
