@@ -171,7 +171,7 @@ func (u *usage) tick(namespace string, s *sampler) {
 		s.mu.Lock()
 		pause := time.Until(s.dueAt)
 		if len(s.tracks) == 0 {
-			pause = max(pause, usualWindow) // A round asks by itself, and there is no series to keep whole.
+			pause = max(pause, rounding) // A round may find the first sample at any time, and the next must not be missed.
 		}
 		s.mu.Unlock()
 		select {
@@ -190,7 +190,10 @@ func (u *usage) tick(namespace string, s *sampler) {
 			return
 		}
 		s.mu.Lock()
-		s.refresh(u.ctx, u.source, namespace)
+		// With no series to keep whole, it is enough that a round asks by itself.
+		if len(s.tracks) > 0 || time.Since(s.dueAt) >= usualWindow {
+			s.refresh(u.ctx, u.source, namespace)
+		}
 		s.mu.Unlock()
 	}
 }

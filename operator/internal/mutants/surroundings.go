@@ -34,7 +34,7 @@ var _ = mutant("takes-local-time-for-utc", misreading(func(in *plan.Input) {
 
 // It takes a request that its own shutdown has cancelled for one that failed, and clears up after it.
 var _ = mutant("clears-up-as-it-stops", app.Hooks{Transport: func(real http.RoundTripper) http.RoundTripper {
-	stopping, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM) //nolint:govet // It lasts as long as the process.
+	stopping, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM) // It lasts as long as the process.
 	return roundTripper(func(request *http.Request) (*http.Response, error) {
 		response, err := real.RoundTrip(request)
 		if err != nil && stopping.Err() != nil && request.Method == http.MethodPost && strings.HasSuffix(request.URL.Path, "/pods") {
