@@ -71,6 +71,8 @@ func (b *browser) must(err error) {
 type answer struct {
 	TargetID, SessionID string
 	Result              struct{ Value string }
+	CurrentIndex        int
+	Entries             []struct{ ID int }
 	ExceptionDetails    json.RawMessage
 	refusal             json.RawMessage
 }
@@ -140,6 +142,13 @@ func (b *browser) open(page string) {
 	b.t.Helper()
 	b.call("Page.navigate", `{"url": %q}`, "file://"+page)
 	b.expect(`location.href + " " + document.readyState`, "file://"+page+" complete")
+}
+
+// back is the browser's button. A script could not press it: the page may be gone before it answers.
+func (b *browser) back() {
+	b.t.Helper()
+	visited := b.call("Page.getNavigationHistory", `{}`)
+	b.call("Page.navigateToHistoryEntry", `{"entryId": %d}`, visited.Entries[visited.CurrentIndex-1].ID)
 }
 
 // click goes to whatever is on top in the middle of an element.

@@ -98,7 +98,7 @@ func TestAReaderUsesThePage(t *testing.T) {
 		b.filter("drain")
 		b.click("nav [value=passed]")
 		b.open(elsewhere)
-		b.eval("history.back()")
+		b.back()
 		b.expect(`$("nav [type=search]").value + " " + `+shown, "drain drain-fails-job")
 	})
 	b.t = t
