@@ -271,17 +271,17 @@ var _ = mutant("scales-in-past-failed-pods", misacting(func(in plan.Input, out *
 	})
 }), "table-of-resizes")
 
-// finishedIndexes holds the names of the pods that have been seen to succeed.
+// finishedIndexes holds, by job UID and pod name, the pods that have been seen to succeed.
 var finishedIndexes sync.Map
 
 var _ = mutant("remembers-results-past-a-scale-in", misacting(func(in plan.Input, out *plan.Result) {
 	for _, pod := range in.Pods {
 		if pod.Status.Phase == corev1.PodSucceeded {
-			finishedIndexes.Store(pod.Name, true)
+			finishedIndexes.Store(string(in.Job.UID)+pod.Name, true)
 		}
 	}
 	out.Create = slices.DeleteFunc(out.Create, func(child plan.Object) bool {
-		_, finished := finishedIndexes.Load(child.GetName())
+		_, finished := finishedIndexes.Load(string(in.Job.UID) + child.GetName())
 		return finished && is[*corev1.Pod](child)
 	})
 }), "table-of-resizes")
