@@ -124,7 +124,7 @@ func besideHuge(ctx context.Context, r *rig) (figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	posting, _, err := r.probeDuring(ctx, func(ctx context.Context, b batch) (time.Duration, error) { return r.launchBare(ctx, b, nil) })
+	posting, _, err := r.probeDuring(ctx, r.postChildren)
 	return figures{
 		{"Launch alone", milliseconds, alone},
 		{"Launch while the operator starts it", milliseconds, starting},

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,7 +18,11 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-const connections = 8
+// A user sends a few requests at once, and the bare client as many as our operator can.
+const userRequests, bareRequests = 8, 64
+
+// onlyMetadata asks for the reply that costs the server least.
+const onlyMetadata = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
 var tfJobs = schema.GroupVersionResource{Group: "kubeflow.org", Version: "v1", Resource: "tfjobs"}
 
@@ -26,16 +31,28 @@ type writer struct{ core typedcorev1.CoreV1Interface }
 
 func newWriter(config *rest.Config) (writer, error) {
 	config = rest.CopyConfig(config)
-	// HTTP/2 would put all requests on one connection.
-	config.NextProtos, config.ContentType = []string{"http/1.1"}, runtime.ContentTypeProtobuf
-	core, err := typedcorev1.NewForConfig(config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	secure, err := rest.TLSConfigFor(config)
+	if err != nil {
+		return writer{}, err
+	}
+	// HTTP/1.1 costs both sides less than HTTP/2, but client-go's own transport keeps only 25 connections open.
+	transport, err := rest.HTTPWrappersForConfig(config, &http.Transport{TLSClientConfig: secure, MaxIdleConnsPerHost: bareRequests})
+	if err != nil {
+		return writer{}, err
+	}
+	core, err := typedcorev1.NewForConfigAndClient(config, &http.Client{Transport: transport})
 	return writer{core}, err
 }
 
-// each keeps every connection busy until all items are done.
+// each goes through the items at a user's pace.
 func each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+	return inParallel(ctx, userRequests, items, do)
+}
+
+func inParallel[T any](ctx context.Context, limit int, items []T, do func(context.Context, T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(connections)
+	group.SetLimit(limit)
 	for _, item := range items {
 		group.Go(func() error { return do(ctx, item) })
 	}
@@ -57,7 +74,7 @@ func (w writer) createNamespace(ctx context.Context, name string) error {
 }
 
 func onJobs(request *rest.Request, namespace string) *rest.Request {
-	return request.AbsPath("/apis", tfJobs.Group, tfJobs.Version).Namespace(namespace).Resource(tfJobs.Resource).SetHeader("Accept", runtime.ContentTypeJSON)
+	return request.AbsPath("/apis", tfJobs.Group, tfJobs.Version).Namespace(namespace).Resource(tfJobs.Resource).SetHeader("Accept", onlyMetadata)
 }
 
 func (w writer) submit(ctx context.Context, j job) error {
@@ -88,7 +105,7 @@ func (w writer) writeSuccess(ctx context.Context, j job) error {
 	return onJobs(w.core.RESTClient().Patch(types.MergePatchType), j.namespace).Name(j.name).SubResource("status").Body(patch).Do(ctx).Error()
 }
 
-// child is an object for the bare client to post.
+// child is an object for the bare client to post and delete.
 type child struct {
 	resource string
 	object   object
@@ -98,14 +115,8 @@ func (w writer) post(ctx context.Context, c child) error {
 	return w.core.RESTClient().Post().Namespace(c.object.GetNamespace()).Resource(c.resource).Body(c.object).Do(ctx).Error()
 }
 
-// remove deletes a replica's pod and Service.
-func (w writer) remove(ctx context.Context, r replica) error {
-	for _, resource := range childResources {
-		if err := w.core.RESTClient().Delete().Namespace(r.job.namespace).Resource(resource).Name(r.name()).Do(ctx).Error(); err != nil {
-			return err
-		}
-	}
-	return nil
+func (w writer) remove(ctx context.Context, c child) error {
+	return w.core.RESTClient().Delete().Namespace(c.object.GetNamespace()).Resource(c.resource).Name(c.object.GetName()).Do(ctx).Error()
 }
 
 // prepareChildren builds the pods and Services of jobs that share a namespace. A ConfigMap stands in as their owner.

@@ -44,11 +44,7 @@ func throughput(count, size int) func(context.Context, *rig) (figures, error) {
 			return nil, err
 		}
 		defer twin.close()
-		bare, err := r.launchBare(ctx, twin, twin.jobs)
-		if err != nil {
-			return nil, err
-		}
-		bareFinish, err := r.finishBare(ctx, twin)
+		bare, bareFinish, err := r.playBare(ctx, twin)
 		if err != nil {
 			return nil, err
 		}
@@ -83,23 +79,6 @@ func (r *rig) launch(ctx context.Context, b batch) (time.Duration, error) {
 	return end.Sub(start), err
 }
 
-// launchBare times the posting of the batch's children, after that of jobs which no operator may serve.
-func (r *rig) launchBare(ctx context.Context, b batch, jobs []job) (time.Duration, error) {
-	children, err := r.prepareChildren(ctx, b.jobs)
-	if err != nil {
-		return 0, err
-	}
-	start := time.Now()
-	if err := each(ctx, jobs, r.submit); err != nil {
-		return 0, err
-	}
-	if err := each(ctx, children, r.post); err != nil {
-		return 0, err
-	}
-	end, err := b.awaitCreated(ctx, b.total)
-	return end.Sub(start), err
-}
-
 // run is not timed.
 func (r *rig) run(ctx context.Context, b batch) error {
 	if err := r.verifyPods(ctx, b.jobs); err != nil {
@@ -127,19 +106,4 @@ func (r *rig) finish(ctx context.Context, b batch) (time.Duration, error) {
 		return 0, err
 	}
 	return end.Sub(start), r.awaitCondition(ctx, b.jobs, "Succeeded")
-}
-
-// finishBare times the chiefs' exits, one status for each job, and the deletion of the children, with no operator.
-func (r *rig) finishBare(ctx context.Context, b batch) (time.Duration, error) {
-	replicas := replicasOf(b.jobs...)
-	if err := cmp.Or(each(ctx, replicas, r.start), pause(ctx, quietWindow)); err != nil {
-		return 0, err
-	}
-	b.mayDelete()
-	start := time.Now()
-	if err := cmp.Or(each(ctx, b.jobs, r.exitChief), each(ctx, b.jobs, r.writeSuccess), each(ctx, replicas, r.remove)); err != nil {
-		return 0, err
-	}
-	end, err := b.awaitDeleted(ctx)
-	return end.Sub(start), err
 }
