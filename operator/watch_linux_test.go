@@ -3,6 +3,7 @@ package operator_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -63,6 +64,30 @@ func TestAnotherWriterOfTheStatusIsReported(t *testing.T) {
 		patch := client.RawPatch(types.MergePatchType, []byte(`{"status":{"replicaStatuses":{"Worker":{"selector":"theirs"}}}}`))
 		return l.eventReasons(), l.admin.Status().Patch(t.Context(), job, patch, client.FieldOwner("manager"))
 	}).Should(ContainElement("AnotherOperator"))
+}
+
+func TestExitOnAKubeletsSignalIsNoSuccess(t *testing.T) {
+	l := newLab(t)
+	first := l.startOperator()
+	l.create(l.newJob("j"))
+	l.await("j", v1.Running)
+	first.stop()
+	chief := &corev1.Pod{}
+	l.Expect(l.admin.Get(t.Context(), l.key("j-chief-0"), chief)).To(Succeed())
+	nextSecond := chief.Status.ContainerStatuses[0].State.Running.StartedAt.Add(time.Second)
+	l.Eventually(time.Now).Should(BeTemporally(">", nextSecond))
+
+	l.create(&corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: l.namespace, Name: "kill"}, Reason: "Killing", LastTimestamp: metav1.Now(),
+		InvolvedObject: corev1.ObjectReference{
+			Kind: "Pod", Namespace: l.namespace, Name: chief.Name, UID: chief.UID, FieldPath: "spec.containers{tensorflow}",
+		},
+	})
+	l.finish(chief.Name, 0)
+	l.startOperator()
+
+	l.await("j", v1.Failed)
+	l.Expect(l.status("j").Condition(v1.Failed).Message).To(ContainSubstring("The kubelet stopped tensorflow"))
 }
 
 func TestForeignHolderOfTheLeaseIsReported(t *testing.T) {

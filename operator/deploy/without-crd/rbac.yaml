@@ -24,6 +24,10 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
+  # Optional: tells an exit 0 on a kubelet's SIGTERM from a success, where the pod shows nothing.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, watch]
   # Optional: tells a lost node from a pod that was left unready after a short outage.
   - apiGroups: [""]
     resources: [nodes]

@@ -58,6 +58,7 @@ type reconciler struct {
 	memories memories
 	nodes    *nodes
 	around   *surroundings
+	kills    kills
 	activity *activity.Monitor
 	line     *line
 	turns    turnstiles
@@ -128,10 +129,13 @@ func (r *reconciler) watchSurroundings(ctx context.Context, mgr manager.Manager)
 	if err == nil && r.around.namespaces != nil {
 		err = mgr.Add(r.around.namespaces)
 	}
+	if err == nil {
+		r.kills, err = newKills(r.Options)
+	}
 	if err != nil {
 		return err
 	}
-	return mgr.Add(r.around.quotas)
+	return errors.Join(mgr.Add(r.around.quotas), mgr.Add(r.kills))
 }
 
 // Reconcile returns only the errors that somebody should hear of, since they are logged and counted.
@@ -166,6 +170,12 @@ func (r *reconciler) pass(ctx context.Context, key client.ObjectKey, m *memory) 
 		return time.Time{}, err
 	}
 	result := r.Planner(in)
+	if result.RollCall != nil {
+		if in.MuteNode = r.activity.MuteNode(ctx, *result.RollCall); in.MuteNode != "" {
+			in.Now = time.Now()
+			result = r.Planner(in)
+		}
+	}
 	r.activity.Ask(key, result.Questions)
 	if result.Status != nil && !result.CanWait {
 		if found, err := m.findAny(ctx, r.live, in.Job, result.Missing); err != nil {
@@ -216,7 +226,8 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey, m *memory) 
 	}
 	in.Nodes, in.Findings = r.nodes.of(ctx, in.Pods), r.activity.Findings(key)
 	in.Unchangeable, in.BehindHolder = m.stillUnchangeable(children), r.line.behindHolder(key)
-	in.Gone, in.Now = m.lastSeen, time.Now()
+	in.Gone, in.Killed = m.lastSeen, r.kills.of(ctx, in.Pods)
+	in.Now = time.Now()
 	if m.refusal != nil {
 		in.Refusal = &m.refusal.Cause
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"strings"
-	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,45 +12,19 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/metadata/metadatainformer"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
 
-// optionalWatch follows the metadata of a resource that the operator may lack the right to read. It goes on asking, seldom.
-type optionalWatch struct {
-	toolscache.SharedIndexInformer
-	forbidden atomic.Bool
-}
-
-func newOptionalWatch(api metadata.Interface, resource, namespace, without string) (*optionalWatch, error) {
-	w := &optionalWatch{SharedIndexInformer: metadatainformer.NewFilteredMetadataInformer(api, corev1.SchemeGroupVersion.WithResource(resource),
-		namespace, 0, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}, nil).Informer()}
-	if err := w.SetTransform(func(item any) (any, error) {
+func watchMetadata(api metadata.Interface, resource, namespace, without string) (*optionalWatch, error) {
+	informer := metadatainformer.NewFilteredMetadataInformer(api, corev1.SchemeGroupVersion.WithResource(resource),
+		namespace, 0, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}, nil).Informer()
+	return newOptionalWatch(informer, resource, without, func(item any) {
 		if o, ok := item.(*metav1.PartialObjectMetadata); ok {
 			o.ManagedFields, o.Labels, o.Annotations = nil, nil, OptionsOf(o)
 		}
-		return item, nil
-	}); err != nil {
-		return nil, err
-	}
-	return w, w.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *toolscache.Reflector, err error) {
-		if !apierrors.IsForbidden(err) {
-			toolscache.DefaultWatchErrorHandler(ctx, r, err)
-		} else if !w.forbidden.Swap(true) {
-			log.FromContext(ctx).Info("The operator may not watch "+resource+", so "+without, "cause", err.Error())
-		}
 	})
 }
-
-// Start implements manager.Runnable.
-func (w *optionalWatch) Start(ctx context.Context) error {
-	w.RunWithContext(ctx)
-	return nil
-}
-
-// NeedLeaderElection lets a standby fill this cache too.
-func (*optionalWatch) NeedLeaderElection() bool { return false }
 
 // OptionsOf returns those of an object's annotations that are ours, or nil.
 func OptionsOf(o metav1.Object) (options map[string]string) {
@@ -76,11 +49,11 @@ type surroundings struct {
 // newSurroundings calls changed with each namespace whose options change.
 func newSurroundings(options Options, changed func(namespace string)) (s *surroundings, err error) {
 	s = &surroundings{api: options.Metadata}
-	s.quotas, err = newOptionalWatch(s.api, "resourcequotas", options.Namespace, "the jobs of each namespace create their pods in turn")
+	s.quotas, err = watchMetadata(s.api, "resourcequotas", options.Namespace, "the jobs of each namespace create their pods in turn")
 	if err != nil || options.Namespace != "" {
 		return s, err
 	}
-	if s.namespaces, err = newOptionalWatch(s.api, "namespaces", "", "their annotations have no effect"); err != nil {
+	if s.namespaces, err = watchMetadata(s.api, "namespaces", "", "their annotations have no effect"); err != nil {
 		return nil, err
 	}
 	compare := func(before map[string]string, item any) {

@@ -33,6 +33,7 @@ type step struct {
 // All that it asks on the way gets the ledger by value, and changes nothing.
 func advance(v *view, status *v1.Status, before ledger) step {
 	l := before.rewound(v).withPods(v).withCrashes(v)
+	l.Mute = muteNode{}
 	all := observe(v, l)
 	l = l.withReplicas(v, all).withDisruption(v, all)
 	lost := l.newLosses(v, before, all)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // stop is what a pod shows of having been ended with no deletion: by its kubelet, or with its node.
@@ -30,13 +31,42 @@ func stopOf(pod *corev1.Pod) (s stop) {
 		s.at = mark.LastTransitionTime.Time
 	}
 	pressed := strings.HasPrefix(mark.Message, "The node was low on resource") || strings.HasPrefix(mark.Message, "The node had condition")
-	s.own = !rejected(pod) && (pressed || reason == "Evicted" || reason == "DeadlineExceeded")
+	s.own = !rejected(pod) && (pressed || mark.Message == killedMessage || reason == "Evicted" || reason == "DeadlineExceeded")
 	s.byNode = s.own || rejected(pod) || slices.Contains(nodeReasons, reason) ||
 		mark.Reason == corev1.PodReasonTerminationByKubelet || mark.Reason == "DeletionByPodGC" ||
-		vanished(mainExit(pod)) && !initFailed(pod) ||
+		vanished(mainExit(pod)) && !initFailed(pod) || wentDownWithHost(pod) ||
 		// A pod that would be restarted after exit 0 cannot succeed by itself.
 		pod.Status.Phase == corev1.PodSucceeded && restartsAfter(pod, 0)
 	return s
+}
+
+// wentDownWithHost reports an exit that only a new kubelet told of, after the control plane had missed the old one.
+// A host that shuts down sends SIGTERM to everything, and the kubelet that starts with it again keeps the date on Ready.
+func wentDownWithHost(pod *corev1.Pod) bool {
+	exit, ready, containers := mainExit(pod), podCondition(pod, corev1.PodReady), podCondition(pod, corev1.ContainersReady)
+	missedAt := ready.LastTransitionTime.Time
+	return exit != nil && ready.Status == corev1.ConditionFalse && containers.Status == corev1.ConditionFalse &&
+		!exit.FinishedAt.IsZero() && exit.FinishedAt.Time.Before(missedAt) && containers.LastTransitionTime.Sub(missedAt) > time.Second
+}
+
+const killedMessage = "The kubelet stopped tensorflow, as it does for a storage limit or a failed probe, so exit code 0 is no success."
+
+// withKill gives the mark of an eviction to a pod that exited 0 when its kubelet stopped it, and of which only an event says so.
+// It waits for the last phase, which may bring marks that tell more. All the times are by the node's clock.
+func withKill(pod *corev1.Pod, killedAt time.Time) *corev1.Pod {
+	exit := mainExit(pod)
+	if !over(pod) || deleting(pod) || exit == nil || exit.ExitCode != 0 || disrupted(pod) {
+		return pod
+	}
+	if !killedAt.After(exit.StartedAt.Time) || killedAt.After(exit.FinishedAt.Time) {
+		return pod
+	}
+	marked := *pod
+	marked.Status.Conditions = slices.Concat([]corev1.PodCondition{{
+		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(killedAt),
+		Reason: corev1.PodReasonTerminationByKubelet, Message: killedMessage,
+	}}, pod.Status.Conditions)
+	return &marked
 }
 
 // rejected reports a pod that its kubelet has turned away.

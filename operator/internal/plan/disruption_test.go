@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
@@ -73,6 +74,36 @@ func TestStops(t *testing.T) {
 		{"and neither a deadline nor a suspension comes between", given(chief, runPolicy(`"activeDeadlineSeconds":1`)), steps(
 			noPhase, wait(5*time.Second), suspend, podStatus("chief-0", `{"phase":"Succeeded"}`), is("Succeeded Chief=0/1/0 | chief-0"))},
 		{"but not for ever", given(chief, skew(time.Hour)), steps(noPhase, wait(5*time.Minute), is("Running Chief=1/0/0 | chief-0*2"))},
+	})
+}
+
+func TestStopsWithNoMark(t *testing.T) {
+	const pod = "chief-0"
+	killed := func(w *world) { w.killed[w.pod(pod).UID] = w.now.Add(w.skew) }
+	// A kubelet that starts anew keeps the date that the control plane gave Ready.
+	reported := func(w *world) {
+		w.change(w.pod(pod), func(p *corev1.Pod) {
+			p.Status.Conditions[1] = corev1.PodCondition{Type: corev1.ContainersReady, Status: "False", LastTransitionTime: metav1.NewTime(w.now)}
+		})
+	}
+	retried, later := role("Chief", 1, "OnFailure"), skip(time.Minute)
+	tell(t, []story{
+		{"a kubelet's event makes exit 0 a failure", given(retried, skew(time.Hour)), steps(
+			later, together(killed, exit(pod, 0)), is("Running Chief=1/0/0 | chief-0*2"), says("after 1 restart(s)"))},
+		{"which Never does not retry", given(chief), steps(
+			later, together(killed, exit(pod, 0)), is("Failed Chief=0/0/1 | chief-0"), says("The kubelet stopped tensorflow"))},
+		{"unless it is of an earlier run", given(retried), steps(
+			later, killed, crashed(pod, 1, time.Minute), later, exit(pod, 0), is("Succeeded Chief=0/1/0 | chief-0"))},
+		{"or came after the exit", given(chief), steps(later, together(exit(pod, 0), later, killed), is("Succeeded Chief=0/1/0 | chief-0"))},
+		{"or the pod has a mark", given(chief), steps(later, together(killed, shutDown(pod, 0)), is("Running Chief=1/0/0 | chief-0*2"))},
+		{"which comes with the last phase", given(chief), steps(
+			later, together(killed, exit(pod, 0), podStatus(pod, `{"phase":"Running"}`)), shutDown(pod, 0), is("Running Chief=1/0/0 | chief-0*2"))},
+		{"an exit just before its node went down is no result", given(chief), steps(
+			together(exit(pod, 0), later, markUnready(pod), later, reported), is("Running Chief=1/0/0 | chief-0*2"), says("1 lost node"))},
+		{"one during an outage is", given(chief), steps(
+			together(markUnready(pod), later, exit(pod, 0), later, reported), is("Succeeded Chief=0/1/0 | chief-0"))},
+		{"and so is one that is only reported late", given(chief), steps(
+			together(exit(pod, 0), later, markUnready(pod), reported), is("Succeeded Chief=0/1/0 | chief-0"))},
 	})
 }
 

@@ -61,7 +61,7 @@ func (l ledger) rewound(v *view) ledger {
 	l.RetryAt = min(l.RetryAt, instantOf(v.Now.Add(l.delay(v))))
 	for _, at := range []*instant{
 		&l.LeaderDoneAt, &l.WorkersDoneAt, &l.MemberFailedAt, &l.RevivedAt, &l.Upset.At, &l.Disruption.EndedAt, &l.Elastic.ChangedAt,
-		&l.Attempts.DownSince, &l.Attempts.UpAt,
+		&l.Attempts.DownSince, &l.Attempts.UpAt, &l.Mute.Since,
 	} {
 		*at = min(*at, now)
 	}

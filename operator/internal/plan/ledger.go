@@ -57,6 +57,8 @@ type ledger struct {
 	// Upset is the latest member to be replaced alone, which its peers may yet die of.
 	Upset      upset      `json:"upset,omitzero"`
 	Disruption disruption `json:"disruption,omitzero"`
+	// Mute is set while a verdict waits for news of a node.
+	Mute muteNode `json:"mute,omitzero"`
 	// RevivedAt is when the job was last restarted because it had stalled.
 	RevivedAt instant `json:"revivedAt,omitempty"`
 

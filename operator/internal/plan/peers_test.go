@@ -61,6 +61,28 @@ func TestPeersOfAStoppedPod(t *testing.T) {
 	}...))
 }
 
+func TestPeersOfANodeThatIsNotYetMissed(t *testing.T) {
+	mute := func(w *world) { w.mute.Insert("j-worker-1") }
+	echo, noticed := together(mute, exit("worker-0", 1)), together(skip(50*time.Second), loseNode("worker-1"))
+	tell(t, []story{
+		{"the verdict waits, and the peer runs again", given(workers(2, "")), steps(
+			echo, says("Waiting (PeerGrace)"), says("node j-worker-1 does not answer"), omits("Failed"),
+			noticed, is("Running Worker=2/0/0 | worker-0*2 worker-1"), omits("restarts"), omits("PeerGrace"))},
+		{"so does that of a limit", given(workers(2, "ExitCode"), runPolicy(`"backoffLimit":0`)), steps(
+			mute, exit("worker-0", 134), noticed, is("Running Worker=2/0/0 | worker-0*2 worker-1"))},
+		{"also on restarts in place", given(workers(2, "OnFailure"), runPolicy(`"backoffLimit":1`)), steps(
+			mute, crashed("worker-0", 1, time.Hour), noticed, wait(time.Hour), omits("Failed ("))},
+		{"but only for peer-grace", given(workers(2, "")), steps(
+			echo, wait(59*time.Second), omits("Failed"), wait(time.Second), says("Failed (TFJobFailed)"), events("TFJobFailed", 1))},
+		{"and anew for a later failure", given(workers(2, "")), steps(
+			echo, noticed, wait(time.Hour), exit("worker-0", 1), omits("Failed ("), wait(time.Minute), says("Failed ("))},
+		{"nothing waits if the nodes answer", given(workers(2, "")), steps(exit("worker-0", 1), says("Failed ("))},
+		{"or for a kill, which is no echo", given(workers(2, "")), steps(mute, exit("worker-0", 137), says("Failed ("))},
+		{"or for an evaluator", given(workers(2, ""), evaluator), steps(mute, exit("evaluator-0", 1), says("Failed ("))},
+		{"or twice in a group", given(workers(2, ""), annotate("restart-scope", "Group")), steps(echo, wait(time.Minute), says("Failed ("))},
+	})
+}
+
 func TestRestartsThatDoNotCount(t *testing.T) {
 	two := runPolicy(`"backoffLimit":2`)
 	restartsAll := template("Worker",

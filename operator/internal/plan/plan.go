@@ -54,6 +54,10 @@ type Input struct {
 
 	// Nodes holds, by name, what is known of the nodes of the pods that look Silent. It lacks those that cannot be read.
 	Nodes map[string]Node
+	// MuteNode is the node that has just failed a RollCall.
+	MuteNode string
+	// Killed holds, by pod, when a kubelet last began to stop the tensorflow container, as its events tell. It may lack any.
+	Killed map[types.UID]time.Time
 
 	// Refusal is why the API server turned down the latest attempt to create a child.
 	Refusal *Cause
@@ -88,7 +92,9 @@ type Result struct {
 	// Missing names pods that Status takes for lost. One may only have lost the label by which it is
 	// watched, so the caller looks them up first, and plans again if it finds any.
 	Missing []string
-	Events  []Event
+	// RollCall comes with a failure that a lost node may have caused. The caller makes it first, and plans again if a node is mute.
+	RollCall *RollCall
+	Events   []Event
 	// Restarted is why Status begins a restart, if it does.
 	Restarted RestartCause
 	Filing    *Filing
@@ -198,6 +204,9 @@ func run(v *view, d *draft, stored ledger) {
 	}
 
 	s := advance(v, &d.status, stored)
+	if awaitNode(v, d, stored, s) {
+		return
+	}
 	d.store(s.ledger)
 	fileAttempts(v, d, s.ledger.Attempts)
 	d.Missing, d.GivesWay = s.missing, s.gaveWay

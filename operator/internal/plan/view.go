@@ -44,9 +44,12 @@ func newView(in Input) *view {
 	slices.SortFunc(v.pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	v.summary = storedPage[summaryPage](v, summaryKey)
 	v.podAt = make(map[slot]*corev1.Pod, len(v.pods))
-	for _, pod := range v.pods {
+	for i, pod := range v.pods {
+		if killedAt, killed := in.Killed[pod.UID]; killed {
+			v.pods[i] = withKill(pod, killedAt)
+		}
 		if at, ok := v.slotOf(pod); ok {
-			v.podAt[at] = pod
+			v.podAt[at] = v.pods[i]
 		}
 	}
 	return v

@@ -53,6 +53,9 @@ type world struct {
 	refusesAttempts bool
 	// gone is what the watch has shown of the pods that went.
 	gone map[string]*corev1.Pod
+	// killed holds the kubelet's events, and mute the nodes that do not answer.
+	killed map[types.UID]time.Time
+	mute   sets.Set[string]
 }
 
 type option func(*world)
@@ -65,6 +68,8 @@ func newWorld(t fataler, options ...option) *world {
 		created:  map[string]int{},
 		nodes:    map[string]plan.Node{},
 		atWork:   map[string]string{},
+		killed:   map[types.UID]time.Time{},
+		mute:     sets.New[string](),
 		observer: observer{computing: map[string]bool{}, chatty: map[string]bool{}},
 		job: &v1.TFJob{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "j", UID: "job", Annotations: map[string]string{}},
@@ -115,7 +120,7 @@ func (w *world) pod(short string) *corev1.Pod {
 }
 
 func (w *world) input(job *v1.TFJob, objects map[string]plan.Object) plan.Input {
-	in := plan.Input{Config: w.config, Now: w.now, Job: job, Nodes: w.nodes, Gone: w.gone}
+	in := plan.Input{Config: w.config, Now: w.now, Job: job, Nodes: w.nodes, Gone: w.gone, Killed: w.killed}
 	in.Findings, in.Unchangeable, in.BehindHolder = w.findings(), w.unchangeable, w.behindHolder
 	for _, key := range slices.Sorted(maps.Keys(objects)) {
 		switch o := objects[key].(type) {
@@ -239,13 +244,26 @@ func idle(r plan.Result) bool {
 	return r.Status == nil && !r.ChangesChildren() && !r.DeleteJob && len(r.Events) == 0
 }
 
+// plan calls the roll, as the controller does.
+func (w *world) plan() plan.Result {
+	in := w.current()
+	result := plan.Plan(in)
+	if call := result.RollCall; call != nil {
+		if at := slices.IndexFunc(call.Peers, func(p *corev1.Pod) bool { return w.mute.Has(p.Spec.NodeName) }); at >= 0 {
+			in.MuteNode = call.Peers[at].Spec.NodeName
+			return plan.Plan(in)
+		}
+	}
+	return result
+}
+
 // settle runs the planner and the kubelet until neither has anything to do, and returns the next wake-up.
 func (w *world) settle() time.Time {
 	w.t.Helper()
 	for range 100 {
 		busy := !w.manual && w.kubelet()
 		w.look(w.now)
-		result := plan.Plan(w.current())
+		result := w.plan()
 		if w.hear(w.now, result.Questions); idle(result) && !busy && (result.Filing == nil || w.refusesAttempts) {
 			return w.nextLook(result.WakeAt)
 		}
@@ -322,9 +340,11 @@ func (w *world) runs(container string) corev1.ContainerStatus {
 // terminate ends the tensorflow container, and with it the pod unless a sidecar stays.
 func (w *world) terminate(pod *corev1.Pod, code int32, sidecar ...string) {
 	w.report(pod, func(p *corev1.Pod) {
-		p.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "tensorflow", State: corev1.ContainerState{
-			Terminated: &corev1.ContainerStateTerminated{ExitCode: code, FinishedAt: metav1.NewTime(w.now.Add(w.skew))},
-		}}}
+		exit := &corev1.ContainerStateTerminated{ExitCode: code, FinishedAt: metav1.NewTime(w.now.Add(w.skew))}
+		if before := p.Status.ContainerStatuses; len(before) > 0 && before[0].State.Running != nil {
+			exit.StartedAt = before[0].State.Running.StartedAt
+		}
+		p.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "tensorflow", State: corev1.ContainerState{Terminated: exit}}}
 		switch {
 		case len(sidecar) > 0:
 			p.Status.ContainerStatuses = append(p.Status.ContainerStatuses, w.runs(sidecar[0]))
