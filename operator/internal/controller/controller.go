@@ -63,6 +63,7 @@ type reconciler struct {
 	line     *line
 	turns    turnstiles
 	rivals   *rivals
+	echoes   echoes
 	// queue is set before the first pass, and so never in a standby.
 	queue   atomic.Pointer[requestQueue]
 	retries workqueue.TypedRateLimiter[client.ObjectKey]
@@ -78,6 +79,7 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 		live:    mgr.GetAPIReader(),
 		nodes:   newNodes(options),
 		rivals:  &rivals{options.Recorder, cache.NewExpiring()},
+		echoes:  echoes{cache.NewExpiring()},
 		retries: workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](minRetry, maxRetry),
 	}
 	r.line = newLine(
@@ -189,6 +191,8 @@ func (r *reconciler) pass(ctx context.Context, key client.ObjectKey, m *memory) 
 		m.countsDue = time.Time{}
 	} else if m.countsDue = earliest(m.countsDue, in.Now.Add(r.rivals.delay(in.Job))); in.Now.Before(m.countsDue) {
 		return earliest(result.WakeAt, m.countsDue), nil
+	} else if large(in.Job) {
+		r.echoes.expect(in.Job, result.Status)
 	}
 	wake, err = r.apply(ctx, key, in, result, m)
 	if dyingNamespace(err) {

@@ -80,8 +80,11 @@ func (r *rivals) count(job *v1.TFJob) int {
 
 // delay is how long a change of counts alone may wait.
 func (r *rivals) delay(job *v1.TFJob) time.Duration {
-	if r.count(job) >= rivalWrites {
+	switch {
+	case r.count(job) >= rivalWrites:
 		return contestedDelay
+	case large(job):
+		return 0 // Its news has been gathered already.
 	}
 	return countsDelay
 }

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/workqueue"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
@@ -25,19 +23,13 @@ import (
 
 type requestQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-const (
-	// A pass costs as much as its job has pods, so a large job's news is gathered for a time that grows with it too.
-	largeJob         = 100
-	gatherPerReplica = 200 * time.Microsecond
-)
-
 // watch has a pass follow each change to a job or a child.
 func (r *reconciler) watch(ctx context.Context, mgr manager.Manager, b *builder.Builder) error {
 	noteJobs := predicate.NewPredicateFuncs(func(job client.Object) bool {
 		r.memories.sawCached(client.ObjectKeyFromObject(job), job)
 		return true
 	})
-	b.For(&v1.TFJob{}, builder.WithPredicates(countTransitions(), r.rivals.watch(), noteJobs))
+	b.For(&v1.TFJob{}, builder.WithPredicates(countTransitions(), r.rivals.watch(), noteJobs, r.echoes.filter()))
 	b.Watches(&v1.TFJob{}, handler.Funcs{CreateFunc: hastenUnstarted})
 
 	kinds := []client.Object{&corev1.Pod{}, &corev1.Service{}, &corev1.ConfigMap{}}
@@ -68,19 +60,21 @@ func hastenUnstarted(_ context.Context, e event.CreateEvent, q requestQueue) {
 // childCreated skips the first list, since every job has a pass then. Only a finalizer needs one for a job that has gone.
 func (r *reconciler) childCreated(ctx context.Context, e event.CreateEvent, q requestQueue) {
 	if !e.IsInInitialList || slices.Contains(e.Object.GetFinalizers(), v1.ResultFinalizer) {
-		r.childChanged(ctx, e.Object, q)
+		r.note(e.Object)
+		r.enqueue(ctx, e.Object, false, q)
 	}
 }
 
 func (r *reconciler) childUpdated(ctx context.Context, e event.UpdateEvent, q requestQueue) {
 	if !slices.Equal(JobsOf(e.ObjectOld), JobsOf(e.ObjectNew)) {
-		r.enqueue(ctx, e.ObjectOld, q)
+		r.enqueue(ctx, e.ObjectOld, false, q)
 	}
-	if before, isPod := e.ObjectOld.(*corev1.Pod); isPod && samePod(before, e.ObjectNew.(*corev1.Pod)) {
-		r.note(e.ObjectNew)
-		return
+	r.note(e.ObjectNew)
+	if before, isPod := e.ObjectOld.(*corev1.Pod); !isPod {
+		r.enqueue(ctx, e.ObjectNew, false, q)
+	} else if after := e.ObjectNew.(*corev1.Pod); !samePod(before, after) {
+		r.enqueue(ctx, after, comingUp(before, after), q)
 	}
-	r.childChanged(ctx, e.ObjectNew, q)
 }
 
 // samePod reports a change to nothing that the cache keeps, such as an annotation or an address.
@@ -88,11 +82,6 @@ func samePod(before, after *corev1.Pod) bool {
 	other := *after
 	other.ResourceVersion = before.ResourceVersion
 	return reflect.DeepEqual(before, &other)
-}
-
-func (r *reconciler) childChanged(ctx context.Context, child client.Object, q requestQueue) {
-	r.note(child)
-	r.enqueue(ctx, child, q)
 }
 
 func (r *reconciler) note(child client.Object) {
@@ -105,18 +94,13 @@ func (r *reconciler) childDeleted(ctx context.Context, e event.DeleteEvent, q re
 	for _, key := range JobsOf(e.Object) {
 		r.memories.sawDeletion(key, e.Object)
 	}
-	r.enqueue(ctx, e.Object, q)
+	r.enqueue(ctx, e.Object, false, q)
 }
 
-func (r *reconciler) enqueue(ctx context.Context, child client.Object, q requestQueue) {
+func (r *reconciler) enqueue(ctx context.Context, child client.Object, routine bool, q requestQueue) {
 	for _, key := range JobsOf(child) {
 		var job v1.TFJob
-		size := 0
-		if r.client.Get(ctx, key, &job) == nil {
-			for _, role := range job.Spec.ReplicaSpecs {
-				size += int(ptr.Deref(role.Replicas, 1))
-			}
-		}
-		q.AddAfter(reconcile.Request{NamespacedName: key}, time.Duration(min(size, v1.MaxReplicas)-largeJob)*gatherPerReplica)
+		_ = r.client.Get(ctx, key, &job) // One that is gone has no replicas.
+		q.AddAfter(reconcile.Request{NamespacedName: key}, gatherTime(&job, routine))
 	}
 }

@@ -31,17 +31,14 @@ func adoptions(v *view) (updates []Update) {
 	}
 
 	strangers := map[string]bool{}
-	for _, pod := range v.Pods {
-		if v.owns(pod) {
-			continue
-		}
+	for _, pod := range v.foreignPods {
 		if role, wanted := roleOf(pod); wanted && orphan(pod) && runsProgramOf(v, pod, role) {
 			adopt(pod)
 		} else {
 			strangers[pod.Name] = true
 		}
 	}
-	for _, service := range v.Services {
+	for _, service := range v.foreignServices {
 		if orphan(service) && !strangers[service.Name] {
 			if _, wanted := roleOf(service); wanted {
 				adopt(service)

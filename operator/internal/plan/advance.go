@@ -236,7 +236,7 @@ func (l ledger) draining(v *view, scope drainScope) ledger {
 
 // drained ends a drain once its last pod has gone.
 func (l ledger) drained(v *view) ledger {
-	if !slices.ContainsFunc(v.pods, func(pod *corev1.Pod) bool { return l.drains(v, pod) }) {
+	if l.Draining == drainNone || !slices.ContainsFunc(v.pods, func(pod *corev1.Pod) bool { return l.drains(v, pod) }) {
 		l.Draining, l.Charged = drainNone, false
 	}
 	return l

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,30 +14,31 @@ import (
 
 // removeUnwanted deletes the pods that are to be replaced or have no slot, and Services with no slot.
 func removeUnwanted(v *view, d *draft, l ledger, all replicas) {
-	states := make(map[slot]state, len(all))
-	for _, r := range all {
-		if states[r.slot] = r.state; outdated(v, l, r) {
-			states[r.slot] = retiring
-		}
+	roles := map[v1.Role]replicas{}
+	for _, role := range v1.Roles {
+		roles[role] = all.in(role)
 	}
 	for _, pod := range v.pods {
 		at, isReplica := v.slotOf(pod)
-		state, needed := states[at]
-		switch {
+		role := roles[at.role]
+		switch needed := isReplica && at.index < len(role); {
 		case !isReplica && l.Draining != drainAll:
 		case !needed && stillLeaving(v, l, at, pod):
-		case !needed, state == retiring:
+		case !needed, role[at.index].state == retiring, outdated(v, l, role[at.index]):
 			evict(v, d, l, pod)
 			if (needed || l.Draining.covers(at.role)) && pinned(v, pod) && d.obstacle == nil {
-				d.obstacle = &Cause{"PodHeldByFinalizer", fmt.Sprintf("Pod %s must be replaced, but is held by %s.", pod.Name, strings.Join(pod.Finalizers, ", "))}
+				holders := strings.Join(pod.Finalizers, ", ")
+				d.obstacle = &Cause{"PodHeldByFinalizer", fmt.Sprintf("Pod %s must be replaced, but is held by %s.", pod.Name, holders)}
 			}
 		}
 	}
 	for _, service := range v.services {
 		at, isReplica := v.slotOf(service)
+		if !isReplica || at.index < len(roles[at.role]) {
+			continue
+		}
 		// A leaver stays reachable for as long as it runs.
-		pod := v.podAt[at]
-		if _, needed := states[at]; isReplica && !needed && (pod == nil || !stillLeaving(v, l, at, pod)) {
+		if pod := v.podAt[at]; pod == nil || !stillLeaving(v, l, at, pod) {
 			d.delete(service)
 		}
 	}
@@ -64,38 +66,35 @@ func createMissing(v *view, d *draft, l ledger, all replicas) {
 	if !admitted {
 		return
 	}
-	pods, services := byName(v.Pods), byName(v.Services)
+	services, foreignServices, foreignPods := bySlot(v, v.services), bySlot(v, v.foreignServices), bySlot(v, v.foreignPods)
 	builder := podBuilder{view: v, ledger: l}
 	for _, r := range all {
-		name := v.nameOf(r.slot)
 		room := len(d.Create) < batchSize
 
-		if service, exists := services[name]; exists {
-			claim(v, d, "Service", service, r.slot)
+		if service := services[r.slot]; service != nil {
+			relabel(v, d, service, r.slot)
+		} else if other := foreignServices[r.slot]; other != nil {
+			d.obstacle = cmp.Or(d.obstacle, nameTaken("Service", other))
 		} else if room {
 			d.Create = append(d.Create, newService(v, r.slot))
 		}
 
 		held := l.Draining.covers(r.role) || r.role == v1.Worker && v.spec.Elastic && !canJoin
-		if pod, exists := pods[name]; exists {
-			claim(v, d, "Pod", pod, r.slot)
+		if r.pod != nil {
+			relabel(v, d, r.pod, r.slot)
+		} else if other := foreignPods[r.slot]; other != nil {
+			d.obstacle = cmp.Or(d.obstacle, nameTaken("Pod", other))
 		} else if room && r.state == absent && !held && !l.delays(v, r.slot) {
 			d.Create = append(d.Create, builder.build(r.slot))
 		}
 	}
 }
 
-// claim deals with an object that already has a child's name. One of ours that lacks our labels, as
-// those of Kubeflow before v1.4 do, gets them so that it can be watched.
-func claim(v *view, d *draft, kind string, child Object, at slot) {
-	if !v.owns(child) {
-		if d.obstacle == nil {
-			d.obstacle = nameTaken(kind, child)
-		}
-		return
-	}
+// relabel gives our labels to a child that lacks them, as those of Kubeflow before v1.4 do, so that it can be watched.
+func relabel(v *view, d *draft, child Object, at slot) {
 	// A pod with our finalizer may get its one update of this pass from there.
-	if child.GetLabels()[v1.LabelOperator] != v1.ControllerName && (!deleting(child) || !slices.Contains(child.GetFinalizers(), v1.ResultFinalizer)) {
+	released := deleting(child) && slices.Contains(child.GetFinalizers(), v1.ResultFinalizer)
+	if child.GetLabels()[v1.LabelOperator] != v1.ControllerName && !released {
 		labels := map[string]string{}
 		maps.Copy(labels, child.GetLabels())
 		maps.Copy(labels, replicaLabels(v, at))
@@ -111,12 +110,4 @@ func nameTaken(kind string, o Object) *Cause {
 		text += " An earlier job left it, and it is adopted only if that one had the same replicas and program."
 	}
 	return &Cause{"NameTaken", text}
-}
-
-func byName[T Object](objects []T) map[string]T {
-	named := make(map[string]T, len(objects))
-	for _, o := range objects {
-		named[o.GetName()] = o
-	}
-	return named
 }

@@ -81,25 +81,30 @@ func (v *view) asked() []Question {
 	return slices.SortedFunc(maps.Values(v.questions), func(a, b Question) int { return cmp.Compare(a.Topic, b.Topic) })
 }
 
+func runOf(pod *corev1.Pod, c *corev1.ContainerStatus) Container {
+	return Container{pod.Name, pod.UID, c.Name, c.RestartCount}
+}
+
 // runsOf reports false unless each of the containers runs now.
 func runsOf(pod *corev1.Pod, statuses ...*corev1.ContainerStatus) (runs []Container, ok bool) {
 	for _, c := range statuses {
 		if c == nil || c.State.Running == nil {
 			return nil, false
 		}
-		runs = append(runs, Container{pod.Name, pod.UID, c.Name, c.RestartCount})
+		runs = append(runs, runOf(pod, c))
 	}
 	return runs, len(runs) > 0
 }
 
 // mainRuns is runsOf for the tensorflow containers of replicas that have pods.
 func mainRuns(rs replicas) (runs []Container, ok bool) {
+	runs = make([]Container, 0, len(rs))
 	for _, r := range rs {
-		run, ok := runsOf(r.pod, mainStatus(r.pod))
-		if !ok {
+		main := mainStatus(r.pod)
+		if main == nil || main.State.Running == nil {
 			return nil, false
 		}
-		runs = append(runs, run...)
+		runs = append(runs, runOf(r.pod, main))
 	}
 	return runs, len(runs) > 0
 }

@@ -42,12 +42,11 @@ func (l ledger) withExits(v *view) ledger {
 		}
 	}
 	for _, pod := range v.pods {
-		at, _ := v.slotOf(pod)
 		exit := mainExit(pod)
 		if _, noted := exits[pod.Name]; noted || exit == nil || over(pod) || !sidecarRuns(pod) || deleting(pod) || disrupted(pod) {
 			continue
 		}
-		if len(exits) < maxListed && at.index < wanted(v, l, at.role) && l.recalled(v, at).state == absent {
+		if at, _ := v.slotOf(pod); len(exits) < maxListed && at.index < wanted(v, l, at.role) && l.recalled(v, at).state == absent {
 			exits[pod.Name] = exitRecord{Pod: shortUID(pod), Code: exit.ExitCode, At: instantOf(v.Now)}
 		}
 	}

@@ -36,8 +36,12 @@ func computing(r replica) bool { return r.state == running && !r.finishing }
 // stallOf asks about the servers too, since a chief waits in silence while they write a checkpoint.
 func stallOf(v *view, l ledger, all replicas) stall {
 	members := all.members()
-	runs, ok := mainRuns(members.where(computing))
-	if !ok || v.spec.Suspend || !members.every(up) || members.some(func(r replica) bool { return computing(r) && silent(v, r.pod) }) {
+	if v.spec.Suspend || !members.every(up) {
+		return stall{}
+	}
+	busy := members.where(computing)
+	runs, ok := mainRuns(busy)
+	if !ok || busy.some(func(r replica) bool { return silent(v, r.pod) }) {
 		return stall{}
 	}
 	s := stall{possible: true, afterTraining: l.WorkersDoneAt != 0, grace: ptr.Deref(v.spec.StallGrace, v.spec.IdleGrace)}

@@ -76,8 +76,7 @@ func judge(v *view, status *v1.Status, l ledger, all replicas, restartedInPlace 
 // unreplaceable returns a pod that stands in the way of a retry. One that the cluster stopped only blocks the job.
 func unreplaceable(v *view, l ledger) *corev1.Pod {
 	for _, pod := range v.pods {
-		at, _ := v.slotOf(pod)
-		retried := slices.Contains(l.Counted, shortUID(pod)) && !slices.Contains(l.Excused, shortUID(pod)) || l.Charged && l.Draining.covers(at.role)
+		retried := slices.Contains(l.Counted, shortUID(pod)) && !slices.Contains(l.Excused, shortUID(pod)) || l.Charged && l.drains(v, pod)
 		if retried && v.valid() && !v.spec.Suspend && pinned(v, pod) {
 			return pod
 		}

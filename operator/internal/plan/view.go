@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -20,6 +19,9 @@ type view struct {
 	pods     []*corev1.Pod
 	services []*corev1.Service
 	podAt    map[slot]*corev1.Pod
+	// The foreign ones have no controller, or another.
+	foreignPods     []*corev1.Pod
+	foreignServices []*corev1.Service
 	// summary is that of the stored attempts.
 	summary summaryPage
 
@@ -34,29 +36,39 @@ type slot struct {
 }
 
 func newView(in Input) *view {
-	v := &view{
-		Input:    in,
-		clock:    clock{now: in.Now},
-		spec:     v1.Resolve(in.Job, in.Config.Defaults),
-		pods:     controlled(in.Job, in.Pods),
-		services: controlled(in.Job, in.Services),
-	}
-	slices.SortFunc(v.pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
-	v.summary = storedPage[summaryPage](v, summaryKey)
-	v.podAt = make(map[slot]*corev1.Pod, len(v.pods))
+	v := &view{Input: in, clock: clock{now: in.Now}, spec: v1.Resolve(in.Job, in.Config.Defaults)}
+	v.pods, v.foreignPods = byOwner(v, in.Pods)
+	v.services, v.foreignServices = byOwner(v, in.Services)
+	slices.SortFunc(v.pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
 	for i, pod := range v.pods {
 		if killedAt, killed := in.Killed[pod.UID]; killed {
 			v.pods[i] = withKill(pod, killedAt)
 		}
-		if at, ok := v.slotOf(pod); ok {
-			v.podAt[at] = v.pods[i]
-		}
 	}
+	v.podAt, v.summary = bySlot(v, v.pods), storedPage[summaryPage](v, summaryKey)
 	return v
 }
 
-func controlled[T Object](job *v1.TFJob, objects []T) []T {
-	return slices.DeleteFunc(slices.Clone(objects), func(o T) bool { return !metav1.IsControlledBy(o, job) })
+func byOwner[T Object](v *view, objects []T) (own, foreign []T) {
+	own = make([]T, 0, len(objects))
+	for _, o := range objects {
+		if v.owns(o) {
+			own = append(own, o)
+		} else {
+			foreign = append(foreign, o)
+		}
+	}
+	return own, foreign
+}
+
+func bySlot[T Object](v *view, objects []T) map[slot]T {
+	placed := make(map[slot]T, len(objects))
+	for _, o := range objects {
+		if at, ok := v.slotOf(o); ok {
+			placed[at] = o
+		}
+	}
+	return placed
 }
 
 func (v *view) slotOf(child Object) (slot, bool) {

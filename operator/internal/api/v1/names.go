@@ -44,11 +44,13 @@ func ReplicaName(job string, role Role, index int) string {
 
 // ParseReplicaName is the inverse of ReplicaName. Names have outlasted every change of labels.
 func ParseReplicaName(job, name string) (role Role, index int, ok bool) {
-	rest, ours := strings.CutPrefix(name, job+"-")
+	rest, ours := strings.CutPrefix(name, job)
+	rest, parted := strings.CutPrefix(rest, "-")
 	key, digits, _ := strings.Cut(rest, "-")
 	role, known := ParseRole(key)
 	index, err := strconv.Atoi(digits)
-	return role, index, ours && known && err == nil && index >= 0 && strconv.Itoa(index) == digits
+	// A number with a sign or a leading zero is no index.
+	return role, index, ours && parted && known && err == nil && (digits == "0" || digits[0] > '0')
 }
 
 // RestartPolicy says which failures of a replica are retried.
