@@ -20,6 +20,8 @@ const (
 	// A job that asks for an answer sooner than usual pays less for a read, down to a thirtieth, or it could not get that answer.
 	fullPrice = 30
 	usualSpan = 10 * time.Minute
+	// parallelReads bounds the reads of all inquiries.
+	parallelReads = 8
 )
 
 // priceOf is what one read takes from the allowance.

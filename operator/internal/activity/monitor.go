@@ -14,11 +14,6 @@ import (
 	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
 )
 
-const (
-	// parallelReads bounds all reads of logs.
-	parallelReads = 8
-)
-
 // Monitor keeps an inquiry going for each open question.
 type Monitor struct {
 	ctx   context.Context

@@ -45,7 +45,9 @@ var errNoTimestamp = errors.New("the log has no timestamps")
 func (a API) LastLine(ctx context.Context, namespace string, c plan.Container) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	options := corev1.PodLogOptions{Container: c.Name, Timestamps: true, TailLines: new(int64(1)), LimitBytes: new(int64(len(time.RFC3339Nano) + 1))}
+	options := corev1.PodLogOptions{
+		Container: c.Name, Timestamps: true, TailLines: new(int64(1)), LimitBytes: new(int64(len(time.RFC3339Nano) + 1)),
+	}
 	text, err := a.Core.Pods(namespace).GetLogs(c.Pod, &options).MaxRetries(0).Do(ctx).Raw()
 	if err != nil || len(text) == 0 {
 		return "", err

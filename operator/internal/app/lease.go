@@ -49,7 +49,9 @@ func newLease(config *rest.Config, home, name string, recorder record.EventRecor
 	if err != nil {
 		return nil, err
 	}
-	identity := resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID()) + "_" + controller.FieldManager, EventRecorder: recorder}
+	identity := resourcelock.ResourceLockConfig{
+		Identity: host + "_" + string(uuid.NewUUID()) + "_" + controller.FieldManager, EventRecorder: recorder,
+	}
 	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, home, name, identity, config, renewDeadline)
 	return &lease{Interface: lock}, err
 }
@@ -66,7 +68,8 @@ func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 	}
 	if foreignLease.Set(1); l.reported != held.HolderIdentity {
 		l.reported = held.HolderIdentity
-		log.Log.Error(nil, "Another operator holds the Lease, so this one serves no job. Stop it, or give one of the two another --leader-election-id.",
+		log.Log.Error(nil,
+			"Another operator holds the Lease, so this one serves no job. Stop it, or give one of the two another --leader-election-id.",
 			"lease", l.Describe(), "holder", held.HolderIdentity)
 		l.RecordEvent("serves no job, since another operator holds this Lease: " + held.HolderIdentity)
 	}

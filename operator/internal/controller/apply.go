@@ -20,18 +20,19 @@ import (
 )
 
 // apply stores the decision before it acts on it, and returns when there may be more to do.
-func (r *reconciler) apply(ctx context.Context, key client.ObjectKey, in plan.Input, result plan.Result, m *memory) (wake time.Time, err error) {
+func (r *reconciler) apply(ctx context.Context, key client.ObjectKey, in plan.Input, result plan.Result, m *memory) (time.Time, error) {
 	job := in.Job
 	if result.Status != nil {
-		if job, err = r.writeStatus(ctx, job, result.Status); err != nil {
+		stored, err := r.writeStatus(ctx, job, result.Status)
+		if err != nil {
 			return time.Time{}, err
 		}
-		m.job, m.countsDue = job, time.Time{}
+		job, m.job, m.countsDue = stored, stored, time.Time{}
 	}
 
 	more := false
 	defer func() { r.turns.leave(key, more) }()
-	wake = r.ration(ctx, key, in, &result, m)
+	wake := r.ration(ctx, key, in, &result, m)
 	if result.Filing == nil {
 		m.filing = filingPause{}
 	} else if in.Now.Before(m.filing.until) {

@@ -28,7 +28,9 @@ type Cache struct {
 
 const byJob = "job"
 
-func (c *Cache) newInformer(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, given toolscache.Indexers) toolscache.SharedIndexInformer {
+func (c *Cache) newInformer(
+	source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, given toolscache.Indexers,
+) toolscache.SharedIndexInformer {
 	source = inPages(toolscache.ToListerWatcherWithContext(source))
 	if _, isJob := kind.(*v1.TFJob); isJob {
 		return toolscache.NewSharedIndexInformer(source, kind, resync, given)
@@ -88,8 +90,9 @@ func (c *Cache) childrenOf(job client.ObjectKey) ([]client.Object, error) {
 // Options keeps unrelated pods out of memory, and of the others all but what the planner reads.
 func (c *Cache) Options(namespace string) cache.Options {
 	ours := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{v1.LabelOperator: v1.ControllerName})}
+	children := map[client.Object]cache.ByObject{&corev1.Pod{}: ours, &corev1.Service{}: ours, &corev1.ConfigMap{}: ours}
 	options := cache.Options{
-		ByObject:                     map[client.Object]cache.ByObject{&corev1.Pod{}: ours, &corev1.Service{}: ours, &corev1.ConfigMap{}: ours},
+		ByObject:                     children,
 		DefaultUnsafeDisableDeepCopy: new(true),
 		NewInformer:                  c.newInformer,
 		DefaultTransform: func(item any) (any, error) {
@@ -177,7 +180,9 @@ func trimSpec(pod *corev1.Pod) corev1.PodSpec {
 
 func trimContainers(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
 	for i, s := range statuses {
-		statuses[i] = corev1.ContainerStatus{Name: s.Name, State: s.State, LastTerminationState: s.LastTerminationState, RestartCount: s.RestartCount}
+		statuses[i] = corev1.ContainerStatus{
+			Name: s.Name, State: s.State, LastTerminationState: s.LastTerminationState, RestartCount: s.RestartCount,
+		}
 	}
 	return statuses
 }

@@ -13,8 +13,10 @@ import (
 
 var (
 	jobsByState = prometheus.NewDesc("tfjoblab_jobs", "Jobs by lifecycle state.", []string{"job_namespace", "state"}, nil)
-	jobsBlocked = prometheus.NewDesc("tfjoblab_jobs_blocked", "Jobs that lack a running pod, by the reason.", []string{"job_namespace", "reason"}, nil)
-	jobsStalled = prometheus.NewDesc("tfjoblab_jobs_stalled", "Jobs that run and do not end, by the reason.", []string{"job_namespace", "reason"}, nil)
+	jobsBlocked = prometheus.NewDesc("tfjoblab_jobs_blocked", "Jobs that lack a running pod, by the reason.",
+		[]string{"job_namespace", "reason"}, nil)
+	jobsStalled = prometheus.NewDesc("tfjoblab_jobs_stalled", "Jobs that run and do not end, by the reason.",
+		[]string{"job_namespace", "reason"}, nil)
 )
 
 // census counts the cached jobs at each scrape, so a series goes with its last job.

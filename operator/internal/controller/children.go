@@ -143,7 +143,9 @@ func (r *reconciler) send(ctx context.Context, w *write) error {
 	case *corev1.Service:
 		return r.Core.Services(o.Namespace).Delete(ctx, o.Name, options)
 	}
-	return r.client.Delete(ctx, blank(w.object), &client.DeleteOptions{Preconditions: options.Preconditions, GracePeriodSeconds: options.GracePeriodSeconds})
+	return r.client.Delete(ctx, blank(w.object), &client.DeleteOptions{
+		Preconditions: options.Preconditions, GracePeriodSeconds: options.GracePeriodSeconds,
+	})
 }
 
 // remember notes what the replies have taught us.

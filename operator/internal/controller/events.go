@@ -62,7 +62,8 @@ func (r *reconciler) announce(job *v1.TFJob, writes []*write, atWork map[string]
 				}
 			}
 			if len(names) > 0 {
-				kinds, parts = append(kinds, kind), append(parts, fmt.Sprintf("%s %s: %s", pastTense[verb], strings.ToLower(kind), listNames(names)))
+				kinds = append(kinds, kind)
+				parts = append(parts, fmt.Sprintf("%s %s: %s", pastTense[verb], strings.ToLower(kind), listNames(names)))
 			}
 		}
 		if len(kinds) > 0 {

@@ -20,12 +20,12 @@ const byPod = "pod"
 type kills struct{ *optionalWatch }
 
 func newKills(options Options) (kills, error) {
-	killing := fields.SelectorFromSet(fields.Set{"reason": "Killing", "involvedObject.fieldPath": "spec.containers{" + v1.ContainerName + "}"})
-	source := toolscache.NewListWatchFromClient(options.Core.RESTClient(), "events", options.Namespace, killing)
+	killing := fields.Set{"reason": "Killing", "involvedObject.fieldPath": "spec.containers{" + v1.ContainerName + "}"}
+	source := toolscache.NewListWatchFromClient(options.Core.RESTClient(), "events", options.Namespace, killing.AsSelector())
 	informer := toolscache.NewSharedIndexInformer(source, &corev1.Event{}, 0, toolscache.Indexers{byPod: func(item any) ([]string, error) {
 		return []string{string(item.(*corev1.Event).InvolvedObject.UID)}, nil
 	}})
-	w, err := newOptionalWatch(informer, "events", "an exit 0 after an eviction with no mark on the pod counts as a success", func(item any) {
+	w, err := newOptionalWatch(informer, "events", "exit 0 after an eviction with no mark counts as a success", func(item any) {
 		if e, ok := item.(*corev1.Event); ok {
 			*e = corev1.Event{
 				ObjectMeta:     metav1.ObjectMeta{Namespace: e.Namespace, Name: e.Name, ResourceVersion: e.ResourceVersion},

@@ -41,8 +41,8 @@ func gatherTime(job *v1.TFJob, routine bool) time.Duration {
 
 // comingUp reports the routine news of a pod on its way to Running, which calls for no more than a new status.
 func comingUp(before, after *corev1.Pod) bool {
-	phase := after.Status.Phase
-	return before.Status.Phase == corev1.PodPending && (phase == corev1.PodPending || phase == corev1.PodRunning) && after.DeletionTimestamp == nil
+	unended := after.Status.Phase == corev1.PodPending || after.Status.Phase == corev1.PodRunning
+	return before.Status.Phase == corev1.PodPending && unended && after.DeletionTimestamp == nil
 }
 
 // echoes spares a large job the pass that would follow our own write of its counts.

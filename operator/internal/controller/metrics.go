@@ -26,14 +26,16 @@ var (
 		Name: "tfjoblab_attempts_total", Help: "Runs of a replica that ended without success, by the cause.",
 	}, []string{"job_namespace", "cause"})
 	timeLost = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "tfjoblab_lost_seconds_total", Help: "Time for which jobs lacked a training pod, by the cause. It is added once they have it again.",
+		Name: "tfjoblab_lost_seconds_total",
+		Help: "Time for which jobs lacked a training pod, by the cause. It is added once they have it again.",
 	}, []string{"job_namespace", "cause"})
 	timeToStart = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
 		Name: "tfjoblab_job_start_duration_seconds", Help: "Time from a job's startTime until it is first Running.",
 		Buckets: []float64{1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 14400},
 	})
 	foreignWrites = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
-		Name: "tfjoblab_foreign_status_writes_total", Help: "Repeated writes by another operator to the status of jobs that this one serves.",
+		Name: "tfjoblab_foreign_status_writes_total",
+		Help: "Repeated writes by another operator to the status of jobs that this one serves.",
 	})
 )
 
@@ -78,7 +80,7 @@ func countTransitions() predicate.Predicate {
 
 // beginSeries starts the counters of a namespace at 0, since one that is born at 1 hides its first rise from increase().
 func beginSeries(namespace string) {
-	for _, cause := range []plan.RestartCause{plan.CauseFailed, plan.CauseStopped, plan.CauseStalled, plan.CauseResized, plan.CauseJoinTimeout} {
+	for _, cause := range plan.RestartCauses {
 		restarts.WithLabelValues(namespace, string(cause))
 	}
 	for _, loss := range v1.Losses {
@@ -91,7 +93,8 @@ func countChange(before, after *v1.TFJob) {
 	if !after.ManagedHere() {
 		return
 	}
-	for condition, counter := range map[v1.ConditionType]*prometheus.CounterVec{v1.Created: jobsCreated, v1.Succeeded: jobsSuccessful, v1.Failed: jobsFailed} {
+	counters := map[v1.ConditionType]*prometheus.CounterVec{v1.Created: jobsCreated, v1.Succeeded: jobsSuccessful, v1.Failed: jobsFailed}
+	for condition, counter := range counters {
 		if after.Status.Is(condition) && !before.Status.Is(condition) {
 			counter.WithLabelValues(after.Namespace).Inc()
 		}

@@ -65,7 +65,8 @@ func (r *rivals) note(job *v1.TFJob, manager string) {
 		foreignWrites.Inc()
 	}
 	if n == rivalWrites {
-		message := fmt.Sprintf("The field manager %q keeps writing the status of this job. Two operators must not serve the same TFJobs: stop one of them.", manager)
+		message := fmt.Sprintf("The field manager %q keeps writing the status of this job. "+
+			"Two operators must not serve the same TFJobs: stop one of them.", manager)
 		log.Log.Error(nil, message, "namespace", job.Namespace, "name", job.Name)
 		r.recorder.Event(job, corev1.EventTypeWarning, "AnotherOperator", message)
 	}

@@ -51,7 +51,8 @@ func (r *reconciler) watch(ctx context.Context, mgr manager.Manager, b *builder.
 // hastenUnstarted puts the jobs that have waited for a leader before the many that probably need nothing.
 func hastenUnstarted(_ context.Context, e event.CreateEvent, q requestQueue) {
 	job := e.Object.(*v1.TFJob)
-	if e.IsInInitialList && job.ManagedHere() && (len(job.Status.Conditions) == 0 || job.Status.Is(v1.Suspended) != job.Spec.RunPolicy.Suspend) {
+	if e.IsInInitialList && job.ManagedHere() &&
+		(len(job.Status.Conditions) == 0 || job.Status.Is(v1.Suspended) != job.Spec.RunPolicy.Suspend) {
 		q.(priorityqueue.PriorityQueue[reconcile.Request]).AddWithOpts(priorityqueue.AddOpts{Priority: new(0)},
 			reconcile.Request{NamespacedName: client.ObjectKeyFromObject(job)})
 	}

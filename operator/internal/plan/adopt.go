@@ -76,9 +76,6 @@ func mayHaveFinished(v *view) bool {
 
 func holdRestored(d *draft) {
 	d.setCreated()
-	why := Cause{"RestoredWithoutStatus", "This job was restored without its status or the pod that decides it, so it may have finished. " +
-		"Restore its status too, or remove its label " + restoreLabel + " to run it."}
-	if d.note(v1.Blocked, why) {
-		d.warn(why)
-	}
+	d.alert(v1.Blocked, Cause{"RestoredWithoutStatus", "This job was restored without its status or the pod that decides it, " +
+		"so it may have finished. Restore its status too, or remove its label " + restoreLabel + " to run it."})
 }

@@ -45,8 +45,8 @@ func reportBlocked(v *view, d *draft, all replicas) {
 	}
 	if cause == nil {
 		d.remove(v1.Blocked)
-	} else if d.note(v1.Blocked, *cause) {
-		d.warn(*cause)
+	} else {
+		d.alert(v1.Blocked, *cause)
 	}
 }
 
@@ -81,17 +81,22 @@ func podTrouble(v *view, pod *corev1.Pod) *Cause {
 		return trouble("ContainerCreating", "%s does not run %s after the pod was scheduled. "+
 			"Its events say whether a volume, a device, the network or an image holds it up.", v1.ContainerName, patience)
 	case len(pod.Spec.SchedulingGates) > 0:
-		return trouble(corev1.PodReasonSchedulingGated, "it still has the scheduling gate %s after %s.", pod.Spec.SchedulingGates[0].Name, patience)
+		gate := pod.Spec.SchedulingGates[0].Name
+		return trouble(corev1.PodReasonSchedulingGated, "it still has the scheduling gate %s after %s.", gate, patience)
 	case len(pod.Spec.ResourceClaims) > 0:
-		return trouble("NotScheduled", "it has no node after %s. Check that its resource claim %s exists.", patience, pod.Spec.ResourceClaims[0].Name)
+		claim := pod.Spec.ResourceClaims[0].Name
+		return trouble("NotScheduled", "it has no node after %s. Check that its resource claim %s exists.", patience, claim)
 	}
-	return trouble("NotScheduled", "scheduler %s has given it no node after %s%s.", pod.Spec.SchedulerName, patience, quote(scheduled.Message))
+	return trouble("NotScheduled", "scheduler %s has given it no node after %s%s.",
+		pod.Spec.SchedulerName, patience, quote(scheduled.Message))
 }
+
+var healthyWaits = []string{"", "ContainerCreating", "PodInitializing", "RestartingAllContainers"}
 
 // startError returns a container that waits for a reason which a healthy pod does not have.
 func startError(pod *corev1.Pod) *corev1.ContainerStatus {
 	for c := range containerStatuses(pod) {
-		if w := c.State.Waiting; w != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing", "RestartingAllContainers"}, w.Reason) {
+		if w := c.State.Waiting; w != nil && !slices.Contains(healthyWaits, w.Reason) {
 			return c
 		}
 	}

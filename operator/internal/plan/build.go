@@ -157,7 +157,7 @@ func warnOfSettings(v *view, d *draft) {
 			" is ignored. The one beside replicas applies, and it defaults to Never."})
 	}
 	if len(elsewhere) > 0 {
-		d.warn(Cause{"SetPodTemplateSchedulerName", "The pod template of " + strings.Join(elsewhere, ", ") + " names a scheduler other than " +
-			v.Config.schedulerName() + ", so those pods are not scheduled as a gang."})
+		d.warn(Cause{"SetPodTemplateSchedulerName", "The pod template of " + strings.Join(elsewhere, ", ") +
+			" names a scheduler other than " + v.Config.schedulerName() + ", so those pods are not scheduled as a gang."})
 	}
 }

@@ -160,10 +160,7 @@ func (d *draft) interrupt(v *view, pod *corev1.Pod, doubt string) {
 	if doubt == "" || len(containers) == 0 {
 		return
 	}
-	if d.AtWork == nil {
-		d.AtWork = map[string]string{}
-	}
-	d.AtWork[pod.Name] = fmt.Sprintf("%s in pod %s (%s)", strings.Join(namesOf(containers), " and "), pod.Name, doubt)
+	d.AtWork = with(d.AtWork, pod.Name, fmt.Sprintf("%s in pod %s (%s)", strings.Join(namesOf(containers), " and "), pod.Name, doubt))
 }
 
 // expire carries out the TTL, which ends every wait but one that the user has set.
@@ -187,5 +184,6 @@ func describeSpared(spared []*corev1.Pod, waits map[string]wait) *Cause {
 		return nil
 	}
 	pod := slices.MaxFunc(spared, func(a, b *corev1.Pod) int { return cmp.Compare(waits[a.Name].blindSpots, waits[b.Name].blindSpots) })
-	return &Cause{"PodsLeftRunning", waits[pod.Name].explained(fmt.Sprintf("%d pod(s) are left to finish, such as %s.", len(spared), pod.Name))}
+	text := fmt.Sprintf("%d pod(s) are left to finish, such as %s.", len(spared), pod.Name)
+	return &Cause{"PodsLeftRunning", waits[pod.Name].explained(text)}
 }

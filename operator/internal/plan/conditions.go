@@ -65,6 +65,13 @@ func (d *draft) note(t v1.ConditionType, why Cause) bool {
 	return d.noteAs(t, corev1.ConditionTrue, why)
 }
 
+// alert is note, with a Warning if that is news.
+func (d *draft) alert(t v1.ConditionType, why Cause) {
+	if d.note(t, why) {
+		d.warn(why)
+	}
+}
+
 func (d *draft) noteAs(t v1.ConditionType, status corev1.ConditionStatus, why Cause) bool {
 	if t != v1.Ledger {
 		why.Message = tidy(why.Message)
@@ -88,7 +95,9 @@ func (d *draft) remove(types ...v1.ConditionType) {
 }
 
 func (d *draft) condition(t v1.ConditionType, status corev1.ConditionStatus, why Cause) v1.Condition {
-	return v1.Condition{Type: t, Status: status, Reason: why.Reason, Message: why.Message, LastUpdateTime: *d.stamp(), LastTransitionTime: *d.stamp()}
+	return v1.Condition{
+		Type: t, Status: status, Reason: why.Reason, Message: why.Message, LastUpdateTime: *d.stamp(), LastTransitionTime: *d.stamp(),
+	}
 }
 
 func sameCondition(a, b v1.Condition) bool {

@@ -28,7 +28,8 @@ func describe(v *view, r replica) string {
 	case r.pod == nil:
 		return fmt.Sprintf("%s exited with code %d", name, *r.exitCode)
 	case r.exitCode == nil && (stopOf(r.pod).own || r.pod.Status.Reason != ""):
-		return fmt.Sprintf("%s failed (%s)%s", name, cmp.Or(r.pod.Status.Reason, "Evicted"), quote(cmp.Or(r.pod.Status.Message, disruptionTarget(r.pod).Message)))
+		return fmt.Sprintf("%s failed (%s)%s", name, cmp.Or(r.pod.Status.Reason, "Evicted"),
+			quote(cmp.Or(r.pod.Status.Message, disruptionTarget(r.pod).Message)))
 	}
 	if container, exit := lastWord(r); exit != nil && exit.ExitCode != 0 {
 		return name + " " + describeExit(container, exit)

@@ -67,10 +67,7 @@ func describeIdleness(span time.Duration) string {
 
 // ask puts a question, in place of an earlier one on its topic, and returns what is known of just those containers.
 func (v *view) ask(q Question) Finding {
-	if v.questions == nil {
-		v.questions = map[string]Question{}
-	}
-	v.questions[q.Topic] = q
+	v.questions = with(v.questions, q.Topic, q)
 	if f := v.Findings[q.Topic]; slices.Equal(f.Containers, q.Containers) {
 		return f
 	}

@@ -107,7 +107,8 @@ func (l ledger) withResults(all replicas) ledger {
 
 func (l ledger) withUpset(v *view, all replicas) ledger {
 	gone := all.members().where(func(r replica) bool { return needsReplacing(r) || r.state == stopped || r.state == retiring })
-	if len(gone) > 0 && len(all.members()) > 1 && l.Draining == drainNone && !gone.some(func(r replica) bool { return r.uid == l.Upset.Pod }) {
+	if len(gone) > 0 && len(all.members()) > 1 && l.Draining == drainNone &&
+		!gone.some(func(r replica) bool { return r.uid == l.Upset.Pod }) {
 		l.Upset = upset{gone[0].uid, tidy(describe(v, gone[0])), instantOf(v.Now)}
 	}
 	return l

@@ -35,7 +35,8 @@ func warnOfLateFailures(v *view, d *draft, pods []*corev1.Pod) {
 	if pods = slices.DeleteFunc(pods, halted); len(pods) > 0 && v.Job.Status.Is(v1.Succeeded) {
 		at, _ := v.slotOf(pods[0])
 		how := describe(v, replica{slot: at, pod: pods[0], podState: podState{state: failed}})
-		d.warn(Cause{"FailedAfterSuccess", "The job had succeeded when " + how + ". Set successPolicy to AllWorkers if every worker must succeed."})
+		d.warn(Cause{"FailedAfterSuccess",
+			"The job had succeeded when " + how + ". Set successPolicy to AllWorkers if every worker must succeed."})
 	}
 }
 

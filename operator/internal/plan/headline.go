@@ -39,11 +39,15 @@ func (d *draft) headline() string {
 	return ""
 }
 
+func until(start instant, grace time.Duration) string {
+	return start.plus(grace).UTC().Format(time.RFC3339)
+}
+
 // awaited says what a sound job is waiting out, if anything.
 func awaited(v *view, l ledger, all replicas) *Cause {
-	until := func(start instant, grace time.Duration) string { return start.plus(grace).UTC().Format(time.RFC3339) }
 	if dead := all.where(undecided); len(dead) > 0 {
-		return &Cause{"PeerGrace", fmt.Sprintf("%s, and the other members have until %s to show a cause.", describe(v, dead.first()), until(l.MemberFailedAt, v.spec.PeerGrace))}
+		return &Cause{"PeerGrace", fmt.Sprintf("%s, and the other members have until %s to show a cause.",
+			describe(v, dead.first()), until(l.MemberFailedAt, v.spec.PeerGrace))}
 	}
 	for _, r := range all.where(inState(running, pending)) {
 		if note, noted := l.Exits[r.pod.Name]; noted && r.sidecars.timed {
@@ -51,18 +55,21 @@ func awaited(v *view, l ledger, all replicas) *Cause {
 				v1.ContainerName, note.Code, r.pod.Name, until(note.At, *v.spec.SidecarGrace))}
 		}
 		if names := namesOf(awaitedSidecars(v, r.pod)); r.finishing && len(names) > 0 {
-			return &Cause{"SidecarGrace", r.sidecars.explained(fmt.Sprintf("%s has succeeded in pod %s, which waits until %s ends or is idle.",
-				v1.ContainerName, r.pod.Name, strings.Join(names, " and ")))}
+			text := fmt.Sprintf("%s has succeeded in pod %s, which waits until %s ends or is idle.",
+				v1.ContainerName, r.pod.Name, strings.Join(names, " and "))
+			return &Cause{"SidecarGrace", r.sidecars.explained(text)}
 		}
 		if silent(v, r.pod) {
-			return &Cause{"LostNodeGrace", fmt.Sprintf("node %s does not report on pod %s.", cmp.Or(r.pod.Spec.NodeName, "unknown"), r.pod.Name)}
+			node := cmp.Or(r.pod.Spec.NodeName, "unknown")
+			return &Cause{"LostNodeGrace", fmt.Sprintf("node %s does not report on pod %s.", node, r.pod.Name)}
 		}
 	}
 	switch {
 	case all.some(func(r replica) bool { return r.state == absent && l.delays(v, r.slot) }):
 		return &Cause{"RestartBackoff", "the next pod is created at " + until(l.RetryAt, 0) + "."}
 	case l.LeaderDoneAt != 0 && v.spec.StragglerGrace != nil:
-		return &Cause{"StragglerGrace", "the chief has succeeded, and the workers have until " + until(l.LeaderDoneAt, *v.spec.StragglerGrace) + "."}
+		end := until(l.LeaderDoneAt, *v.spec.StragglerGrace)
+		return &Cause{"StragglerGrace", "the chief has succeeded, and the workers have until " + end + "."}
 	case l.LeaderDoneAt != 0:
 		return &Cause{"StragglerGrace", "the chief has succeeded, and successPolicy AllWorkers waits for the workers."}
 	}

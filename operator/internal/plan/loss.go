@@ -36,15 +36,6 @@ func (l ledger) withCrashes(v *view) ledger {
 	return l
 }
 
-// with sets a key of a map that nobody else holds, and that may be nil.
-func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
-	if m == nil {
-		m = map[K]V{}
-	}
-	m[key] = value
-	return m
-}
-
 // newLosses returns the replicas whose run has ended without success and is not on record, each with its loss.
 func (l ledger) newLosses(v *view, before ledger, all replicas) (lost replicas) {
 	for _, r := range all {

@@ -108,7 +108,8 @@ func outwaitTaints(pod *corev1.PodSpec, grace time.Duration) {
 	for _, taint := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
 		if grace > v1.DefaultLostNodeGrace && tolerationOf(pod, taint) == nil {
 			pod.Tolerations = append(pod.Tolerations, corev1.Toleration{
-				Key: taint, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(grace / time.Second)),
+				Key: taint, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute,
+				TolerationSeconds: new(int64(grace / time.Second)),
 			})
 		}
 	}

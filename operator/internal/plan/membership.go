@@ -2,7 +2,6 @@ package plan
 
 import (
 	"encoding/json"
-	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,7 +47,10 @@ func membershipDocument(v *view, m membership) string {
 
 // lastPublished returns the zero value unless the job has a document that can be read.
 func lastPublished(v *view) (doc document) {
-	if v.Membership == nil || !v.owns(v.Membership) || json.Unmarshal([]byte(v.Membership.Data[membershipKey]), &doc) != nil || len(doc.Members) > v1.MaxReplicas {
+	if v.Membership == nil || !v.owns(v.Membership) {
+		return document{}
+	}
+	if json.Unmarshal([]byte(v.Membership.Data[membershipKey]), &doc) != nil || len(doc.Members) > v1.MaxReplicas {
 		return document{}
 	}
 	return doc
@@ -95,5 +97,5 @@ func joinMembership(v *view, m *membership, pod *corev1.Pod, index int) {
 	)
 	main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: membershipVolume, MountPath: membershipDir, ReadOnly: true})
 	source := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: MembershipName(v.Job.Name)}}
-	pod.Spec.Volumes = slices.Concat(pod.Spec.Volumes, []corev1.Volume{{Name: membershipVolume, VolumeSource: corev1.VolumeSource{ConfigMap: source}}})
+	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: membershipVolume, VolumeSource: corev1.VolumeSource{ConfigMap: source}})
 }

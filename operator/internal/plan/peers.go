@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
 
@@ -25,7 +23,8 @@ func (d disruption) open(v *view) bool {
 	return len(d.Pods) > 0 && (d.EndedAt == 0 || !v.reached(d.EndedAt.plus(v.spec.PeerGrace+time.Millisecond)))
 }
 
-// covers lets an operator that looks late go by the date of an exit. That is by a node's clock and rounded down, so it must fit on both sides.
+// covers lets an operator that looks late go by the date of an exit.
+// That is by a node's clock and rounded down, so it must fit on both sides.
 func (d disruption) covers(v *view, exitedAt time.Time) bool {
 	return d.open(v) || len(d.Pods) > 0 && exitedAt.Add(time.Second).Sub(d.EndedAt.plus(0)).Abs() <= v.spec.PeerGrace
 }
@@ -122,10 +121,4 @@ func vanishedMembers(v *view, members replicas) (gone replicas) {
 // diedOfDisruption reports a failure that the latest disruption excuses.
 func (l ledger) diedOfDisruption(v *view, r replica) bool {
 	return r.exitCode != nil && *r.exitCode != 0 && l.Disruption.excuses(v, r.slot, r.endedAt)
-}
-
-// mainBegun reports whether the tensorflow container has ever run.
-func mainBegun(pod *corev1.Pod) bool {
-	main := mainStatus(pod)
-	return main != nil && hasRun(main)
 }

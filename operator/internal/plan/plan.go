@@ -131,6 +131,9 @@ const (
 	CauseJoinTimeout RestartCause = "JoinTimeout"
 )
 
+// RestartCauses lists them all.
+var RestartCauses = []RestartCause{CauseFailed, CauseStopped, CauseStalled, CauseResized, CauseJoinTimeout}
+
 // Update changes the fields in which two versions of an object differ.
 type Update struct {
 	Old, New Object
@@ -190,9 +193,9 @@ func Plan(in Input) Result {
 func standBack(v *view, d *draft, because error) {
 	if v.spec.Suspend {
 		suspend(v, d, ledger{})
-	} else if why := (Cause{"LedgerTooNew", "This job is left as it is, since " + because.Error() + ". Upgrade the operator."}); d.note(v1.Blocked, why) {
-		d.warn(why)
+		return
 	}
+	d.alert(v1.Blocked, Cause{"LedgerTooNew", "This job is left as it is, since " + because.Error() + ". Upgrade the operator."})
 }
 
 // run plans for a job that has no verdict yet.

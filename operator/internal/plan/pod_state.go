@@ -131,7 +131,8 @@ func restartsAfter(pod *corev1.Pod, code int32) bool {
 	policy := pod.Spec.RestartPolicy
 	if main := v1.MainContainer(&pod.Spec); main != nil && main.RestartPolicy != nil {
 		for _, rule := range main.RestartPolicyRules {
-			if on := rule.ExitCodes; on != nil && slices.Contains(on.Values, code) == (on.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
+			on := rule.ExitCodes
+			if on != nil && slices.Contains(on.Values, code) == (on.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
 				return true
 			}
 		}
@@ -182,6 +183,12 @@ func someContainer(pod *corev1.Pod, match func(*corev1.ContainerStatus) bool) bo
 		}
 	}
 	return false
+}
+
+// mainBegun reports whether the tensorflow container has ever run.
+func mainBegun(pod *corev1.Pod) bool {
+	main := mainStatus(pod)
+	return main != nil && hasRun(main)
 }
 
 // begun reports a pod that may have a log.

@@ -122,7 +122,5 @@ func reportInvalid(v *view, d *draft) {
 		d.remove(v1.Invalid)
 		return
 	}
-	if why := (Cause{reasonInvalid, "No pod is created or replaced until this is mended: " + v.problems()}); d.note(v1.Invalid, why) {
-		d.warn(why)
-	}
+	d.alert(v1.Invalid, Cause{reasonInvalid, "No pod is created or replaced until this is mended: " + v.problems()})
 }

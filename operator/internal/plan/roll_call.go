@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -38,13 +37,12 @@ func awaitNode(v *view, d *draft, stored ledger, s step) (held bool) {
 	if stored = stored.rewound(v); stored.Mute.Name == "" {
 		stored.Mute = muteNode{v.MuteNode, instantOf(v.Now)}
 	}
-	until := stored.Mute.Since.plus(v.spec.PeerGrace)
-	if v.reached(until) {
+	if v.reached(stored.Mute.Since.plus(v.spec.PeerGrace)) {
 		return false
 	}
 	d.store(stored)
 	d.waiting = &Cause{"PeerGrace", fmt.Sprintf("%s while node %s does not answer, and Kubernetes has until %s to find that node lost.",
-		describe(v, dead.first()), stored.Mute.Name, until.UTC().Format(time.RFC3339))}
+		describe(v, dead.first()), stored.Mute.Name, until(stored.Mute.Since, v.spec.PeerGrace))}
 	return true
 }
 

@@ -59,8 +59,8 @@ func (s stall) String() string {
 	case s.idleFor(s.grace):
 		return "every worker has succeeded, and its chief has " + describeIdleness(s.grace)
 	}
-	return fmt.Sprintf("its chief is still running %s after every worker succeeded. The operator cannot tell whether it is at work, since %s",
-		s.grace, s.blindSpots())
+	return fmt.Sprintf("its chief is still running %s after every worker succeeded. "+
+		"The operator cannot tell whether it is at work, since %s", s.grace, s.blindSpots())
 }
 
 // callsForRestart needs proof. Unasked, only the chief of a finished training is run again, which then finds nothing left to do.
@@ -120,12 +120,11 @@ func (s *step) revive(v *view) {
 func reportStall(v *view, d *draft, s stall) {
 	switch {
 	case s.holds():
-		if why := (Cause{reasonStalled, v.title() + " is stalled: " + s.String() + "."}); d.noteAs(v1.Stalled, corev1.ConditionTrue, why) {
-			d.warn(why)
-		}
+		d.alert(v1.Stalled, Cause{reasonStalled, v.title() + " is stalled: " + s.String() + "."})
 	case s.calmFor(s.grace):
 		d.noteAs(v1.Stalled, corev1.ConditionUnknown, Cause{"NoEvidence", fmt.Sprintf(
-			"The operator has seen no sign of work for %s, but cannot tell whether the job is at work, since %s.", s.grace, s.blindSpots())})
+			"The operator has seen no sign of work for %s, but cannot tell whether the job is at work, since %s.",
+			s.grace, s.blindSpots())})
 	case s.Worked || !s.possible:
 		d.remove(v1.Stalled)
 	}

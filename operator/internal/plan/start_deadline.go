@@ -6,7 +6,8 @@ import (
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
 
-// withStart notes a job that has not trained since it was submitted or resumed. Its status alone cannot tell, since Restarting may come first.
+// withStart notes a job that has not trained since it was submitted or resumed.
+// Its status alone cannot tell, since Restarting may come first.
 func (l ledger) withStart(v *view, status *v1.Status, all replicas) ledger {
 	l.Unstarted = v.spec.StartDeadline > 0 && (l.Unstarted || Starting(status)) && !trains(v, all)
 	return l

@@ -29,10 +29,8 @@ func (v *view) templateHash(role v1.Role) string {
 	}
 	template := v.spec.Role(role).Template
 	main := v1.MainContainer(&template.Spec)
-	if v.hashes == nil {
-		v.hashes = map[v1.Role]string{}
-	}
-	v.hashes[role] = digest(mustJSON(program{shapeOf(&v.spec), main.Image, main.Command, main.Args, main.Env})) + "-" + digest(mustJSON(template.Spec))
+	runs := program{shapeOf(&v.spec), main.Image, main.Command, main.Args, main.Env}
+	v.hashes = with(v.hashes, role, digest(mustJSON(runs))+"-"+digest(mustJSON(template.Spec)))
 	return v.hashes[role]
 }
 

@@ -32,7 +32,8 @@ func replicaFailure(v *view, l ledger, culprits replicas) verdict {
 	first := culprits.first()
 	how := describe(v, first)
 	if mayHaveLostPeer(first) && first.role != v1.Evaluator && l.Upset.Pod != first.uid && v.Now.Before(l.Upset.At.plus(echoTime)) {
-		how = l.Upset.How + ", and then " + how + ". If no member can go on without the others, set " + v1.AnnotationPrefix + "restart-scope to Group"
+		how = l.Upset.How + ", and then " + how + ". If no member can go on without the others, set " + v1.AnnotationPrefix +
+			"restart-scope to Group"
 	}
 	sameRole := func(r replica) bool { return r.role == first.role }
 	return failure(v, fmt.Sprintf("%d %s replica(s) failed: %s", len(culprits.where(sameRole)), first.role, how))
@@ -148,7 +149,8 @@ func ended(r replica) bool { return r.state == succeeded || r.remedy == tolerate
 // fatalFailures returns the replicas whose failure ends the job.
 func fatalFailures(v *view, all replicas) replicas {
 	fatal := all.where(func(r replica) bool { return r.remedy == failJob })
-	if workers := all.workers(); len(all.leaders()) == 0 && workers.every(ended) && (v.spec.AllWorkers || !workers.some(inState(succeeded))) {
+	if workers := all.workers(); len(all.leaders()) == 0 && workers.every(ended) &&
+		(v.spec.AllWorkers || !workers.some(inState(succeeded))) {
 		// Nobody is left who could bring success.
 		fatal = append(fatal, workers.where(inState(failed))...)
 	}

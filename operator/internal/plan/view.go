@@ -99,3 +99,12 @@ func (v *view) problems() string {
 }
 
 func deleting(o Object) bool { return o.GetDeletionTimestamp() != nil }
+
+// with sets a key of a map that nobody else holds, and that may be nil.
+func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
+	if m == nil {
+		m = map[K]V{}
+	}
+	m[key] = value
+	return m
+}

@@ -74,7 +74,8 @@ func (w writer) createNamespace(ctx context.Context, name string) error {
 }
 
 func onJobs(request *rest.Request, namespace string) *rest.Request {
-	return request.AbsPath("/apis", tfJobs.Group, tfJobs.Version).Namespace(namespace).Resource(tfJobs.Resource).SetHeader("Accept", onlyMetadata)
+	return request.AbsPath("/apis", tfJobs.Group, tfJobs.Version).Namespace(namespace).Resource(tfJobs.Resource).
+		SetHeader("Accept", onlyMetadata)
 }
 
 func (w writer) submit(ctx context.Context, j job) error {
