@@ -106,7 +106,12 @@ func waitAfterSuccess(v *view, pod *corev1.Pod, role v1.Role, end time.Time) wai
 		// It may have died of its peers' end, and would then wait for them for ever.
 		return untilIdle(v, finishedAt(v, last)).with(v, pod, main)
 	}
-	return wait{goesOn: true}
+	// It may have work of its own for any time, so only proof of a hang ends the wait.
+	runs, running := runsOf(pod, main)
+	if !running || !v.graceOver(end, day) {
+		return wait{goesOn: true}
+	}
+	return wait{goesOn: !v.ask(Question{Topic: pod.Name, Containers: runs, Span: v.spec.IdleGrace}).idleFor(v.spec.IdleGrace)}
 }
 
 // waitForEvaluator gives it time for the last checkpoint. A policy that asks for a clean-up needs less proof that it is done.

@@ -17,14 +17,25 @@ func clean(policy string) option { return runPolicy(`"cleanPodPolicy":"` + polic
 func TestCleanUpAfterSuccess(t *testing.T) {
 	startedAgain := podStatus("evaluator-0", `{"containerStatuses":[{"name":"tensorflow","restartCount":1,"lastState":{"terminated":{"exitCode":0}}}]}`)
 	tell(t, []story{
-		{"workers with no server end by themselves", given(workers(3, "")), steps(
+		{"workers with no server end by themselves", given(workers(3, ""), computes("worker-1"), chats("worker-2")), steps(
 			exit("worker-0", 0), wait(2*day), is("Succeeded Worker=2/1/0 | worker-0 worker-1 worker-2"), services(2), says("2 pod(s) are left to finish"),
 			exit("worker-1", 0), exit("worker-2", 1), is("Succeeded Worker=0/3/0 | worker-0 worker-1 worker-2"), services(0),
 			events("FailedAfterSuccess", 1), omits("left to finish"))},
+		{"unless one is idle a day later", given(workers(2, "")), steps(
+			exit("worker-0", 0), wait(day), is("Succeeded Worker=1/1/0 | worker-0 worker-1"),
+			wait(11*time.Minute), is("Succeeded Worker=0/2/0 | worker-0"), interrupted())},
+		{"which needs both sources", given(workers(2, ""), noUsage), steps(
+			exit("worker-0", 0), wait(3*day), is("Succeeded Worker=1/1/0 | worker-0 worker-1"))},
 		{"even one that has yet to start", given(workers(2, ""), manual), steps(
 			begin("worker-0"), exit("worker-0", 0), wait(2*day), begin("worker-1"), is("Succeeded Worker=1/1/0 | worker-0 worker-1"),
 			exit("worker-1", 0), is("Succeeded Worker=0/2/0 | worker-0 worker-1"))},
-		{"but not one that has crashed since, and waits for its peers", given(workers(2, "OnFailure")), steps(
+		{"an operator that never runs for a whole grace cleans up after a day", given(chief, evaluator), steps(
+			exit("chief-0", 0), func(w *world) {
+				for range day / (8 * time.Minute) {
+					together(forget, wait(8*time.Minute), is("Succeeded Chief=0/1/0 Evaluator=1/0/0 | chief-0 evaluator-0"))(w)
+				}
+			}, forget, wait(time.Minute), is("Succeeded Chief=0/1/0 Evaluator=0/1/0 | chief-0"))},
+		{"a worker does not stay if it has crashed since, and waits for its peers", given(workers(2, "OnFailure")), steps(
 			exit("worker-0", 0), crashed("worker-1", 1, time.Hour), wait(10*time.Minute), is("Succeeded Worker=0/2/0 | worker-0"), interrupted())},
 		{"after a chief, workers stay only while they show work", given(chief, ps, workers(2, ""), chats("worker-1")), steps(
 			exit("chief-0", 0), wait(time.Minute), is("Succeeded Chief=0/1/0 PS=1/0/0 Worker=1/1/0 | chief-0 ps-0 worker-1"),
