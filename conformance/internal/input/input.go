@@ -95,8 +95,11 @@ func Parse(name string, data []byte) ([]Document, error) {
 }
 
 func parse(text string) (docs []Document, err error) {
-	if err := cmp.Or(refuseDescribe(text), refuseDense(text)); err != nil {
+	if err := refuseDescribe(text); err != nil {
 		return nil, err
+	}
+	if isDense([]byte(text), maxEntries) {
+		return nil, errorAt(1, "the file is past the limit of %d entries, %s; split it", maxEntries, howEntriesCount)
 	}
 	var syntax syntaxError
 	if jsonStart.MatchString(text) {

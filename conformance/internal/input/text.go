@@ -63,16 +63,18 @@ func toText(data []byte) (string, error) {
 
 func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
 
-// refuseDense comes before parsing, because the parsers spend hundreds of bytes on each entry, and cannot be stopped.
-func refuseDense(text string) error {
+const howEntriesCount = "counted by its commas, brackets, colons and dashes"
+
+// isDense is asked before parsing, because the parsers spend hundreds of bytes on each entry, and cannot be stopped.
+func isDense(text []byte, limit int) bool {
+	if len(text) <= limit {
+		return false
+	}
 	entries := 0
 	for _, mark := range []string{",", "[", "{", "- ", "-\n", ": ", ":\n", "? "} {
-		entries += strings.Count(text, mark)
+		entries += bytes.Count(text, []byte(mark))
 	}
-	if entries > maxEntries {
-		return errorAt(1, "the file is past the limit of %d entries, counted by its commas, brackets, colons and dashes; split it", maxEntries)
-	}
-	return nil
+	return entries > limit
 }
 
 var described = regexp.MustCompile(`(?:^|\n)(Name:) +(\S+) *\n(?:Namespace: +(\S+) *\n)?Labels: `)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
 )
 
 // Attempts is the ConfigMap in which tfjoblab's operator tells what became of the pods that a job has lost.
@@ -67,7 +67,11 @@ func (w *wireAttempts) keep(s *store) {
 }
 
 func readPage[T any](text string, page *T) bool {
-	return len(text) <= longestMessage && yaml.Unmarshal([]byte(text), page) == nil
+	if len(text) > longestMessage {
+		return false
+	}
+	piece, err := input.NewPiece([]byte(text))
+	return err == nil && piece.Decode(page) == nil
 }
 
 func lastWords(text string) string {

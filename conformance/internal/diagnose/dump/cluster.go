@@ -111,7 +111,11 @@ func (b *Builder) readResource(ctx context.Context, client dynamic.Interface, r 
 		options.LabelSelector = ownConfigMaps
 	}
 	err := pages.EachListItem(ctx, options, func(o runtime.Object) error {
-		return b.add(kind, func(shape) ([]byte, error) { return o.(*unstructured.Unstructured).MarshalJSON() }, false)
+		data, err := o.(*unstructured.Unstructured).MarshalJSON()
+		if err != nil {
+			return err
+		}
+		return b.decodePiece(data, kind, false)
 	})
 	switch {
 	case err == nil && namespace == "":

@@ -1,7 +1,6 @@
 package dump
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -16,9 +15,6 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
 )
-
-// source gives an object as JSON, with at least the keys of a shape. A nil shape asks for all.
-type source func(shape) ([]byte, error)
 
 // wire is an object as the API server sends it.
 type wire interface {
@@ -42,7 +38,7 @@ var kinds = map[string]func() wire{
 var errNoObject = errors.New("this is no Kubernetes object, since it has no kind")
 
 // add takes one object. listed says that it came with all others of its kind. It is safe for concurrent use.
-func (s *store) add(kind string, from source, listed bool) error {
+func (s *store) add(kind string, from input.Piece, listed bool) error {
 	if strings.EqualFold(kind, "TFJob") { // The first releases wrote TfJob.
 		kind = "TFJob"
 	}
@@ -66,12 +62,8 @@ func (s *store) add(kind string, from source, listed bool) error {
 	return s.count()
 }
 
-func (s *store) decode(kind string, from source, object wire) error {
-	data, err := from(shapes[kind])
-	if err = cmp.Or(err, refuseDense(data)); err != nil {
-		return err
-	}
-	err = json.Unmarshal(data, object)
+func (s *store) decode(kind string, from input.Piece, object wire) error {
+	err := from.Decode(object)
 	wrong, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
 	j, isJob := object.(*Job)
 	switch {
@@ -85,46 +77,11 @@ func (s *store) decode(kind string, from source, object wire) error {
 	// A job that has run was valid enough, and one with no resourceVersion may have been trimmed.
 	if isJob && s.lint != nil && j.Status.Conditions.Find("Running", "False") == nil && j.Status.Conditions.True("Running") == nil &&
 		j.Status.Conditions.True("Succeeded") == nil && (j.Metadata.ResourceVersion != "" || j.isManifest()) {
-		if data, err = from(nil); err == nil && refuseDense(data) == nil {
-			j.Mistakes = s.lint(data)
+		if whole := new(json.RawMessage); from.Decode(whole) == nil {
+			j.Mistakes = s.lint(*whole)
 		}
 	}
 	return nil
-}
-
-// refuseDense comes before a parser, which spends hundreds of bytes on each entry.
-func refuseDense(text []byte) error {
-	if len(text) < maxEntries {
-		return nil
-	}
-	entries := 0
-	for _, mark := range []string{",", "[", "{", "\n"} {
-		entries += bytes.Count(text, []byte(mark))
-	}
-	if entries > maxEntries {
-		return fmt.Errorf("this object is past the limit of %d entries, counted by its commas, brackets and lines", maxEntries)
-	}
-	return nil
-}
-
-// kindOf stops at the key, which kubectl puts near the start, and so spares a pass over the object.
-func kindOf(data []byte) (kind string) {
-	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		return ""
-	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	_, _ = decoder.Token() // It is that brace.
-	for decoder.More() {
-		name, _ := decoder.Token()
-		if name == "kind" {
-			_ = decoder.Decode(&kind) // Anything but a string is no kind.
-			return kind
-		}
-		if decoder.Decode(new(json.RawMessage)) != nil {
-			break
-		}
-	}
-	return ""
 }
 
 // share lets the many objects that have one word hold one copy of it.

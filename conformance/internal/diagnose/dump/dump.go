@@ -19,7 +19,6 @@ import (
 const (
 	maxFileBytes   = 4 << 30
 	maxObjectBytes = 8 << 20
-	maxEntries     = 200_000
 	maxObjects     = 2_000_000
 	maxTextLines   = 1_000_000
 	maxTextBytes   = 256 << 20

@@ -15,7 +15,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
-	"sigs.k8s.io/yaml"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
 )
@@ -151,36 +150,27 @@ func (r *reading) failAt(p piece, err error) {
 	}
 }
 
-// decodePiece takes the quickest way that the text allows.
+// decodePiece adds an object, or the items of a list that was not cut up.
 func (s *store) decodePiece(text []byte, itemKind string, listed bool) error {
-	if kind := kindOf(text); kind != "" && !isList(kind) {
-		err := s.add(kind, whole(text), listed)
-		if _, onlyStartsLikeJSON := errors.AsType[*json.SyntaxError](err); !onlyStartsLikeJSON {
-			return err
-		}
-	}
-	if kind := blockKind(text); kind != "" && !isList(kind) {
-		return s.add(kind, func(keys shape) ([]byte, error) {
-			if data, ok := blockToJSON(text, keys); ok {
-				return data, nil
-			}
-			return toJSON(text)
-		}, listed)
-	}
-	data, err := toJSON(text)
+	object, err := input.NewPiece(text)
 	if err != nil {
 		return err
-	}
-	kind := cmp.Or(kindOf(data), itemKind)
-	if !isList(kind) {
-		return s.add(kind, whole(data), listed)
+	} else if !isList(object.Kind) {
+		return s.add(cmp.Or(object.Kind, itemKind), object, listed)
 	}
 	var list struct{ Items []json.RawMessage }
-	if json.Unmarshal(data, &list) != nil {
+	err = object.Decode(&list)
+	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
 		return errors.New("items must be a list")
+	} else if err != nil {
+		return err
 	}
-	for _, item := range list.Items {
-		if err := s.add(cmp.Or(kindOf(item), strings.TrimSuffix(kind, "List")), whole(item), true); err != nil {
+	for _, text := range list.Items {
+		item, err := input.NewPiece(text)
+		if err != nil {
+			return err
+		}
+		if err := s.add(cmp.Or(item.Kind, strings.TrimSuffix(object.Kind, "List")), item, true); err != nil {
 			return err
 		}
 	}
@@ -188,22 +178,3 @@ func (s *store) decodePiece(text []byte, itemKind string, listed bool) error {
 }
 
 func isList(kind string) bool { return strings.HasSuffix(kind, "List") }
-
-func whole(data []byte) source { return func(shape) ([]byte, error) { return data, nil } }
-
-// toJSON leaves aliases, which may expand without bound, and the wording of mistakes to the reader of manifests.
-func toJSON(text []byte) ([]byte, error) {
-	if err := refuseDense(text); err != nil {
-		return nil, err
-	}
-	if bytes.IndexByte(text, '*') < 0 || bytes.IndexByte(text, '&') < 0 {
-		if data, err := yaml.YAMLToJSON(text); err == nil {
-			return data, nil
-		}
-	}
-	documents, err := input.Parse("the object", text)
-	if err != nil {
-		return nil, err
-	}
-	return documents[0].JSON(), nil
-}

@@ -135,7 +135,7 @@ func TestTheLimitsAreMetWithoutReadingOn(t *testing.T) {
 		g.Expect(NewBuilder(nil).ReadFile("-", io.MultiReader(strings.NewReader(c.start), c.rest))).To(MatchError(c.want), c.start)
 	}
 	for _, start := range []string{"kind: Pod\nstatus:\n  conditions: [", `{"kind": "Pod", "status": {"conditions": [`} {
-		g.Expect(read(start + strings.Repeat("{},", maxEntries) + "{}]}}")).Error().To(MatchError(ContainSubstring("entries")))
+		g.Expect(read(start + strings.Repeat("{},", 200_000) + "{}]}}")).Error().To(MatchError(ContainSubstring("entries")))
 	}
 }
 

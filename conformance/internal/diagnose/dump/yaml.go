@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
 )
 
 // No YAML library streams the items of a list, and kubectl prints a whole cluster as one.
@@ -21,10 +23,6 @@ var (
 
 func startsYAML(content []byte) bool {
 	return len(content) > 0 && strings.IndexByte(`-"'akims`, content[0]) >= 0 && firstKey.Match(content)
-}
-
-func isItem(content []byte) bool {
-	return len(content) > 0 && content[0] == '-' && (len(content) == 1 || content[1] == ' ' || content[1] == '\n')
 }
 
 func (p *piece) add(line []byte, number int) {
@@ -79,13 +77,13 @@ func (d *document) take(line []byte) bool {
 	indent := indentOf(line)
 	switch content := line[indent:]; {
 	case len(content) == 0 || line[0] == '#':
-	case isItem(content) && (d.inList && (d.dash < 0 || d.dash == indent) || d.head.line == 0 && !d.listed):
+	case input.IsItem(content) && (d.inList && (d.dash < 0 || d.dash == indent) || d.head.line == 0 && !d.listed):
 		d.endItem()
 		d.inList, d.dash, d.pasted = true, indent, d.pasted || !d.listed
 		d.item.add(line, d.number)
 		d.item.text[indent] = ' ' // What is left is the item itself.
 		return true
-	case indent == 0 && !isItem(content):
+	case indent == 0 && !input.IsItem(content):
 		match := topKey.FindSubmatch(line)
 		// A key comes again where the output of two commands was appended to one file.
 		if match == nil || slices.Contains(d.keys, string(match[1])) {

@@ -1,7 +1,9 @@
-package dump
+package input
 
 import (
 	"encoding/json"
+	"os"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -21,8 +23,9 @@ func expectAsTheLibraryReadsIt(g Gomega, text string) (quick bool) {
 
 func TestTheQuickWayReadsWhatKubectlWritesAsTheLibraryDoes(t *testing.T) {
 	g := NewWithT(t)
-	asYAML, _ := sample(g)
-	g.Expect(expectAsTheLibraryReadsIt(g, asYAML)).To(BeTrue())
+	dump, err := os.ReadFile("../diagnose/testdata/ml.kubeflow-v1.9.4.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(expectAsTheLibraryReadsIt(g, string(dump))).To(BeTrue())
 
 	words := rapid.SampledFrom([]string{
 		"a", "yes", "No", "null", "~", "1", "010", "0x1F", "1e3", "1.5", "500m", "1Gi", "-", "- ", ": ", ":", " #", "#", "'", `"`, `\`, "\n",
@@ -75,9 +78,24 @@ func TestTheQuickWayLeavesOutOnlyWhatNothingReads(t *testing.T) {
       image: kept
 `
 	g := NewWithT(t)
-	var got, want wirePod
+	var got, want struct {
+		Metadata struct {
+			Finalizers []string
+			Labels     struct {
+				Job string `json:"training.kubeflow.org/job-name"`
+			}
+		}
+		Spec struct {
+			NodeName   string
+			Containers []struct {
+				Name, Image string
+				Resources   struct{ Limits map[string]int }
+			}
+		}
+		Status struct{ Reason, Message string }
+	}
 
-	data, ok := blockToJSON([]byte(text), shapes["Pod"])
+	data, ok := blockToJSON([]byte(text), shapeOf(reflect.TypeOf(got)))
 
 	g.Expect(ok).To(BeTrue())
 	g.Expect(json.Unmarshal(data, &got)).To(Succeed())

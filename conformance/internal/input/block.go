@@ -1,4 +1,4 @@
-package dump
+package input
 
 import (
 	"bytes"
@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A YAML parser is nearly all the cost of a large dump, and most of a pod is of no interest. So the plain block style that kubectl writes
@@ -14,13 +15,16 @@ import (
 // shape holds the keys that are read of a mapping, or of the mappings in a list. The key "" stands for any, and nil for all that is below.
 type shape map[string]shape
 
-var shapes = func() map[string]shape {
-	all := map[string]shape{}
-	for kind, create := range kinds {
-		all[kind] = shapeOf(reflect.TypeOf(create()))
+// shapes holds the shape of each type that has been decoded.
+var shapes sync.Map
+
+func shapeFor(t reflect.Type) shape {
+	known, ok := shapes.Load(t)
+	if !ok {
+		known, _ = shapes.LoadOrStore(t, shapeOf(t))
 	}
-	return all
-}()
+	return known.(shape)
+}
 
 func shapeOf(t reflect.Type) shape {
 	switch t.Kind() {
@@ -79,6 +83,11 @@ func (b *block) advance() {
 	b.content, b.column, b.start = nil, -1, len(b.text)
 }
 
+// IsItem reports whether a line, without its indentation, starts an item of a list.
+func IsItem(content []byte) bool {
+	return len(content) > 0 && content[0] == '-' && (len(content) == 1 || content[1] == ' ')
+}
+
 // blockKind returns the kind of an object in block style, or "".
 func blockKind(text []byte) string {
 	b := &block{text: text}
@@ -107,13 +116,13 @@ func (b *block) mapping(keys shape, depth int) bool {
 		if !isKey {
 			key, isKey = bytes.CutSuffix(b.content, []byte(":"))
 		}
-		if !isKey || isItem(b.content) || depth > deepest {
+		if !isKey || IsItem(b.content) || depth > deepest {
 			return false
 		}
 		start, plain := b.start, isPlainKey(key)
 		inner, read := keys.below(key)
 		b.advance()
-		continues := func() bool { return b.column > column || b.column == column && isItem(b.content) }
+		continues := func() bool { return b.column > column || b.column == column && IsItem(b.content) }
 		mark := len(b.out)
 		if plain && read {
 			b.out = append(append(append(b.out, '"'), key...), '"', ':')
@@ -141,11 +150,11 @@ func (b *block) mapping(keys shape, depth int) bool {
 }
 
 func (b *block) collection(keys shape, depth int) bool {
-	if !isItem(b.content) {
+	if !IsItem(b.content) {
 		return b.mapping(keys, depth)
 	}
 	b.out = append(b.out, '[')
-	for column := b.column; b.column == column && isItem(b.content); {
+	for column := b.column; b.column == column && IsItem(b.content); {
 		start, item := b.start, bytes.TrimPrefix(b.content, []byte("- "))
 		key, value, isKey := bytes.Cut(item, []byte(":"))
 		if isKey && isPlainKey(key) && (len(value) == 0 || value[0] == ' ') {
