@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,22 +42,11 @@ func (r *run) dump(j *job) error {
 	if err != nil {
 		return err
 	}
-	items := []unstructured.Unstructured{*stored}
-	ofJob := client.MatchingLabels{"training.kubeflow.org/job-name": j.name}
-	for _, kind := range []struct {
-		version, name string
-		selector      client.ListOption
-	}{
-		{"v1", "Pod", ofJob}, {"v1", "Service", ofJob}, {"v1", "ConfigMap", ofJob}, {"metrics.k8s.io/v1beta1", "PodMetrics", ofJob},
-		{"v1", "Event", client.MatchingFields{"involvedObject.name": j.name}},
-	} {
-		var list unstructured.UnstructuredList
-		list.SetGroupVersionKind(schema.FromAPIVersionAndKind(kind.version, kind.name+"List"))
-		if err := r.api.List(r.ctx, &list, client.InNamespace(j.namespace), kind.selector); err != nil {
-			return fmt.Errorf("dumping %s: %w", j.name, err)
-		}
-		items = append(items, list.Items...)
+	around, err := r.around(j)
+	if err != nil {
+		return fmt.Errorf("dumping %s: %w", j.name, err)
 	}
+	items := append([]unstructured.Unstructured{*stored}, around...)
 	var logs bytes.Buffer
 	pods := map[string]types.UID{}
 	for i := range items {
@@ -74,6 +64,31 @@ func (r *run) dump(j *job) error {
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), stretch(text, r.began), 0o644))
 	}
 	return err
+}
+
+// around returns what a dump of the job's namespace would have of it.
+func (r *run) around(j *job) (items []unstructured.Unstructured, err error) {
+	ofJob := client.MatchingLabels{"training.kubeflow.org/job-name": j.name}
+	for _, kind := range []struct {
+		version, name string
+		selector      client.ListOption
+	}{
+		{"v1", "Pod", ofJob}, {"v1", "Service", ofJob}, {"v1", "ConfigMap", ofJob}, {"metrics.k8s.io/v1beta1", "PodMetrics", ofJob},
+		{"v1", "Event", client.MatchingFields{"involvedObject.name": j.name}}, {"v1", "Event", client.MatchingFields{"involvedObject.kind": "Pod"}},
+		// One Service stands for the neighbours, by which a reader knows that a job with no pods in the dump has none.
+		{"v1", "Service", client.Limit(1)},
+	} {
+		var list unstructured.UnstructuredList
+		list.SetGroupVersionKind(schema.FromAPIVersionAndKind(kind.version, kind.name+"List"))
+		if err := r.api.List(r.ctx, &list, client.InNamespace(j.namespace), kind.selector); err != nil {
+			return nil, err
+		}
+		items = append(items, list.Items...)
+	}
+	return slices.DeleteFunc(items, func(o unstructured.Unstructured) bool {
+		about, isEvent, _ := unstructured.NestedString(o.Object, "involvedObject", "name")
+		return isEvent && r.jobOf(about) != j
+	}), nil
 }
 
 // copyLogs does as kubectl logs --all-containers --prefix --timestamps --ignore-errors.
