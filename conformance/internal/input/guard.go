@@ -84,7 +84,8 @@ func flatten(n *yaml.Node) error {
 		for j := from; j < len(merged); j += 2 {
 			// YAML lets the earlier value stand; kubectl takes the merged one.
 			if first, seen := lines[merged[j].Value]; seen {
-				return errorAt(key.Line, "<< merges in %q, which line %d has set, and tools disagree on which wins; use one << and put it first", merged[j].Value, first)
+				return errorAt(key.Line, "<< merges in %q, which line %d has set, and tools disagree on which wins; "+
+					"use one << and put it first", merged[j].Value, first)
 			}
 		}
 		for j := from; j < len(merged); j += 2 {

@@ -89,7 +89,8 @@ func refuseDescribe(text string) error {
 		return nil
 	}
 	object := strings.TrimSuffix(string(described.ExpandString(nil, "$2 -n $3", text, at)), " -n ")
-	return errorAt(lineAt(text, at[2]), "this is the output of `kubectl describe`, which is not a manifest; save `kubectl get tfjob %s -o yaml` instead", object)
+	return errorAt(lineAt(text, at[2]), "this is the output of `kubectl describe`, which is not a manifest; "+
+		"save `kubectl get tfjob %s -o yaml` instead", object)
 }
 
 // blamePaste looks at the top, and at and just before a syntax error, for what a web page, a chat or a chart leaves in text.

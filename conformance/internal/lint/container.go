@@ -21,7 +21,8 @@ func (r *rules) container(at *field.Path, pod *corev1.PodSpec, c *corev1.Contain
 		r.add(field.Invalid(at.Child("image"), c.Image, "must not start or end with white space"))
 	}
 	oneOf(r, at.Child("imagePullPolicy"), c.ImagePullPolicy, corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)
-	oneOf(r, at.Child("terminationMessagePolicy"), c.TerminationMessagePolicy, corev1.TerminationMessageReadFile, corev1.TerminationMessageFallbackToLogsOnError)
+	oneOf(r, at.Child("terminationMessagePolicy"), c.TerminationMessagePolicy,
+		corev1.TerminationMessageReadFile, corev1.TerminationMessageFallbackToLogsOnError)
 	r.ports(at.Child("ports"), c.Ports, pod.HostNetwork)
 	r.environment(at, c)
 	r.resources(at.Child("resources"), c.Resources)
@@ -31,7 +32,8 @@ func (r *rules) container(at *field.Path, pod *corev1.PodSpec, c *corev1.Contain
 	paths := map[string]bool{}
 	for i, mount := range c.VolumeMounts {
 		at := at.Child("volumeMounts").Index(i)
-		r.required(at.Child("name"), mount.Name, func(name string) []string { return unless(volumes[name], "the pod has no volume of this name") })
+		r.required(at.Child("name"), mount.Name,
+			func(name string) []string { return unless(volumes[name], "the pod has no volume of this name") })
 		r.required(at.Child("mountPath"), mount.MountPath)
 		r.unique(at.Child("mountPath"), mount.MountPath, paths)
 		r.optional(at.Child("subPath"), mount.SubPath, relative)
@@ -106,7 +108,8 @@ func (r *rules) port(at *field.Path, port intstr.IntOrString) {
 	}
 }
 
-var podField = regexp.MustCompile(`^(metadata\.(name|namespace|uid|(labels|annotations)\['.+'\])|spec\.(nodeName|host|serviceAccountName)|status\.(host|pod)IPs?)$`)
+var podField = regexp.MustCompile(`^(metadata\.(name|namespace|uid|(labels|annotations)\['.+'\])|` +
+	`spec\.(nodeName|host|serviceAccountName)|status\.(host|pod)IPs?)$`)
 
 func (r *rules) environment(at *field.Path, c *corev1.Container) {
 	for i, v := range c.Env {

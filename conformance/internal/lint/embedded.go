@@ -15,7 +15,8 @@ import (
 )
 
 var (
-	// expression is what Argo, Katib or envsubst fill in later. In a string that holds a manifest it is swapped for a word that YAML can read.
+	// expression is what Argo, Katib or envsubst fill in later.
+	// In a string that holds a manifest it is swapped for a word that YAML can read.
 	expression  = regexp.MustCompile(`\{\{[^\n]*?\}\}|\$\{[^{}\n]*\}`)
 	placeholder = regexp.MustCompile(expression.String() + `|tpl[0-9a-f]{4}x`)
 

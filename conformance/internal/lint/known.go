@@ -59,11 +59,13 @@ func exposures(job *tfjob.Manifest) (all []exposure) {
 		when(name == tfjob.PS && run.Clean == "", at, "default-clean-policy-leaves-ps")
 		when(name == tfjob.PS && run.Clean != "" && run.Clean != "None", at, "ps-outlives-job")
 		when(name == tfjob.Evaluator && run.Clean != "" && run.Clean != "None", at, "evaluator-killed-before-final-eval")
-		when(restart == tfjob.ExitCode, at+".restartPolicy", "exitcode-retry-fails-job", "exitcode-range-mismatch", "permanent-exit-stuck-restarting")
+		when(restart == tfjob.ExitCode, at+".restartPolicy",
+			"exitcode-retry-fails-job", "exitcode-range-mismatch", "permanent-exit-stuck-restarting")
 		when(restart == tfjob.ExitCode && run.BackoffLimit != nil, policy+"backoffLimit", "exitcode-ignores-backoff-limit")
 		when(restart == tfjob.ExitCode && name == tfjob.Worker && job.Spec.DynamicWorkers, at+".restartPolicy", "dynamic-worker-permanent-exit")
 		when(inPlace, at+".restartPolicy", "evicted-onfailure-pod-fails-job", "graceful-pod-delete-fails-job")
-		when(inPlace && run.BackoffLimit != nil && len(pod.InitContainers) > 0, at+".template.spec.initContainers", "init-crashloop-escapes-backoff")
+		when(inPlace && run.BackoffLimit != nil && len(pod.InitContainers) > 0,
+			at+".template.spec.initContainers", "init-crashloop-escapes-backoff")
 		when(len(pod.Containers) > 1 && name != tfjob.PS, at+".template.spec.containers", "sidecar-blocks-completion")
 		when(len(role.Template.Labels)+len(role.Template.Annotations) > 0, at+".template.metadata", "template-metadata-dropped")
 		for i, c := range pod.Containers {
@@ -72,8 +74,10 @@ func exposures(job *tfjob.Manifest) (all []exposure) {
 				return c.Name == tfjob.MainContainer && slices.ContainsFunc(c.Ports, match)
 			}
 			when(has(func(p corev1.ContainerPort) bool { return p.Name == "" }), at+".ports", "unnamed-port-breaks-service")
-			when(has(func(p corev1.ContainerPort) bool { return p.Name == "tfjob-port" && p.ContainerPort != 2222 }), at+".ports", "custom-port-ignored")
-			when(pod.HostNetwork && has(func(p corev1.ContainerPort) bool { return p.Name == "" && p.ContainerPort == 2222 }), at+".ports", "host-network-port-clash")
+			when(has(func(p corev1.ContainerPort) bool { return p.Name == "tfjob-port" && p.ContainerPort != 2222 }),
+				at+".ports", "custom-port-ignored")
+			when(pod.HostNetwork && has(func(p corev1.ContainerPort) bool { return p.Name == "" && p.ContainerPort == 2222 }),
+				at+".ports", "host-network-port-clash")
 			when(c.ReadinessProbe != nil && len(job.Spec.Roles)+int(sizes[name]) > 2, at+".readinessProbe", "peers-unresolvable-until-ready")
 		}
 	}

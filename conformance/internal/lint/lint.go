@@ -148,7 +148,8 @@ func checkOther(d input.Document) (findings []Finding) {
 		if m.Unknown && isDirective(m.Path) {
 			continue
 		} else if m.Unknown {
-			finding.Message = withGuess("is not a field of "+kind+", so kubectl apply refuses the file, and for other clients the API server drops it", m)
+			finding.Message = withGuess("is not a field of "+kind+", so kubectl apply refuses the file, "+
+				"and for other clients the API server drops it", m)
 		} else if kind == "Secret" && len(m.Path) == 2 && m.Path[0] != "metadata" {
 			finding.Message = "must be a string, which under data is in base64" // The value is not for a log.
 		}

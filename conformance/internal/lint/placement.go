@@ -23,7 +23,8 @@ func (r *rules) placement(at *field.Path, pod *corev1.PodSpec) {
 		r.optional(at.Child("key"), t.Key, validation.IsQualifiedName)
 		r.optional(at.Child("value"), t.Value, validation.IsValidLabelValue)
 		// Lt and Gt are behind a feature gate, which a cluster may have on.
-		oneOf(r, at.Child("operator"), t.Operator, corev1.TolerationOpEqual, corev1.TolerationOpExists, corev1.TolerationOpLt, corev1.TolerationOpGt)
+		oneOf(r, at.Child("operator"), t.Operator,
+			corev1.TolerationOpEqual, corev1.TolerationOpExists, corev1.TolerationOpLt, corev1.TolerationOpGt)
 		oneOf(r, at.Child("effect"), t.Effect, corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)
 		switch exists := t.Operator == corev1.TolerationOpExists; {
 		case exists && t.Value != "":
@@ -51,10 +52,12 @@ func (r *rules) placement(at *field.Path, pod *corev1.PodSpec) {
 		r.nodeAffinity(at.Child("nodeAffinity"), a)
 	}
 	if a := pod.Affinity.PodAffinity; a != nil {
-		r.podAffinity(at.Child("podAffinity"), a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
+		r.podAffinity(at.Child("podAffinity"),
+			a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	if a := pod.Affinity.PodAntiAffinity; a != nil {
-		r.podAffinity(at.Child("podAntiAffinity"), a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
+		r.podAffinity(at.Child("podAntiAffinity"),
+			a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 }
 
@@ -98,7 +101,8 @@ func (r *rules) nodeTerm(at *field.Path, term corev1.NodeSelectorTerm) {
 func (r *rules) podAffinity(at *field.Path, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
 	check := func(at *field.Path, term corev1.PodAffinityTerm) {
 		r.required(at.Child("topologyKey"), term.TopologyKey, validation.IsQualifiedName)
-		r.add(metavalidation.ValidateLabelSelector(term.LabelSelector, metavalidation.LabelSelectorValidationOptions{}, at.Child("labelSelector"))...)
+		r.add(metavalidation.ValidateLabelSelector(term.LabelSelector, metavalidation.LabelSelectorValidationOptions{},
+			at.Child("labelSelector"))...)
 	}
 	for i, term := range required {
 		check(at.Child(requiredKey).Index(i), term)

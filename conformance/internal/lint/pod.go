@@ -126,7 +126,8 @@ func (r *rules) pod(at *field.Path, pod *corev1.PodSpec) {
 	r.optional(at.Child("nodeName"), pod.NodeName, validation.IsDNS1123Subdomain)
 	r.optional(at.Child("hostname"), pod.Hostname, validation.IsDNS1123Label)
 	r.optional(at.Child("subdomain"), pod.Subdomain, validation.IsDNS1123Label)
-	oneOf(r, at.Child("dnsPolicy"), pod.DNSPolicy, corev1.DNSClusterFirst, corev1.DNSClusterFirstWithHostNet, corev1.DNSDefault, corev1.DNSNone)
+	oneOf(r, at.Child("dnsPolicy"), pod.DNSPolicy,
+		corev1.DNSClusterFirst, corev1.DNSClusterFirstWithHostNet, corev1.DNSDefault, corev1.DNSNone)
 	if pod.DNSPolicy == corev1.DNSNone && (pod.DNSConfig == nil || len(pod.DNSConfig.Nameservers) == 0) {
 		r.add(field.Required(at.Child("dnsConfig"), "dnsPolicy None needs a name server"))
 	}

@@ -55,7 +55,8 @@ func (r *run) dump(j *job) error {
 			r.copyLogs(&logs, j, items[i].GetName())
 		}
 	}
-	objects, errObjects := yaml.Marshal(&unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}, Items: items})
+	list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}, Items: items}
+	objects, errObjects := yaml.Marshal(list)
 	truth, errTruth := json.MarshalIndent(r.stateOf(j, v, pods), "", "  ")
 
 	dir := filepath.Join(r.Logs, "dumps", j.name)
@@ -74,7 +75,8 @@ func (r *run) around(j *job) (items []unstructured.Unstructured, err error) {
 		selector      client.ListOption
 	}{
 		{"v1", "Pod", ofJob}, {"v1", "Service", ofJob}, {"v1", "ConfigMap", ofJob}, {"metrics.k8s.io/v1beta1", "PodMetrics", ofJob},
-		{"v1", "Event", client.MatchingFields{"involvedObject.name": j.name}}, {"v1", "Event", client.MatchingFields{"involvedObject.kind": "Pod"}},
+		{"v1", "Event", client.MatchingFields{"involvedObject.name": j.name}},
+		{"v1", "Event", client.MatchingFields{"involvedObject.kind": "Pod"}},
 		// One Service stands for the neighbours, by which a reader knows that a job with no pods in the dump has none.
 		{"v1", "Service", client.Limit(1)},
 	} {
