@@ -148,7 +148,8 @@ func (e *exam) failedForStall(failed *dump.Condition) bool {
 		return false
 	}
 	e.report(c, e.ended(), nil, Finding{
-		Summary: "The operator has failed the job because it hung.", Certainty: certainIf(sawIdleness(failed)), Evidence: []string{quote(failed)},
+		Summary: "The operator has failed the job because it hung.", Certainty: certainIf(sawIdleness(failed)),
+		Evidence:   []string{quote(failed)},
 		Workaround: "Look at where the logs end. The annotation tfjoblab.io/stall-action: Report leaves such a job running.", Next: e.logs(),
 	})
 	return true
@@ -162,10 +163,11 @@ func exitedZero(p *dump.Pod) bool {
 // unreachablePeer finds a replica whose log ends in waiting for another.
 func (e *exam) unreachablePeer() {
 	waiting := slices.DeleteFunc(slices.Concat(e.sightings(dump.AwaitsPeer), e.sightings(dump.Connecting)), func(s sighting) bool {
-		p := e.podNamed(s.pod)
+		p, peer := e.podNamed(s.pod), e.podNamed(dump.PodIn(s.Text))
 		// Only a log with times is known to end where its program does, and not in somebody's prose.
 		goneOn := !s.Time.IsZero() && s.Line != s.log.Last && !dump.Shows(s.log.Last.Text, dump.AwaitsPeer)
-		return goneOn || p != nil && (!running(p) || busy(p, p.Trainer))
+		// A peer that computes may not have opened its port yet.
+		return goneOn || p != nil && (!running(p) || busy(p, p.Trainer)) || peer != nil && busy(peer, peer.Trainer)
 	})
 	if len(waiting) == 0 || !e.lasted(waiting[0].Time, min(overdue, e.idleGrace()), "has a replica that waits for a peer") {
 		return
@@ -195,11 +197,11 @@ func (e *exam) stall() {
 		telling = telling || a.level != unknown && (p.Role != tfjob.PS && p.Role != tfjob.Evaluator)
 	}
 	switch {
-	case levels[working] > 0:
+	case levels[working] > 0, slices.ContainsFunc(e.Pods, e.mayBeStarting):
 		return
 	case said != nil:
 	case !telling:
-		if len(pods) > 0 && len(e.findings) == 0 && len(e.Logs) == 0 {
+		if len(pods) > 0 && len(e.findings) == 0 {
 			e.result.unwatched = append(e.result.unwatched, e)
 		}
 		return
@@ -223,6 +225,11 @@ func (e *exam) stall() {
 		f.Summary, f.Settle = "The job's pods run, but show no sign of work.", e.activityCommand()
 	}
 	e.report(stalled, since, e.Pods, f)
+}
+
+// mayBeStarting holds for a new pod, for which the others rightly wait.
+func (e *exam) mayBeStarting(p *dump.Pod) bool {
+	return p.Live() && p.Phase == corev1.PodPending && !p.Created.IsZero() && e.age(p.Created) < e.idleGrace()
 }
 
 // clash reads the logs for elastic workers that disagree on their group.

@@ -29,6 +29,10 @@ func (e *exam) advance() {
 		e.awaitEnd()
 	}
 	e.unreachablePeer()
+	namesJob := func(line string) bool { return strings.Contains(line, e.Metadata.Name) }
+	if e.Pasted && len(e.findings) == 0 && slices.ContainsFunc(e.dump.OperatorErrors, namesJob) {
+		e.standstill("may be held up by an error of its operator", time.Time{}, Suspected, findOperator)
+	}
 	// A chief that hangs is the same stall under a better name.
 	if !e.found(chiefHangs) {
 		e.stall()
@@ -120,6 +124,8 @@ func (e *exam) awaitPods() {
 		if e.age(since) >= overdue {
 			e.note("is no longer to be suspended, but still says Suspended. If that lasts, look for the operator: `%s`.", findOperator)
 		}
+	case e.NoSpec && e.podsKnown() && len(e.Pods) == 0 && e.is("Running") != nil:
+		e.standstill("says that it runs, but has no pods", since, Suspected, findOperator)
 	case !e.mayLackPods(), e.said("Blocked") != nil, slices.ContainsFunc(e.Pods, terminating):
 	case waits != nil || e.holdsPods() && len(e.Pods) == 0:
 		// The longest back-off is over by then.

@@ -69,6 +69,8 @@ func (e *exam) ours() bool {
 	return e.operator.ours || e.said("Ledger") != nil || e.counted("").Selector != "" || e.said("Blocked") != nil || e.said("Stalled") != nil
 }
 
+const forcesDeletion = "The operator forces the deletion after tfjoblab.io/terminating-grace, but it removes nobody else's finalizer."
+
 // oursDoes is what a user of tfjoblab's operator can do, where the catalogue's workaround is meant for others.
 var oursDoes = map[cause]string{
 	chiefHangs: "Set the annotation tfjoblab.io/stall-action to Restart, so that an idle chief runs again over its checkpoint. " +
@@ -77,8 +79,10 @@ var oursDoes = map[cause]string{
 	sidecarLingers:   "If the sidecar has nothing to finish, name it in the annotation tfjoblab.io/ignore-sidecars.",
 	keptOnRequest:    "Set cleanPodPolicy to Running, if the job's workers have nothing to do once it has succeeded.",
 	nodeLost:         "The operator replaces the pod after tfjoblab.io/lost-node-grace.",
-	stuckTerminating: "The operator forces the deletion after tfjoblab.io/terminating-grace, but it removes nobody else's finalizer.",
-	versionClash:     "Set the annotation tfjoblab.io/elastic to true, and have the workers read their group from the list that it publishes.",
+	stuckTerminating: forcesDeletion,
+	stuckAfterEnd:    forcesDeletion,
+	versionClash: "Set the annotation tfjoblab.io/elastic to true, " +
+		"and have the workers read their group from the list that it publishes.",
 }
 
 // advise adds what fits the operator that the input shows.

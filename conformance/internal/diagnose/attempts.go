@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
 )
@@ -24,8 +25,8 @@ func (e *exam) attempts() []dump.Attempt {
 }
 
 // streak returns the latest attempts of the pod that was lost last, as far back as they are of one kind and follow closely.
-func (e *exam) streak() (streak []dump.Attempt) {
-	next := e.Now
+func (e *exam) streak(until time.Time) (streak []dump.Attempt) {
+	next := until
 	for _, a := range slices.Backward(e.attempts()) {
 		if len(streak) > 0 && a.Pod != streak[0].Pod {
 			continue
@@ -40,7 +41,7 @@ func (e *exam) streak() (streak []dump.Attempt) {
 
 // loopByAttempts reports whether they show one.
 func (e *exam) loopByAttempts() bool {
-	streak := e.streak()
+	streak := e.streak(e.Now)
 	if len(streak) < oftenLost {
 		return false
 	}
@@ -52,20 +53,26 @@ func (e *exam) loopByAttempts() bool {
 	kind := lossKinds[latest.Cause]
 	f := Finding{
 		Summary: kind.summary, Workaround: kind.workaround, Next: e.kubectl("get", "configmap", e.Attempts.Name, "-o", "yaml"),
-		Evidence: []string{fmt.Sprintf("%s has been lost %d times in a row, last %s: %s", latest.Pod, len(streak), e.ago(latest.At.Time),
-			clip(latest.Why))},
-	}
-	if latest.Node != "" && !slices.ContainsFunc(streak, func(a dump.Attempt) bool { return a.Node != latest.Node }) {
-		f.Evidence = append(f.Evidence, "Each time it was on the node "+latest.Node+".")
+		Evidence: e.describeStreak(streak),
 	}
 	// A pod that runs may have got over the cluster's stops, or over its own once it has outlasted them all.
 	outlasted := e.age(latest.At.Time) > latest.At.Sub(first.At.Time)
-	if p := e.podNamed(latest.Pod); p != nil && running(p) && (outlasted || kind == stoppedLoop) {
+	if p := e.podNamed(latest.Pod); p != nil && running(p) && (outlasted || kind == stoppedLoop || e.worksAgain(p)) {
 		f.Certainty = Suspected
 	}
-	f.Evidence = append(f.Evidence, e.keptWords(latest.Pod)...)
 	e.report(kind.cause, first.At.Time, e.Pods, f)
 	return true
+}
+
+func (e *exam) describeStreak(streak []dump.Attempt) []string {
+	latest := streak[len(streak)-1]
+	lines := []string{
+		fmt.Sprintf("%s has been lost %d times in a row, last %s: %s", latest.Pod, len(streak), e.ago(latest.At.Time), clip(latest.Why)),
+	}
+	if latest.Node != "" && !slices.ContainsFunc(streak, func(a dump.Attempt) bool { return a.Node != latest.Node }) {
+		lines = append(lines, "Each time it was on the node "+latest.Node+".")
+	}
+	return append(lines, e.keptWords(latest.Pod)...)
 }
 
 // keptWords quotes the log of a pod's latest attempt.

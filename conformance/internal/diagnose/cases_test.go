@@ -3,7 +3,6 @@ package diagnose
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -34,6 +33,7 @@ func TestSituationsFromPublicReports(t *testing.T) {
 		{"crash-behind-proxy.yaml", "2027-01-01T06:09:59Z", "", `Note: .*crashed.*logs train-ps-0 -c tensorflow`},
 		{"crash-behind-proxy.yaml", "2027-01-01T07:09:59Z", "sidecar sidecar-blocks-completion",
 			`(?s)has crashed.*Next .*train-ps-0 -c tensorflow`},
+		{"describe-output-refused.yaml", "", "podgroup-churn podgroup-churn-after-finish", `600 times`},
 		{"gated-pod.yaml", "2027-01-01T09:00:52Z", "scheduling-gate", `(?s)kueue.x-k8s.io/topology.*1 pod and 1 GPU`},
 		{"job-alone-ps-still-active.yaml", "2026-05-05T10:00:00Z", "leaked-pods? default-clean-policy-leaves-ps", `does not show its pods`},
 		{"job-and-events-no-status.yaml", "", "unschedulable?", `the claim "data" is missing`},
@@ -42,6 +42,7 @@ func TestSituationsFromPublicReports(t *testing.T) {
 		{"never-reaches-its-peer.yaml", "2027-01-01T09:04:53Z", "peer-unreachable?, stalled?", `waiting for train-ps-0`},
 		{"one-clock-ahead.yaml", "", "", `some-node has the time`},
 		{"one-clock-ahead.yaml", "2026-12-26T09:10:54Z", "", `0 in trouble`},
+		{"plain-log-refused.yaml", "", "elastic-clash? elastic-version-mismatch", `inconsistent update`},
 		{"pod-name-taken.yaml", "2027-01-01T06:11:47Z", "name-taken", `train-worker-1 belongs to an earlier job.*example.com/hold`},
 		{"queued-for-ever.yaml", "2027-01-01T09:00:40Z", "", `Note: .*the queue team-a.*get workloads`},
 		{"resource-claim-missing.json", "2027-01-01T09:00:00Z", "resource-claim", `template "gpus"`},
@@ -133,58 +134,6 @@ func TestADumpMayBePastedToo(t *testing.T) {
 	beside := diagnose(g, time.Time{}, "Epoch 1: done: yes\n[\n  1, 2]\n{\n  \"cluster\": {\n", text)
 	g.Expect(gist(beside)).To(Equal("out-of-memory"))
 	g.Expect(beside.Notes).To(ContainElement(HavePrefix("<stdin> was not used")))
-}
-
-// cluster writes small dumps of the job j, which was created an hour before they were taken.
-type cluster []string
-
-const (
-	born       = "namespace: n1, creationTimestamp: '2026-01-01T00:00:00Z'"
-	early      = "'2026-01-01T00:10:00Z'"
-	isRunning  = "conditions: [{type: Running, status: 'True'}]"
-	runs       = "phase: Running, containerStatuses: [{name: tensorflow, state: {running: {startedAt: '2026-01-01T00:00:01Z'}}}]"
-	ourLedger  = "{type: Ledger, status: 'True'}, "
-	aService   = "{kind: Service, metadata: {name: other, namespace: n1}}"
-	kueueLabel = "labels: {kueue.x-k8s.io/queue-name: q}, "
-)
-
-func job(spec, status string) cluster {
-	return cluster{fmt.Sprintf("{kind: TFJob, metadata: {name: j, uid: u, %s}, spec: {%s}, status: {%s}}", born, spec, status), aService}
-}
-
-func (c cluster) pod(replica, spec, status string) cluster {
-	const owner = "ownerReferences: [{kind: TFJob, name: j, uid: u}]"
-	return append(c, fmt.Sprintf("{kind: Pod, metadata: {name: j-%s, %s, %s}, spec: {%s}, status: {%s}}", replica, owner, born, spec, status))
-}
-
-func (c cluster) event(kind, name, fields string) cluster {
-	return append(c, fmt.Sprintf("{kind: Event, metadata: {name: e%d, namespace: n1}, involvedObject: {kind: %s, name: %s}, %s}", len(c),
-		kind, name, fields))
-}
-
-func (c cluster) queued(workload string) cluster {
-	c[0] = strings.Replace(c[0], "name: j, ", "name: j, "+kueueLabel, 1)
-	return append(c, "{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, "+workload+"}")
-}
-
-// lost adds the ConfigMap of the attempts, with worker-0 lost at each of some minutes.
-func (c cluster) lost(cause string, minutes ...int) cluster {
-	data := `summary: "{version: 1, summary: some losses}"`
-	for i, minute := range minutes {
-		data += fmt.Sprintf(`, attempt-%06d: "{at: '2026-01-01T00:%02d:00Z', pod: j-worker-0, node: a, cause: %s}"`, i, minute, cause)
-		data += fmt.Sprintf(`, attempt-%06d.log: "Traceback (most recent call last):\nKeyError: %d\nbye\n"`, i, i)
-	}
-	const meta = "name: j-attempts, namespace: n1, ownerReferences: [{kind: TFJob, name: j, uid: u}]"
-	return append(c, "{kind: ConfigMap, metadata: {"+meta+"}, data: {"+data+"}}")
-}
-
-func exited(phase string, code int) string {
-	return fmt.Sprintf("phase: %s, containerStatuses: [{name: tensorflow, state: {terminated: {exitCode: %d, finishedAt: %s}}}]", phase,
-		code, early)
-}
-
-func ended(verdict, more string) string {
-	return fmt.Sprintf("completionTime: %s, conditions: [%s{type: %s, status: 'True'}]", early, more, verdict)
 }
 
 func TestReasoning(t *testing.T) {
@@ -315,9 +264,8 @@ func TestReasoning(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			list := "{kind: List, items: [" + strings.Join(c.cluster, ", ") + "]}\n"
 
-			result := diagnose(g, at(g, "2026-01-01T01:00:00Z"), list+c.text)
+			result := c.diagnose(g, c.text)
 
 			g.Expect(gist(result)).To(Equal(c.want))
 			g.Expect(printed(result)).To(MatchRegexp(c.says))

@@ -94,6 +94,7 @@ var (
 	leakedByDefault = ending.fault("leaked-pods", "default-clean-policy-leaves-ps")
 	leakedDespite   = ending.fault("leaked-pods", "ps-outlives-job")
 	keptOnRequest   = ending.situation("leaked-pods", "ps-outlives-job")
+	stuckAfterEnd   = ending.fault("stuck-terminating", "stuck-terminating-blocks-restart")
 	orphaned        = ending.situation("orphaned-pods", "service-lacks-owner")
 	groupChurn      = ending.fault("podgroup-churn", "podgroup-churn-after-finish")
 	unexpired       = ending.fault("ttl-ignored", "ttl-not-honoured")

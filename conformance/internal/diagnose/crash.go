@@ -37,6 +37,11 @@ func (e *exam) looping(p *dump.Pod) (dump.Container, bool) {
 	return dump.Container{}, false
 }
 
+// worksAgain holds for a pod that is seen to train, and so may have got over its loop.
+func (e *exam) worksAgain(p *dump.Pod) bool {
+	return p != nil && running(p) && e.training(p).level == working
+}
+
 // ranAgain reports whether Always has restarted a program that had finished.
 func ranAgain(p *dump.Pod) bool {
 	c := p.Training()
@@ -46,8 +51,9 @@ func ranAgain(p *dump.Pod) bool {
 func (e *exam) loops() {
 	if p := e.pod(e.leader); p != nil && ranAgain(p) {
 		e.report(restartsWhenDone, time.Time{}, e.Pods, Finding{
-			Summary:    "The program has finished, but it is started again each time, so the job never succeeds.",
-			Evidence:   []string{fmt.Sprintf("%s exited 0, and has been restarted %s.", p.Name, printable.Count(p.Training().RestartCount, "time"))},
+			Summary: "The program has finished, but it is started again each time, so the job never succeeds.",
+			Evidence: []string{fmt.Sprintf("%s exited 0, and has been restarted %s.", p.Name,
+				printable.Count(p.Training().RestartCount, "time"))},
 			Workaround: "Set restartPolicy to OnFailure.", Next: e.logOf(p, p.Training(), "--previous"),
 		})
 	}
@@ -74,11 +80,9 @@ func (e *exam) crashingContainers() {
 	c, f := crashLoop, Finding{
 		Summary: "A container crashes again and again.", Next: e.logOf(first, container, "--previous"),
 		// A program may get over a first crash or two, and a table does not say whether the exits were crashes.
-		Certainty: certainIf(container.RestartCount >= 2 && (!first.Row || container.LastExit().Reason != "")),
-		Evidence: each(crashing, func(p *dump.Pod) string {
-			c, _ := e.looping(p)
-			return fmt.Sprintf("has restarted %s %s, which last %s.", c.Name, printable.Count(c.RestartCount, "time"), describeExit(c.LastExit()))
-		}),
+		Certainty: certainIf(container.RestartCount >= 2 && (!first.Row || container.LastExit().Reason != "") &&
+			!(container.Name == first.Trainer && e.worksAgain(first))),
+		Evidence: each(crashing, func(p *dump.Pod) string { c, _ := e.looping(p); return describeRestarts(c) }),
 	}
 	f.Evidence = append(f.Evidence, e.lastWords(first, container.Name)...)
 	if event := e.podEvent(first, "Unhealthy"); event != nil && !strings.HasPrefix(event.Message, "Readiness") {
@@ -91,6 +95,10 @@ func (e *exam) crashingContainers() {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("It is an init container, and the backoffLimit of %d has not ended the job.", *limit))
 	}
 	e.report(c, first.Created, e.idleBeside(crashing), f)
+}
+
+func describeRestarts(c dump.Container) string {
+	return fmt.Sprintf("has restarted %s %s, which last %s.", c.Name, printable.Count(c.RestartCount, "time"), describeExit(c.LastExit()))
 }
 
 // crashesByHearsay is for pods that are not in the input, or of which it has only the events.
@@ -137,8 +145,7 @@ var (
 func (e *exam) replacements() {
 	made, pod := map[string]int{}, ""
 	for _, event := range e.events(e.Metadata.Name, "SuccessfulCreatePod") {
-		names, _, _ := strings.Cut(strings.TrimPrefix(event.Message, "Created pod: "), ". ")
-		for name := range strings.SplitSeq(names, ", ") {
+		for _, name := range createdPods(event) {
 			if made[name] += event.Count; made[name] > made[pod] {
 				pod = name
 			}
@@ -156,7 +163,9 @@ func (e *exam) replacements() {
 	backsOff := e.said("Waiting") != nil && e.said("Waiting").Reason == "RestartBackoff"
 	escapes := ending != nil && limit != nil && retries > *limit && e.spec.Roles[replica.Role].RestartPolicy == tfjob.ExitCode && !e.ours()
 	resumed := e.lastEvent(e.Metadata.Name, "TFJobResumed") != nil && retries < 5
-	if !backsOff && (ending == nil || resumed || !escapes && (retries < oftenLost || e.age(ending.Last) >= forgotten)) {
+	// A loop soon has its events throttled, so the status too may show that it goes on.
+	goesOn := ending != nil && retries >= oftenLost && (e.age(ending.Last) < forgotten || e.is("Restarting") != nil)
+	if !backsOff && (resumed || !escapes && !goesOn) {
 		return
 	}
 	kind, f := failingLoop, Finding{}
@@ -173,95 +182,57 @@ func (e *exam) replacements() {
 	switch warnings := e.kubectl("get", "events", "--field-selector", "type=Warning", "-o", "wide"); {
 	case rejectionWords.MatchString(why):
 		kind, f.Next = rejectedLoop, warnings
-	case stopWords.MatchString(why) || strings.Contains(why, "(Evicted)"):
+	case stopWords.MatchString(why) || strings.Contains(why, "(Evicted)") || strings.HasSuffix(why, "code 143"):
 		kind, f.Next = stoppedLoop, warnings
+	case !backsOff && !e.ours() && ending.Reason == "TFJobRestarting":
+		kind, f.Next, f.Certainty, f.Settle = rejectedLoop, warnings, Suspected, warnings
+		f.Evidence = append(f.Evidence, "No event gives an exit code, so its containers seem never to have started.")
 	case escapes:
 		kind.cause, f.replay = retryLoopEscapes, e.retryScenario(replica.Role)
 		f.Evidence = append(f.Evidence, fmt.Sprintf("The backoffLimit of %d has not ended the job.", *limit))
+	}
+	if e.worksAgain(e.podNamed(pod)) {
+		f.Certainty = Suspected
 	}
 	f.Summary, f.Workaround = kind.summary, kind.workaround
 	e.report(kind.cause, e.Status.StartTime.Time, e.Pods, f)
 }
 
-// exits is for programs that have ended in a job that has not.
+// failedInLoop reports whether the crashes of one replica have used up the job's backoffLimit.
+func (e *exam) failedInLoop(failed *dump.Condition) bool {
+	if !strings.Contains(failed.Message, "backoff limit") {
+		return false
+	}
+	f := Finding{Summary: "The job failed because a replica crashed again and again.", Evidence: []string{quote(failed)}, Next: e.logs()}
+	again := e.pods(func(p *dump.Pod) bool { c, ok := failedContainer(p); return ok && c.RestartCount > 1 })
+	switch streak, event := e.streak(e.ended()), e.lastEvent(e.Metadata.Name, "CrashLoopBackOff"); {
+	case len(streak) > 1 && streak[0].Cause == "Failed":
+		f.Evidence = append(f.Evidence, e.describeStreak(streak)...)
+	case len(again) > 0:
+		c, _ := failedContainer(again[0])
+		f.Evidence, f.Next = append(f.Evidence, again[0].Name+" "+describeRestarts(c)), e.logOf(again[0], c)
+		f.Evidence = append(f.Evidence, e.lastWords(again[0], c.Name)...)
+	case event != nil:
+		f.Evidence, f.Certainty = append(f.Evidence, e.describeEvent(event)), Suspected
+	default:
+		return false
+	}
+	e.report(crashLoop, e.ended(), nil, f)
+	return true
+}
+
+// exits says why pods have ended in a job that has not. An operator makes up for most such ends, so they count only in a job
+// that is in trouble, or whose status the input lacks.
 func (e *exam) exits() {
-	if (len(e.findings) > 0 || e.NoStatus || e.is("Restarting") != nil) && !e.found(outOfMemory) {
+	troubled := len(e.findings) > 0 || e.NoStatus
+	if (troubled || e.is("Restarting") != nil) && !e.found(outOfMemory) {
 		e.memory(time.Time{}, "A replica runs out of memory.")
 	}
-	e.sidecars()
-	if !e.NoStatus {
-		return
+	if troubled && !e.found(rejected) && !e.found(evicted) {
+		e.stoppedPods(time.Time{}, "The cluster has stopped a pod of the job.")
 	}
-	// With no status, the input cannot say what the operator made of a failure.
-	if !e.stoppedPods(time.Time{}, "The cluster has stopped a pod of the job.") && len(e.findings) == 0 {
+	if e.NoStatus && len(e.findings) == 0 {
 		e.noteCrash("has a replica that failed", time.Time{})
-	}
-}
-
-func (e *exam) sidecars() {
-	lingering := func(p *dump.Pod) (all []dump.Container) {
-		exit, policy := p.Training().State.Terminated, e.policyOf(p)
-		if !p.Live() || exit == nil || policy == tfjob.Always ||
-			exit.ExitCode != 0 && (policy == tfjob.OnFailure || p.Training().RestartCount > 0) {
-			return nil
-		}
-		return slices.DeleteFunc(slices.Clone(p.Containers), func(c dump.Container) bool { return c.Init || c.State.Running == nil })
-	}
-	held := e.pods(func(p *dump.Pod) bool { return len(lingering(p)) > 0 })
-	if len(held) == 0 {
-		e.partlyReady()
-		return
-	}
-	exitOf := func(p *dump.Pod) *dump.Exit { return p.Training().State.Terminated }
-	first := held[max(0, slices.IndexFunc(held, func(p *dump.Pod) bool { return exitOf(p).ExitCode != 0 }))]
-	exit, sidecar := exitOf(first), lingering(first)[0]
-	does := e.activity(first, sidecar)
-	// A proxy never ends by itself. Any other sidecar may still upload, and tfjoblab's operator sees to those that do not.
-	endless := isProxy(sidecar) || does.level == idle
-	f := Finding{
-		Summary: "Training has ended in a pod, but a sidecar keeps that pod running.", Next: e.logOf(first, sidecar),
-		Certainty: certainIf(e.age(exit.FinishedAt.Time) >= overdue && (endless || exit.ExitCode != 0)),
-		Evidence: each(held, func(p *dump.Pod) string {
-			return fmt.Sprintf("runs %s, though %s %s, %s.", lingering(p)[0].Name, p.Trainer, describeExit(exitOf(p)),
-				e.ago(exitOf(p).FinishedAt.Time))
-		}),
-	}
-	normal := time.Duration(0)
-	switch {
-	case e.ours() && exit.ExitCode == 0 && !endless:
-		normal = 3 * e.idleGrace() // It waits for as long as the sidecar may be at work.
-	case e.ours(), strings.HasPrefix(sidecar.Name, "metrics-"): // Katib's collector ends once it has reported.
-		normal = overdue + time.Minute
-	}
-	if exit.ExitCode != 0 {
-		f.Summary, f.Next = "A replica has crashed, but a sidecar keeps its pod running.", e.logOf(first, first.Training())
-		f.Evidence = append(f.Evidence, e.lastWords(first, first.Trainer)...)
-		if !exit.FinishedAt.IsZero() && e.age(exit.FinishedAt.Time) < normal {
-			e.note("has a replica that crashed: in %s, %s %s, and %s keeps the pod running. See `%s`.",
-				first.Name, first.Trainer, describeExit(exit), sidecar.Name, f.Next)
-			return
-		}
-	} else if !endless && does.level == working || !e.lasted(exit.FinishedAt.Time, normal, "has a sidecar that runs on after training") {
-		return
-	}
-	if f.Certainty == Suspected && !endless {
-		f.Settle = e.activityCommand() + later
-	}
-	if exit.ExitCode != 0 || slices.ContainsFunc(held, e.leads) {
-		held = e.idleBeside(held)
-	}
-	e.report(sidecarLingers, exit.FinishedAt.Time, held, f)
-}
-
-// partlyReady is all that a table shows of a program that has ended beside a sidecar.
-func (e *exam) partlyReady() {
-	pods := e.pods(func(p *dump.Pod) bool { return p.PartlyReady && !e.accounted[p] && e.age(p.Created) >= overdue })
-	if len(pods) > 0 {
-		e.report(sidecarLingers, time.Time{}, pods, Finding{
-			Summary: "One container of a pod seems to have ended, while another keeps that pod running.", Certainty: Suspected,
-			Evidence: each(pods, func(*dump.Pod) string { return "is Running with only some of its containers ready." }),
-			Next:     e.describePod(pods[0].Name),
-		})
 	}
 }
 
@@ -294,7 +265,11 @@ func (e *exam) stuckPods() {
 		f.Next = e.kubectl("get", "pod", held[0].Name, "-o", "yaml")
 		f.Workaround = "Find out why the finalizer's controller does not remove it. A forced deletion does not get past a finalizer."
 	}
-	e.report(stuckTerminating, held[0].Deleted, e.idleBeside(held), f)
+	c := stuckTerminating
+	if e.verdict() != nil { // It is then no cause, and ranks after whatever ended the job.
+		c, f.Summary = stuckAfterEnd, "The job has ended, but a deleted pod does not go away."
+	}
+	e.report(c, held[0].Deleted, e.idleBeside(held), f)
 }
 
 func (e *exam) describeHeld(p *dump.Pod) string {

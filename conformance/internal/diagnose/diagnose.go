@@ -105,16 +105,17 @@ func Diagnose(d *dump.Dump) Result {
 	}
 	if n := len(result.unwatched); n == 1 {
 		e := result.unwatched[0]
-		e.note("runs, but with no logs a hang cannot be ruled out. Add the output of `%s`, or use --kubeconfig.", e.logs())
+		e.note("runs, but with no timed logs a hang cannot be ruled out. Add the output of `%s`, or use --kubeconfig.", e.logs())
 	} else if n > 1 {
-		result.Notes = append(result.Notes, fmt.Sprintf("%d jobs run, but with no logs a hang cannot be ruled out. --kubeconfig reads them.", n))
+		const note = "%d jobs run, but with no timed logs a hang cannot be ruled out. --kubeconfig reads them."
+		result.Notes = append(result.Notes, fmt.Sprintf(note, n))
 	}
 	result.Notes, result.unwatched = slices.Compact(result.Notes), nil
 	return result
 }
 
 // run asks everything that can be asked of a job where it stands. No check depends on what another has found,
-// except that the last asks for a job that does not advance whether anything explains that.
+// except the last two: whether anything explains that the job does not advance, and what became of a troubled job's pods.
 func (e *exam) run() {
 	if by := e.Spec.Policy.ManagedBy; by != "" && by != "kubeflow.org/training-operator" {
 		return // Its pods are in another cluster.
@@ -142,13 +143,14 @@ func (e *exam) run() {
 		e.gang()
 		e.obstacles()
 		e.loops()
-		e.exits()
+		e.sidecars()
 		e.clash()
 		e.hungChief()
 		e.missingService()
 		e.deadline()
 		e.queue()
 		e.advance()
+		e.exits()
 	}
 	e.noteGaps()
 }

@@ -53,7 +53,8 @@ func (e *exam) began(since time.Time) string {
 }
 
 func (e *exam) describeEvent(event *dump.Event) string {
-	return fmt.Sprintf("Event %s, %s, last %s: %s", event.Reason, printable.Count(event.Count, "time"), e.ago(event.Last), clip(event.Message))
+	return fmt.Sprintf("Event %s, %s, last %s: %s",
+		event.Reason, printable.Count(event.Count, "time"), e.ago(event.Last), clip(event.Message))
 }
 
 func quote(c *dump.Condition) string {

@@ -148,11 +148,14 @@ func (e *exam) succeeded(r tfjob.Replica) bool {
 }
 
 // podsKnown reports whether a pod that the input lacks is known not to exist.
-func (e *exam) podsKnown() bool { return e.dump.Covers("Pod", e.Metadata.Namespace) }
+func (e *exam) podsKnown() bool { return e.Podless || e.dump.Covers("Pod", e.Metadata.Namespace) }
 
 // missing counts the replicas that have not ended, and have no pod as far as the input shows.
 func (e *exam) missing() int {
 	counts := e.counted("")
+	if e.is("Restarting") != nil && e.podsKnown() {
+		counts.Failed = 0 // Those are to be replaced.
+	}
 	done := len(e.pods(func(p *dump.Pod) bool { return !p.Unfinished() }))
 	present := len(e.Pods) + max(0, counts.Succeeded+counts.Failed-done)
 	if !e.podsKnown() {

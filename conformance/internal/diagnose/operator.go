@@ -84,7 +84,8 @@ func (e *exam) suspension() {
 	case ttl && len(e.operator.troubles) == 0:
 		if e.lasted(since, prompt, "is to be suspended, and has no status") {
 			e.report(suspendBroken, since, nil, Finding{
-				Summary: "The job was submitted suspended, and has been given no status.", Certainty: Suspected, Settle: findOperator, Next: findOperator,
+				Summary: "The job was submitted suspended, and has been given no status.", Certainty: Suspected,
+				Settle: findOperator, Next: findOperator,
 				Evidence: []string{"suspend is true and ttlSecondsAfterFinished is set. An operator that is not running would leave it so too."},
 			})
 		}
@@ -146,7 +147,8 @@ func isHopeless(pending *dump.Condition) bool {
 
 func (e *exam) heldJob() {
 	// The garbage collector's own finalizers go once the pods have.
-	others := slices.DeleteFunc(slices.Clone(e.Metadata.Finalizers), func(f string) bool { return f == "foregroundDeletion" || f == "orphan" })
+	others := slices.DeleteFunc(slices.Clone(e.Metadata.Finalizers),
+		func(f string) bool { return f == "foregroundDeletion" || f == "orphan" })
 	since := e.Metadata.DeletionTimestamp.Time
 	if len(others) == 0 || !e.lasted(since, prompt, "is being deleted") {
 		return

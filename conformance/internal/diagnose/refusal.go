@@ -64,10 +64,26 @@ func (e *exam) refusal(kind string) string {
 		return quote(c)
 	}
 	event := e.lastEvent(e.Metadata.Name, "FailedCreate"+kind)
-	if event == nil || e.ours() || strings.Contains(event.Message, "already exists") && event.Count < 5 {
+	if event == nil || e.ours() && !e.stillRefused(event) || strings.Contains(event.Message, "already exists") && event.Count < 5 {
 		return "" // An operator whose cache lags tries to create what it has just created.
 	}
 	return e.describeEvent(event)
+}
+
+// stillRefused holds if the pod that an event names has not been created since.
+func (e *exam) stillRefused(refusal *dump.Event) bool {
+	pod := dump.PodIn(refusal.Message)
+	madeLater := func(v *dump.Event) bool {
+		return !v.Last.Before(refusal.Last) && slices.Contains(createdPods(v), pod)
+	}
+	return refusal.Reason == "FailedCreatePod" && pod != "" && e.podsKnown() && e.podNamed(pod) == nil &&
+		!slices.ContainsFunc(e.events(e.Metadata.Name, "SuccessfulCreatePod"), madeLater)
+}
+
+// createdPods reads an event SuccessfulCreatePod, in which tfjoblab's operator names several pods, and then Services.
+func createdPods(event *dump.Event) []string {
+	names, _, _ := strings.Cut(strings.TrimPrefix(event.Message, "Created pod: "), ". ")
+	return strings.Split(names, ", ")
 }
 
 func (e *exam) refusals() {

@@ -15,7 +15,8 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
-// explainVerdict tells why a job failed, or why its success is in doubt. A program's own error is no fault of the cluster, so it is a note.
+// explainVerdict tells why a job failed, or why its success is in doubt.
+// A program's own error is no fault of the cluster, so it is a note.
 func (e *exam) explainVerdict() {
 	failed, ended := e.is("Failed"), e.ended()
 	switch {
@@ -39,12 +40,12 @@ func (e *exam) explainVerdict() {
 	case starved || stopped || e.failedForStall(failed):
 	case stopWords.MatchString(failed.Message) || strings.Contains(strings.ToLower(failed.Message), "deadline"):
 		e.note("failed %s: %s", e.ago(ended), message(failed)) // The operator knows what came first.
+	case e.takenPod(), e.failedInLoop(failed):
 	case e.ours() && e.podNamed(dump.PodIn(failed.Message)) != nil:
 		first := e.podNamed(dump.PodIn(failed.Message))
 		c, _ := failedContainer(first)
 		c.Name = cmp.Or(c.Name, first.Trainer)
 		e.note("failed %s: %s See `%s`. %s", e.ago(ended), message(failed), e.logOf(first, c), strings.Join(e.lastWords(first, c.Name), " "))
-	case e.takenPod():
 	case !e.noteCrash("failed "+e.ago(ended), ended):
 		more := append(e.keptWords(dump.PodIn(failed.Message)), e.describeFailedCounts())
 		e.note("failed %s: %s %s See `%s`.", e.ago(ended), cmp.Or(message(failed), failed.Reason), strings.Join(more, " "), e.logs())
@@ -210,19 +211,28 @@ func (e *exam) stops(verdict time.Time) (all []stop) {
 
 // cleanedUp reports whether it may have been the operator that deleted a pod.
 func (e *exam) cleanedUp(pod string) bool {
-	deleted := func(event *dump.Event) bool { return strings.HasSuffix(event.Message, " "+pod) }
-	policy := e.Spec.Policy.CleanPodPolicy
-	return policy == "All" || e.NoSpec || slices.ContainsFunc(e.events(e.Metadata.Name, "SuccessfulDeletePod"), deleted)
+	deletions := e.events(e.Metadata.Name, "SuccessfulDeletePod")
+	if slices.ContainsFunc(deletions, func(event *dump.Event) bool { return strings.HasSuffix(event.Message, " "+pod) }) {
+		return true
+	}
+	// Events are throttled, so they show what a clean-up of all pods has passed over only if they name every other.
+	return e.NoSpec || e.Spec.Policy.CleanPodPolicy == "All" && (len(deletions) != e.total()-1 || len(deletions) == 0)
 }
 
 // stoppedPods reports whether the cluster stopped a pod, and the operator did not make up for it.
 func (e *exam) stoppedPods(verdict time.Time, summary string) bool {
-	all := e.stops(verdict)
+	all, goesOn := e.stops(verdict), e.verdict() == nil && !e.NoStatus
+	if goesOn { // Only a pod that has not been replaced can be what holds it up.
+		all = slices.DeleteFunc(all, func(s stop) bool {
+			p := e.podNamed(s.pod)
+			return p == nil || p.Unfinished() || e.age(p.Changed) < time.Minute
+		})
+	}
 	if len(all) == 0 {
 		return false
 	}
 	first := all[0]
-	c, f := stopFails, Finding{Summary: summary, Next: first.next}
+	c, f := stopFails, Finding{Summary: summary, Certainty: certainIf(!goesOn), Next: first.next}
 	for _, s := range all {
 		f.Evidence = append(f.Evidence, s.String())
 	}
@@ -248,6 +258,11 @@ func (e *exam) doubtSuccess() {
 	all := slices.DeleteFunc(e.stops(e.ended()), func(s stop) bool { return s.Replica != e.leader })
 	c, step := stopSucceeds, script.Step{Drain: exitOf(e.leader.Role, 0)}
 	f := Finding{Summary: "The job is Succeeded, but its model may be half trained.", Certainty: Suspected, Settle: e.logs(), Next: e.logs()}
+	early := e.age(e.ended()) < forgotten && e.lastEvent(e.Metadata.Name, "TFJobSucceeded") != nil
+	// Workers that share a model on servers reach its last step together.
+	late := e.pods(func(p *dump.Pod) bool {
+		return p.Role == tfjob.Worker && exitedZero(p) && e.size(tfjob.PS) > 0 && !before(p.Changed.Add(-time.Minute), e.ended())
+	})
 	switch p := e.pod(e.leader); {
 	case e.ours() || e.supposed != nil:
 		return
@@ -257,10 +272,10 @@ func (e *exam) doubtSuccess() {
 			c, step = shutdownSucceeds, script.Step{ShutDown: exitOf(e.leader.Role, 0)}
 		}
 	// Later on, the pod may have gone with an idle node.
-	case p == nil && e.podsKnown() && !e.cleanedUp(name) && e.age(e.ended()) < forgotten &&
-		e.lastEvent(e.Metadata.Name, "TFJobSucceeded") != nil:
-		f.Evidence = []string{name + " decided the job, and is gone already, though the operator did not delete it.",
-			"If it was drained, it may have exited 0 as a program does that saves a checkpoint on SIGTERM."}
+	case p == nil && e.podsKnown() && !e.cleanedUp(name) && (early || len(late) > 0):
+		f.Evidence = append([]string{name + " decided the job, and is gone already, though the operator did not delete it.",
+			"If it was drained, it may have exited 0 as a program does that saves a checkpoint on SIGTERM."},
+			each(late, func(p *dump.Pod) string { return "trained on, and ended only " + e.ago(p.Changed) + "." })...)
 	default:
 		return
 	}

@@ -101,7 +101,8 @@ func (b *Builder) ReadCluster(ctx context.Context, config *rest.Config, namespac
 	return at, ctx.Err()
 }
 
-func (b *Builder) readResource(ctx context.Context, client dynamic.Interface, r schema.GroupVersionResource, kind, namespace string) error {
+func (b *Builder) readResource(ctx context.Context, client dynamic.Interface, r schema.GroupVersionResource,
+	kind, namespace string) error {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return client.Resource(r).Namespace(namespace).List(ctx, options)
 	})

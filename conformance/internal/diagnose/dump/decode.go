@@ -153,6 +153,7 @@ type wireEvent struct {
 	ReportingComponent, ReportingController           string
 	Count, DeprecatedCount                            int
 	EventTime, LastTimestamp, DeprecatedLastTimestamp Time
+	FirstTimestamp, DeprecatedFirstTimestamp          Time
 	Series                                            struct {
 		Count            int
 		LastObservedTime Time
@@ -181,7 +182,8 @@ func (w *wireEvent) keep(s *store) {
 		Count:  max(1, w.Count, w.DeprecatedCount, w.Series.Count),
 		Last:   Latest(created, w.EventTime.Time, w.LastTimestamp.Time, w.DeprecatedLastTimestamp.Time, w.Series.LastObservedTime.Time),
 	}
-	e.First = cmp.Or(created, e.Last)
+	// A busy controller stores an event long after it has happened.
+	e.First = cmp.Or(w.FirstTimestamp.Time, w.DeprecatedFirstTimestamp.Time, created, e.Last)
 	s.cover("Event", e.namespace)
 	if host := cmp.Or(w.Source.Host, w.DeprecatedSource.Host); host != "" {
 		s.witness("node "+host, e.Last)

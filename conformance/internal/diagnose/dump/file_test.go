@@ -44,7 +44,8 @@ func TestEveryWayOfSavingGivesTheSameDump(t *testing.T) {
 	asYAML, asJSON := sample(g)
 	want, err := read(asYAML)
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(want.Jobs).To(ConsistOf(And(HaveField("Pods", HaveLen(2)), HaveField("Services", HaveLen(2)), HaveField("Events", Not(BeEmpty())))))
+	g.Expect(want.Jobs).To(ConsistOf(And(
+		HaveField("Pods", HaveLen(2)), HaveField("Services", HaveLen(2)), HaveField("Events", Not(BeEmpty())))))
 
 	var list struct{ Items []json.RawMessage }
 	g.Expect(json.Unmarshal([]byte(asJSON), &list)).To(Succeed())

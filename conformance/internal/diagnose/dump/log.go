@@ -95,7 +95,7 @@ func parseLine(text string) Line {
 }
 
 var (
-	errorLine  = regexp.MustCompile(`^([EF]\d{4} |ERROR|[Ee]rror\b)|level"?[=:] ?"?(error|fatal)|\(post tfjobs\.`)
+	errorLine  = regexp.MustCompile(`^([EF]\d{4} |(\S+\s+)?ERROR|[Ee]rror\b)|level"?[=:] ?"?(error|fatal)|\(post tfjobs\.`)
 	blamesSpec = regexp.MustCompile(`(?i)valid|marshal|rejected|denied|must |required|unknown field`)
 	// routine are the errors that a working operator logs too, and those that are about a job's children.
 	routine = regexp.MustCompile(`cannot be fulfilled|not found|already exists|pod|Pod|[Ss]ervice`)
@@ -144,10 +144,14 @@ func (l *Log) add(line Line) {
 	}
 	if l.inTraceback && exception.MatchString(text) {
 		l.Signs[Crash], l.inTraceback = line, false
+		if !waits { // It has died of something else.
+			l.Signs[AwaitsPeer] = Line{}
+		}
 	}
 	l.inTraceback = l.inTraceback || strings.Contains(text, "Traceback (most recent call last)")
 	// A program that trains on has got over whatever it logged before.
-	if !waits && cmp.Or(l.Signs[AwaitsPeer], l.Signs[OutOfMemory], l.Signs[Crash]).Text != "" && progress.MatchString(text) && !l.inTraceback {
+	if !waits && cmp.Or(l.Signs[AwaitsPeer], l.Signs[OutOfMemory], l.Signs[Crash]).Text != "" &&
+		progress.MatchString(text) && !l.inTraceback {
 		l.Signs[AwaitsPeer] = Line{}
 		if !line.Time.IsZero() {
 			l.Signs[OutOfMemory], l.Signs[Crash] = Line{}, Line{}

@@ -116,6 +116,8 @@ type Known struct {
 	Gone bool
 	// Pasted is true unless a whole stored object was read. Then NoSpec and NoStatus say which parts the input leaves out.
 	Pasted, NoSpec, NoStatus bool
+	// Podless is true if a paste shows that kubectl found no pod of the job.
+	Podless bool
 	// Now is the earliest time at which the input can have been taken. It is made up if Timeless, where the input has only ages.
 	Now      time.Time
 	Timeless bool

@@ -12,8 +12,8 @@ import (
 type paste struct {
 	// begun is true once there was such text, and told once any of it was of use.
 	begun, told bool
-	// namespace and resource are those of the last kubectl command that the text shows.
-	namespace, resource string
+	// namespace, resource and the job in a selector are those of the last kubectl command that the text shows.
+	namespace, resource, selected string
 	// source is whose log the plain lines are, and prefixed whose the last line with a prefix was.
 	source, prefixed logKey
 	container        string
@@ -40,7 +40,7 @@ func (r *reading) takeText(text string, wrapped bool) {
 	switch {
 	case r.takeCommand(content), r.takeRow(content):
 	case r.describe(text, wrapped):
-	case r.addLoggedEvent(content), r.takeLoggedJob(content), r.addQuotedFailure(content):
+	case r.takeNoPods(content), r.addLoggedEvent(content), r.takeLoggedJob(content), r.addQuotedFailure(content):
 		p.told = true
 	case strings.HasPrefix(content, "```"), strings.HasPrefix(content, "'''"):
 		if p.header = nil; r.logs[p.source] != nil { // What follows is no longer that pod's log.
@@ -71,6 +71,18 @@ func (r *reading) decodeExcerpt(text []byte, amongText bool) error {
 	r.excerpt = amongText
 	defer func() { r.excerpt = false }()
 	return r.decodePiece(text, "", false)
+}
+
+// takeNoPods reads kubectl's answer that a job has none.
+func (r *reading) takeNoPods(content string) bool {
+	p := &r.paste
+	ofPods := slices.Contains([]string{"po", "pod", "pods"}, p.resource)
+	if p.selected == "" || !ofPods || !strings.HasPrefix(content, "No resources found") {
+		return false
+	}
+	j := unseenJob(key{p.namespace, p.selected})
+	j.Podless, r.parts = true, append(r.parts, j)
+	return true
 }
 
 // takeLoggedJob reads a job that a client, such as Argo's, has logged as a string of JSON.
@@ -138,6 +150,7 @@ func (r *reading) takeCommand(content string) bool {
 	}
 	p := &r.paste
 	p.namespace, p.resource = after("-n", "--namespace"), strings.ToLower(after("get"))
+	p.selected = after("training.kubeflow.org/job-name")
 	p.source, p.container = logKey{key{namespace: p.namespace}, r.name}, ""
 	if pod := PodIn(line); pod != "" && after("logs", "log") != "" {
 		p.container = after("-c", "--container")

@@ -136,7 +136,7 @@ func differ(a, b Time) bool { return !a.IsZero() && !b.IsZero() && !a.Equal(b.Ti
 // merge fills in what the job lacks. Of two pasted statuses, the later counts.
 func (j *Job) merge(part *Job) {
 	j.Events, j.Pods = append(j.Events, part.Events...), append(j.Pods, part.Pods...)
-	if !j.Pasted {
+	if j.Podless = j.Podless || part.Podless; !j.Pasted {
 		return
 	}
 	if j.NoSpec && !part.NoSpec {
