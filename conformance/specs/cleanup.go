@@ -16,7 +16,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -86,7 +86,7 @@ var pendingPodsSurviveCleanRunning = spec{id: "pending-pods-survive-clean-runnin
 	s.HoldPods("worker-1")
 	unplaced := s.Submit(TFJob().Named("unplaced").Workers(2).Clean("Running"))
 	placed := s.Submit(TFJob().Named("placed").Chief().Workers(1).Clean("Running").Template("Worker", func(t *corev1.PodTemplateSpec) {
-		t.Spec.InitContainers = []corev1.Container{Container("download", faketf.Script{Strategy: faketf.Idle})}
+		t.Spec.InitContainers = []corev1.Container{builder.Container("download", faketf.Script{Strategy: faketf.Idle})}
 	}))
 	unplaced.Given(HavePods("worker-0", "worker-1"))
 	placed.Given(HaveProcess("worker-0"))
@@ -228,9 +228,10 @@ var legacyTopLevelPolicyIgnored = spec{id: "legacy-top-level-policy-ignored", bo
 }}
 
 var serviceOutlivesCleanedPod = func() spec {
-	job := generate.NewJob().PS(1, tfjob.Never).Workers(1, tfjob.Never)
+	job := builder.New().PS(1).Workers(1)
 	return provoke("service-outlives-cleaned-pod",
-		job.Clean("Running").Then("succeeds", generate.Exit("worker-0", 0)), job.Clean("All").Then("fails", generate.Exit("worker-0", 1)))
+		generate.Row(job.Clean("Running"), "succeeds", generate.Exit("worker-0", 0)),
+		generate.Row(job.Clean("All"), "fails", generate.Exit("worker-0", 1)))
 }()
 
 var expiredWithoutVerdict = spec{id: "expired-without-verdict", body: func(s *Scenario) {

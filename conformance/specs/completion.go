@@ -13,7 +13,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 )
 
 var completionSpecs = []spec{
@@ -301,12 +301,12 @@ var verdictWithoutCause = spec{id: "verdict-without-cause", body: func(s *Scenar
 }}
 
 var failureEndsOnlySomeJobs = func() spec {
-	job := generate.NewJob().Chief(tfjob.Never).Workers(2, tfjob.Never).Role("Evaluator", 1, tfjob.Never)
+	job := builder.New().Chief().Workers(2).Evaluators(1)
 	return provoke("failure-ends-only-some-jobs",
-		job.Then("first-worker", generate.Exit("worker-0", 1)),
-		job.Then("second-worker", generate.Exit("worker-1", 1)),
-		job.Then("evaluator", generate.Exit("evaluator-0", 1)))
+		generate.Row(job, "first-worker", generate.Exit("worker-0", 1)),
+		generate.Row(job, "second-worker", generate.Exit("worker-1", 1)),
+		generate.Row(job, "evaluator", generate.Exit("evaluator-0", 1)))
 }()
 
 var hugeDeadlineFailsAtOnce = provoke("huge-deadline-fails-at-once",
-	generate.NewJob().Workers(2, tfjob.Never).Deadline(math.MaxInt64).Then("train", generate.Exit("worker-1", 0)))
+	generate.Row(builder.New().Workers(2).RunPolicy(int64(math.MaxInt64), "activeDeadlineSeconds"), "train", generate.Exit("worker-1", 0)))

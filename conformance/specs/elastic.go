@@ -11,6 +11,7 @@ import (
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 )
 
 var elasticSpecs = []spec{
@@ -129,8 +130,8 @@ var resizeRerunsFinishedJob = spec{id: "resize-reruns-finished-job", body: func(
 }}
 
 var removedWorkerCountsAsSucceeded = provoke("removed-worker-counts-as-succeeded",
-	generate.NewJob().Workers(2, tfjob.OnFailure).Dynamic().Then("train", generate.Exit("worker-1", 0), generate.Scale(1)))
+	generate.Row(builder.New().Workers(2).Under(tfjob.OnFailure).DynamicWorkers(), "train", generate.Exit("worker-1", 0), generate.Scale(1)))
 
 var scaleInPastAGapWedgesJob = provoke("scale-in-past-a-gap-wedges-job",
-	generate.NewJob().Workers(4, tfjob.OnFailure).Dynamic().Then("train",
+	generate.Row(builder.New().Workers(4).Under(tfjob.OnFailure).DynamicWorkers(), "train",
 		generate.Away(script.Step{DeletePod: &script.End{Replica: "worker-2"}}, generate.Scale(2))...))

@@ -15,6 +15,7 @@ import (
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -38,7 +39,7 @@ func stopsWithin(job Manifest, seconds int64) Manifest {
 func unhurried(job Manifest) Manifest { return stopsWithin(job, 3600) }
 
 func exiting(name string, code int) corev1.Container {
-	return Container(name, faketf.Script{Strategy: faketf.Idle, Faults: []faketf.Fault{{Action: faketf.Exit, Code: code}}})
+	return builder.Container(name, faketf.Script{Strategy: faketf.Idle, Faults: []faketf.Fault{{Action: faketf.Exit, Code: code}}})
 }
 
 // failingInit has the second init container fail.
@@ -50,7 +51,7 @@ func failingInit(job Manifest) Manifest {
 
 // putAgentFirst adds a container that comes before the main one, both in the template and by name.
 func putAgentFirst(t *corev1.PodTemplateSpec) {
-	t.Spec.Containers = slices.Insert(t.Spec.Containers, 0, Container("agent", faketf.Script{Strategy: faketf.Idle}))
+	t.Spec.Containers = slices.Insert(t.Spec.Containers, 0, builder.Container("agent", faketf.Script{Strategy: faketf.Idle}))
 }
 
 func haveHadPods(replica string, comparator string, n int) Matcher {
@@ -203,7 +204,7 @@ func loopingInit(job Manifest, role string, index int) Manifest {
 		// It counts its attempts on the volume.
 		script, mounts := crashLoop, t.Spec.Containers[0].VolumeMounts
 		script.ModelDir = mounts[0].MountPath
-		download := Container("download", script)
+		download := builder.Container("download", script)
 		download.VolumeMounts = mounts
 		t.Spec.InitContainers = slices.Insert([]corev1.Container{exiting("check", 0)}, index, download)
 	})
@@ -323,5 +324,5 @@ var exitCodeOfAnotherContainer = spec{id: "exit-code-of-another-container", body
 }}
 
 var podDeletedWithoutCause = provoke("pod-deleted-without-cause",
-	generate.NewJob().PS(1, tfjob.Never).Workers(3, tfjob.ExitCode).Clean("All").
-		Then("train", generate.Exit("worker-1", 137), generate.Exit("worker-2", 0)))
+	generate.Row(builder.New().PS(1).Workers(3).Under(tfjob.ExitCode).Clean("All"), "train",
+		generate.Exit("worker-1", 137), generate.Exit("worker-2", 0)))

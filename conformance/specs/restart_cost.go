@@ -17,6 +17,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
@@ -97,7 +98,7 @@ var peerExcusesNeverEnd = spec{id: "peer-excuses-never-end", body: func(s *Scena
 }}
 
 var sidecarRestartFailsJob = spec{id: "sidecar-restart-fails-job", body: func(s *Scenario) {
-	proxy := Container("proxy", faketf.Script{Strategy: faketf.Idle})
+	proxy := builder.Container("proxy", faketf.Script{Strategy: faketf.Idle})
 	proxy.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 	job := s.Start(loneWorker("Never").BackoffLimit(0).Template(EveryRole, func(t *corev1.PodTemplateSpec) {
 		t.Spec.InitContainers = []corev1.Container{proxy}

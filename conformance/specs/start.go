@@ -18,6 +18,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -116,7 +117,7 @@ var unstartedPodUnexplained = spec{id: "unstarted-pod-unexplained", body: func(s
 	}{
 		{s.Submit(behindGate(manifest.Named("gated"))), "example.com/hold"},
 		{s.Submit(manifest.Named("initializing").Template(EveryRole, func(t *corev1.PodTemplateSpec) {
-			t.Spec.InitContainers = []corev1.Container{Container("wait-for-data", faketf.Script{Strategy: faketf.Idle})}
+			t.Spec.InitContainers = []corev1.Container{builder.Container("wait-for-data", faketf.Script{Strategy: faketf.Idle})}
 		})), "wait-for-data"},
 	}
 

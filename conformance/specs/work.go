@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -43,7 +44,7 @@ var quiet = faketf.Fault{Action: faketf.Quiet}
 
 func withSidecar(job Manifest, name string, faults ...faketf.Fault) Manifest {
 	return job.Template(EveryRole, func(t *corev1.PodTemplateSpec) {
-		t.Spec.Containers = append(t.Spec.Containers, Container(name, faketf.Script{Strategy: faketf.Idle, Faults: faults}))
+		t.Spec.Containers = append(t.Spec.Containers, builder.Container(name, faketf.Script{Strategy: faketf.Idle, Faults: faults}))
 	})
 }
 

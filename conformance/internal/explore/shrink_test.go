@@ -3,11 +3,13 @@ package explore
 import (
 	"slices"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
@@ -44,7 +46,7 @@ func TestAFaultOfOneStepShrinksToIt(t *testing.T) {
 
 func TestShrinkingKeepsWhatTheFaultNeeds(t *testing.T) {
 	g := NewWithT(t)
-	s := generate.NewJob().Chief("Never").Workers(12, "Never").Rich().Clean("All").Deadline(60).Then("large", slices.Concat(
+	s := generate.Row(generate.Rich(builder.New().Chief().Workers(12)).Clean("All").Deadline(time.Minute), "large", slices.Concat(
 		[]script.Step{generate.Exit("worker-3", 0)}, generate.Away(generate.Exit("worker-1", 0), generate.Exit("worker-2", 1)), []script.Step{generate.Exit("chief-0", 0)})...)
 	failsUnseen := func(s script.Scenario) bool {
 		i := slices.IndexFunc(s.Steps, func(step script.Step) bool { return step.Replica() == "worker-2" })
@@ -53,5 +55,5 @@ func TestShrinkingKeepsWhatTheFaultNeeds(t *testing.T) {
 
 	small, _ := shrunk(s, failsUnseen)
 
-	g.Expect(small).To(Equal(generate.NewJob().Workers(3, "Never").Deadline(60).Then("large", generate.Away(generate.Exit("worker-2", 1))...)))
+	g.Expect(small).To(Equal(generate.Row(builder.New().Workers(3).Deadline(time.Minute), "large", generate.Away(generate.Exit("worker-2", 1))...)))
 }

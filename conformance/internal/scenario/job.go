@@ -36,7 +36,7 @@ func (s *Scenario) Start(manifest Manifest) *Job {
 	if slices.Contains(s.setup.modes, requirement.Volcano) {
 		job.NudgePastGang()
 	}
-	job.Given(HaveRunningPods(manifest.total()), BeRunning())
+	job.Given(HaveRunningPods(manifest.Size()), BeRunning())
 	return job
 }
 

@@ -1,9 +1,7 @@
 package scenario
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"path"
 	"slices"
 
@@ -18,6 +16,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/dialect"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
@@ -36,21 +35,24 @@ func Pruning() Option { return func(s *setup) { s.pruning = true } }
 
 // build makes a job that suits the site, in the target's dialect.
 func (s *Scenario) build(m Manifest) *unstructured.Unstructured {
-	if m.script.Strategy == faketf.Elastic {
+	script := m.Script()
+	if script.Strategy == faketf.Elastic {
 		s.Need(site.PromptRefresh)
 	}
 	// An evaluator reads what the chief saves, and attempts are counted across pods.
-	countsAttempts := slices.ContainsFunc(m.script.Faults, func(f faketf.Fault) bool { return f.Attempt != nil })
-	if m.script.ModelDir != "" && (m.replicas["Evaluator"] > 0 || countsAttempts) {
+	countsAttempts := slices.ContainsFunc(script.Faults, func(f faketf.Fault) bool { return f.Attempt != nil })
+	if script.ModelDir != "" && (m.Replicas()["Evaluator"] > 0 || countsAttempts) {
 		s.Need(site.SharedVolume)
 	}
-	return s.spell(m.withRoleMarks().Template(EveryRole, s.fit))
+	return s.spell(withRoleMarks(m).Template(EveryRole, s.fit))
 }
 
 func (s *Scenario) spell(m Manifest) *unstructured.Unstructured {
-	job, err := m.build(s.Namespace, path.Join(site.SharedFolder, s.Namespace, utilrand.String(5)))
+	job, err := m.Build(path.Join(site.SharedFolder, s.Namespace, utilrand.String(5)))
 	s.Must(err, "building the job")
-	return &unstructured.Unstructured{Object: s.site.Dialect.Spell(job.Object)}
+	spelt := &unstructured.Unstructured{Object: s.site.Dialect.Spell(job)}
+	spelt.SetNamespace(s.Namespace)
+	return spelt
 }
 
 func (s *Scenario) fit(t *corev1.PodTemplateSpec) {
@@ -58,19 +60,7 @@ func (s *Scenario) fit(t *corev1.PodTemplateSpec) {
 }
 
 func hasModel(pod *corev1.PodSpec) bool {
-	return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == modelVolume })
-}
-
-// SetEncoded is Set for any value that encodes as JSON.
-func (m Manifest) SetEncoded(value any, path ...string) Manifest {
-	return m.edit(func(job map[string]any, _ []string) error {
-		var plain any
-		encoded, err := json.Marshal(value)
-		if err := cmp.Or(err, kjson.UnmarshalCaseSensitivePreserveInts(encoded, &plain)); err != nil {
-			return err
-		}
-		return unstructured.SetNestedField(job, plain, path...)
-	})
+	return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == builder.ModelVolume })
 }
 
 // create submits a job, and returns the server's answer in the standard dialect.

@@ -16,6 +16,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/sitetest"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
@@ -91,7 +92,7 @@ func trains(last int) func(*sitetest.Site, *Scenario) {
 		began := time.Now()
 		at.Process = func() faketf.State { return faketf.State{Step: min(last, int(time.Since(began).Seconds()))} }
 		s.Create(&corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: "slow"}, Spec: corev1.PodSpec{Volumes: []corev1.Volume{{Name: modelVolume}}},
+			ObjectMeta: metav1.ObjectMeta{Name: "slow"}, Spec: corev1.PodSpec{Volumes: []corev1.Volume{{Name: builder.ModelVolume}}},
 			Status: corev1.PodStatus{Phase: corev1.PodRunning},
 		})
 		awaitsRunning(at, s)

@@ -22,6 +22,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/dialect"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/proxy"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
@@ -29,7 +30,7 @@ import (
 
 const (
 	// Image stands for faketf in a template until Fit. A tag of "latest" would make a kubelet pull.
-	Image = "localhost/faketf:suite"
+	Image = builder.Image
 	// SharedFolder holds the hostPath volumes that pods share, where a site has SharedVolume.
 	SharedFolder = "/var/tmp/tfjoblab"
 	// HoldFinalizer is a third party's finalizer, which nothing but the suite removes.

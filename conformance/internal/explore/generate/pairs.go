@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 )
 
 // A row of the table of endings picks one value of each factor.
@@ -25,18 +26,18 @@ type row [factors]int
 type part struct {
 	replica string
 	// job has the replica's role under a policy, and decider is the replica that can make it succeed.
-	job     func(policy string) Job
+	job     func(policy string) builder.Job
 	decider string
 }
 
 var parts = []part{
-	{"chief-0", func(p string) Job { return NewJob().Chief(p).Workers(1, never) }, "chief-0"},
-	{"master-0", func(p string) Job { return NewJob().Role("Master", 1, p).PS(1, never) }, "master-0"},
-	{"worker-0", func(p string) Job { return NewJob().Workers(1, p).PS(1, onFailure) }, "worker-0"},
-	{"worker-1", func(p string) Job { return NewJob().Workers(2, p) }, "worker-0"},
-	{"worker-0", func(p string) Job { return NewJob().Role("Master", 1, never).Workers(1, p) }, "master-0"},
-	{"ps-1", func(p string) Job { return NewJob().PS(2, p).Workers(1, never) }, "worker-0"},
-	{"evaluator-0", func(p string) Job { return NewJob().Role("Evaluator", 1, p).Chief(onFailure) }, "chief-0"},
+	{"chief-0", func(p string) builder.Job { return blank.Chief().Under(p).Workers(1) }, "chief-0"},
+	{"master-0", func(p string) builder.Job { return blank.Role("Master", 1).Under(p).PS(1) }, "master-0"},
+	{"worker-0", func(p string) builder.Job { return blank.Workers(1).Under(p).PS(1).Under(onFailure) }, "worker-0"},
+	{"worker-1", func(p string) builder.Job { return blank.Workers(2).Under(p) }, "worker-0"},
+	{"worker-0", func(p string) builder.Job { return blank.Role("Master", 1).Workers(1).Under(p) }, "master-0"},
+	{"ps-1", func(p string) builder.Job { return blank.PS(2).Under(p).Workers(1) }, "worker-0"},
+	{"evaluator-0", func(p string) builder.Job { return blank.Evaluators(1).Under(p).Chief().Under(onFailure) }, "chief-0"},
 }
 
 // endings begins with the three that the program brings about itself.
@@ -151,12 +152,14 @@ func (r row) scenario(n int) script.Scenario {
 	if !fails && !succeeds {
 		steps = append(steps, Exit(p.decider, 0))
 	}
-	job := p.job(policy).Clean(tfjob.CleanPolicies[r[byClean]])
+	clean := tfjob.CleanPolicies[r[byClean]]
+	job := p.job(policy).Clean(clean)
 	if n%5 == 0 {
-		job = job.Rich()
+		job = Rich(job)
 	}
-	s := job.Then(fmt.Sprintf("row-%d", n+1), steps...)
-	s.Description = fmt.Sprintf("%s under %s, with cleanPodPolicy %s", strings.ToUpper(ending.String()[:1])+ending.String()[1:], policy, job.run["cleanPodPolicy"])
+	s := Row(job, fmt.Sprintf("row-%d", n+1), steps...)
+	words := ending.String()
+	s.Description = fmt.Sprintf("%s under %s, with cleanPodPolicy %s", strings.ToUpper(words[:1])+words[1:], policy, clean)
 	s.Neighbours = n%8 == 0
 	return s
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
@@ -17,10 +18,12 @@ import (
 type author struct {
 	*rand.Rand
 	features []requirement.Profile
-	job      Job
-	gang     string
-	dynamic  bool
-	hold     script.Hold
+	job      builder.Job
+	// submitted is the job before any step has changed it.
+	submitted *tfjob.Manifest
+	gang      string
+	dynamic   bool
+	hold      script.Hold
 	// done holds the replicas that have probably ended for good.
 	done            map[string]bool
 	suspended, over bool
@@ -36,9 +39,9 @@ func Random(seed int64, number int, features []requirement.Profile) script.Scena
 	a := &author{Rand: rand.New(rand.NewPCG(uint64(seed), uint64(number))), features: features, done: map[string]bool{}}
 	a.hold = holds[number/100%len(holds)] // Scenarios that are played together then wait for one kind of outage, and not for each in turn.
 	a.writeJob()
-	job := a.job
-	s := job.Then(fmt.Sprintf("seed-%d-case-%d", uint64(seed), number), a.writeSteps()...)
-	s.Job["metadata"] = object{"name": fmt.Sprint("job-", number)}
+	s := Row(a.job.Named(fmt.Sprint("job-", number)), fmt.Sprintf("seed-%d-case-%d", uint64(seed), number))
+	a.submitted = s.Manifest()
+	s.Steps = a.writeSteps()
 	s.Gang, s.Neighbours, s.Twin, s.Mesh = a.gang, a.chance(4), a.chance(3), a.chance(6)
 	return s
 }
@@ -55,48 +58,48 @@ func (a *author) writeJob() {
 	policy := func() string {
 		return pick(a, never, never, onFailure, onFailure, exitCode, exitCode, exitCode, always)
 	}
-	job, workers := NewJob().Clean(pick(a, tfjob.CleanPolicies...)), pick(a, 1, 1, 2, 2, 3)
+	job, workers := blank.Clean(pick(a, tfjob.CleanPolicies...)), pick(a, 1, 1, 2, 2, 3)
 	if a.chance(1) {
 		workers = 11
 	}
 	if a.chance(45) {
-		if job = job.Role(pick(a, "Chief", "Chief", "Master"), 1, policy()); a.chance(20) {
+		if job = job.Role(pick(a, "Chief", "Chief", "Master"), 1).Under(policy()); a.chance(20) {
 			workers = 0
 		}
 	}
 	if workers > 0 {
-		job = job.Workers(workers, policy())
+		job = job.Workers(workers).Under(policy())
 	}
 	if a.chance(30) {
-		job = job.PS(pick(a, 1, 1, 2), policy())
+		job = job.PS(pick(a, 1, 1, 2)).Under(policy())
 	}
 	if a.chance(15) {
-		job = job.Role("Evaluator", 1, policy())
+		job = job.Evaluators(1).Under(policy())
 	}
 	if workers > 0 && a.chance(25) {
 		job = job.AllWorkers()
 	}
 	if a.dynamic = workers > 0 && a.may(requirement.DynamicWorkers, 25); a.dynamic {
-		job = job.Dynamic()
+		job = job.DynamicWorkers()
 	}
 	if a.chance(30) {
-		job = job.backoff(a.Int64N(4))
+		job = job.BackoffLimit(a.Int64N(4))
 	}
 	if a.chance(12) {
-		job = job.Deadline(pick[int64](a, 2, hour, hour, 1<<40))
+		job = job.RunPolicy(pick[int64](a, 2, hour, hour, 1<<40), deadlineKey)
 	}
 	if a.chance(15) {
-		job = job.ttl(pick[int64](a, 0, 1, hour))
+		job = job.RunPolicy(pick[int64](a, 0, 1, hour), ttlKey)
 	}
 	if a.suspended = a.may(requirement.Suspend, 5); a.suspended {
-		job = job.suspended()
+		job = job.Suspended()
 	}
 	if a.chance(5) {
-		job = job.Rich()
+		job = Rich(job)
 	}
 	if gang := pick(a, script.Gangs...); a.may(requirement.Profile(gang), 25) {
 		if a.gang = gang; a.chance(30) {
-			job = job.scheduling(object{"minAvailable": int64(1)})
+			job = scheduled(job, object{"minAvailable": int64(1)})
 		}
 	}
 	a.job = job
@@ -166,7 +169,7 @@ func (a *author) writeStep() steps {
 
 // again submits the job as it first was, so that a later step may name a replica which it then lacks.
 func (a *author) again() script.Step {
-	a.over, a.suspended = false, a.job.run["suspend"] == true
+	a.over, a.suspended = false, a.submitted.Spec.Run.Suspend
 	clear(a.done)
 	return recreate
 }
@@ -186,7 +189,7 @@ func (a *author) writeChange() script.Step {
 		if a.decider() != "worker-0" && a.chance(20) {
 			size = 0
 		}
-		a.job = a.job.Workers(size, a.job.roles["Worker"].policy)
+		a.job = a.job.Workers(size)
 		return Scale(size)
 	case n >= 97:
 		return a.again()
@@ -208,8 +211,9 @@ func (a *author) writeChange() script.Step {
 }
 
 func (a *author) replicas() (names []string) {
-	for _, key := range slices.Sorted(maps.Keys(a.job.roles)) {
-		for index := range a.job.roles[key].replicas {
+	sizes := a.job.Replicas()
+	for _, key := range slices.Sorted(maps.Keys(sizes)) {
+		for index := range sizes[key] {
 			names = append(names, fmt.Sprintf("%s-%d", strings.ToLower(key), index))
 		}
 	}
@@ -236,5 +240,5 @@ func (a *author) decider() string {
 
 func (a *author) policyOf(replica string) string {
 	role, _, _ := strings.Cut(replica, "-")
-	return a.job.roles[tfjob.RoleKeys[role]].policy
+	return a.submitted.Spec.Roles[tfjob.RoleKeys[role]].RestartPolicy
 }

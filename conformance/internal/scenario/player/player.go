@@ -21,6 +21,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
@@ -267,10 +268,5 @@ func (p *player) cast(scripts []script.Scenario, outcomes []Outcome) (meshed []s
 
 // neighbourOf is a job that just runs, while the one whose name its own begins with is played.
 func neighbourOf(s script.Scenario) script.Scenario {
-	pod := map[string]any{"containers": []any{map[string]any{"name": tfjob.MainContainer, "image": site.Image}}}
-	worker := map[string]any{"restartPolicy": tfjob.Never, "template": map[string]any{"spec": pod}}
-	return script.Scenario{Gang: s.Gang, Job: map[string]any{
-		"apiVersion": s.Job["apiVersion"], "kind": s.Job["kind"],
-		"spec": map[string]any{"tfReplicaSpecs": map[string]any{"Worker": worker}, "runPolicy": map[string]any{"cleanPodPolicy": "None"}},
-	}}
+	return script.Scenario{Gang: s.Gang, Job: builder.New().Workers(1).SetEncoded(s.Job["apiVersion"], "apiVersion").MustBuild()}
 }
