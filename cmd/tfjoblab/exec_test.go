@@ -97,11 +97,16 @@ func TestAJobSurvivesEveryDisruption(t *testing.T) {
 
 func TestAFaultThatNeverCameFailsTheRun(t *testing.T) {
 	t.Parallel()
-	g := NewWithT(t)
-	cmd, output := tfjoblab(t, "run", "-", "--fault=worker:drain,line=never written")
-	cmd.Stdin = strings.NewReader(plainJob("j", "Never", map[string]int{"Worker": 1}))
+	for _, fault := range []string{"worker:drain,line=never written", "worker:exit=1,step=999"} {
+		t.Run(fault, func(t *testing.T) {
+			t.Parallel()
+			g := NewWithT(t)
+			cmd, output := tfjoblab(t, "run", "-", "--fault="+fault)
+			cmd.Stdin = strings.NewReader(plainJob("j", "Never", map[string]int{"Worker": 1}))
 
-	g.Expect(cmd.Run()).To(MatchError("exit status 1"), output.String)
+			g.Expect(cmd.Run()).To(MatchError("exit status 1"), output.String)
 
-	g.Expect(output.String()).To(And(ContainSubstring("was never played"), ContainSubstring("TFJob j Succeeded")))
+			g.Expect(output.String()).To(And(ContainSubstring("was never played"), ContainSubstring("TFJob j Succeeded")))
+		})
+	}
 }

@@ -39,8 +39,7 @@ func (p *player) judge() (good bool) {
 	good = true
 	for _, f := range p.director.unplayed() {
 		fmt.Fprintf(p.Out, "The fault %q was never played: no replica that it names got that far.\n", f.text)
-		// That a job survives what never happened proves nothing. Only faketf's own faults, with no --expect, may go unplayed.
-		good = good && p.Expect == "" && !p.director.directs(f)
+		good = false // That a job survives what never happened proves nothing.
 	}
 	for _, j := range p.jobs {
 		state := p.stage.state(j)
