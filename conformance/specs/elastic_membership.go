@@ -146,6 +146,7 @@ var oneResizeAtATime = spec{id: "one-resize-at-a-time", body: func(s *Scenario) 
 	job.Given(publishMembers(0, 1), HavePods("worker-0", "worker-1"))
 
 	job.Scale("Worker", 3)
+	awaitWitness(s)
 	job.Consistently(publishMembers(0, 1), HavePods("worker-0", "worker-1"))
 
 	release()

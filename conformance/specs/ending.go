@@ -66,6 +66,9 @@ func unwatched(s *Scenario, events func()) {
 // awaitWitness runs a further job. Watches keep their order, so the operator has then seen every earlier change to a job or a pod.
 func awaitWitness(s *Scenario) { s.Start(TFJob().GenerateName("witness-").Workers(1)) }
 
+// awaitGangWitness is awaitWitness where no gang is admitted.
+func awaitGangWitness(s *Scenario) { s.Submit(TFJob().GenerateName("witness-").Workers(1)).PodGroup() }
+
 // serveAnotherJob fails unless the operator still starts jobs.
 func serveAnotherJob(s *Scenario) {
 	s.Submit(TFJob().GenerateName("next-").Workers(1)).Eventually(HaveRunningPods(1), BeRunning())

@@ -46,6 +46,7 @@ var podsCreatedBeforeGangAdmitted = spec{id: "pods-created-before-gang-admitted"
 	job.PodGroup()
 
 	job.Touch()
+	awaitGangWitness(s)
 	job.Consistently(neverHaveHad(history.Pod))
 
 	job.AdmitGang()
@@ -173,6 +174,7 @@ var recreatedGangLosesPodgroup = spec{id: "recreated-gang-loses-podgroup", body:
 	old.Given(BeGone())
 
 	job := s.Submit(TFJob().Workers(2))
+	awaitGangWitness(s)
 	job.Consistently(BeUnfinished())
 	release()
 
@@ -256,6 +258,8 @@ var gangWaitingTouchWrites = spec{id: "gang-waiting-touch-writes", body: func(s 
 	job.PodGroup()
 
 	expectTouchToWriteNothing(s, job)
+
+	awaitGangWitness(s) // Silence counts only from an operator that is listening.
 }}
 
 var coschedulingGangNotFormed = spec{id: "coscheduling-gang-not-formed", body: func(s *Scenario) {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -97,6 +98,7 @@ var recreatedJobInheritsOldState = spec{id: "recreated-job-inherits-old-state", 
 	old.Given(BeGone(), HaveNoServices())
 
 	job := s.Submit(loneWorker("Never"))
+	awaitWitness(s)
 	job.Consistently(BeUnfinished(), HaveCounts("Worker", history.Counts{}))
 
 	release()
@@ -109,6 +111,7 @@ var recreatedJobWaitsMinutes = spec{id: "recreated-job-waits-minutes", body: fun
 	old.Delete(metav1.DeletePropagationBackground)
 	old.Given(BeGone(), HaveTerminating("worker-0"))
 	job := s.Submit(loneWorker("Never"))
+	awaitWitness(s)
 
 	// The garbage collector keeps no order, so the operator meets each name still taken.
 	for _, release := range []func(){releasePod, releaseService} {
@@ -133,6 +136,7 @@ var sameNameOtherKindConfusion = spec{id: "same-name-other-kind-confusion", body
 
 	s.Create(stranger)
 	job.Replica("worker-0").Touch()
+	awaitWitness(s)
 	job.Consistently(HaveCounts("Worker", history.Counts{Active: 1}), leaveAlone("pods", stranger.Name))
 
 	job.Replica("worker-0").Exit(0)
@@ -186,7 +190,11 @@ var foreignPodGroupRewritten = spec{id: "foreign-podgroup-rewritten", body: func
 	job.Consistently(leaveAlone("podgroups", job.Name))
 
 	// This ends the job, unless the edit is refused or the operator has not started its clock for want of a gang.
-	_ = job.TrySet(1, "spec", "runPolicy", "activeDeadlineSeconds")
+	if job.TrySet(1, "spec", "runPolicy", "activeDeadlineSeconds") != nil || job.Snapshot().Status.StartTime == nil {
+		s.Remark("The job could not be ended beside the foreign PodGroup.")
+		return
+	}
+	job.ComesTo(time.Second, BeFailed())
 	job.Consistently(leaveAlone("podgroups", job.Name))
 }}
 

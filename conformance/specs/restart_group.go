@@ -80,10 +80,10 @@ var lostNodePodNeverReplaced = spec{id: "lost-node-pod-never-replaced", body: fu
 	patient.Replica("worker-0").LoseNode()
 	strict.Replica("worker-0").MarkUnknown()
 
+	strict.EventuallyUnfinished(HaveReplaced("worker-0"))
 	patient.Consistently(keepItsFirstPod("worker-0"))
 	patient.Set("1s", "metadata", "annotations", lostNodeGrace)
 	patient.EventuallyUnfinished(HaveReplaced("worker-0"))
-	strict.EventuallyUnfinished(HaveReplaced("worker-0"))
 }}
 
 var stuckTerminatingBlocksRestart = spec{id: "stuck-terminating-blocks-restart", body: func(s *Scenario) {
