@@ -36,13 +36,21 @@ type kubelets struct {
 	since map[types.UID]time.Time
 	// refreshed is when the last change to a ConfigMap will have reached the pods that mount it.
 	refreshed time.Time
+	// slowest is the longest that a pod has been in transit.
+	slowest time.Duration
 }
+
+// noteConfigMap allows for a kubelet that is behind. It is then as late to refresh a file, and again to report what came of that.
+func (k *kubelets) noteConfigMap() { k.refreshed = time.Now().Add(refreshTime + 2*k.slowest) }
 
 func (k *kubelets) note(change history.Change, pod *corev1.Pod, recorder *record.Recorder) {
 	for _, process := range k.processes.Note(change, pod) {
 		recorder.Add(history.Record{Process: &process})
 	}
 	if change == history.Deleted || k.debtTo(pod) != inTransit {
+		if since, was := k.since[pod.UID]; was {
+			k.slowest = max(k.slowest, time.Since(since))
+		}
 		delete(k.since, pod.UID)
 	} else if k.since[pod.UID].IsZero() {
 		k.since[pod.UID] = time.Now()

@@ -171,7 +171,7 @@ func (w *world) apply(kind history.Kind, change history.Change, object client.Ob
 	if pod, ok := object.(*corev1.Pod); ok && w.kubelets != nil {
 		w.kubelets.note(change, pod, w.recorder)
 	} else if kind == history.ConfigMap && change == history.Modified && w.kubelets != nil {
-		w.kubelets.refreshed = time.Now().Add(refreshTime)
+		w.kubelets.noteConfigMap()
 	}
 	w.recorder.Observe(object, summary)
 }
