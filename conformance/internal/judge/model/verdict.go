@@ -229,7 +229,9 @@ func (j *Job) mayFail(now time.Time) bool {
 
 // failsOnlyForACause is verdict-without-cause. It is also each rule that names something which is no cause: stopped-pod-fails-job,
 // graceful-pod-delete-fails-job, stopped-pod-spends-backoff-limit, dynamic-worker-loss-fails-job, dynamic-worker-permanent-exit,
-// huge-deadline-fails-at-once, multiple-evaluators-refused, quick-resume-fails-job, suspend-not-supported and scaling-spares-survivors.
+// huge-deadline-fails-at-once, multiple-evaluators-refused, quick-resume-fails-job, suspend-not-supported, scaling-spares-survivors,
+// exitcode-retry-fails-job, evicted-onfailure-pod-fails-job, in-place-restarts-reach-backoff-limit, deadline-runs-while-suspended
+// and deadline-never-fires.
 func (j *Job) failsOnlyForACause(next history.JobStatus, now time.Time) fault {
 	if !j.turns(next, history.Failed) || j.mayFail(now) {
 		return fault{}
