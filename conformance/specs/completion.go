@@ -7,6 +7,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
@@ -115,6 +116,13 @@ var decidingReplicaFailsJob = spec{id: "deciding-replica-fails-job", body: func(
 
 	// Its pod fails, though the container tensorflow has no exit code.
 	s.Submit(failingInit(loneWorker("Never"))).Eventually(BeFailed(), NeverHaveBeen(history.Succeeded))
+
+	// The kubelet ends this one, so as after an eviction it could be tried again, but for the limit.
+	const deadline = time.Second
+	timed := s.Submit(loneWorker("Never").Named("timed").BackoffLimit(0).Template(EveryRole, func(t *corev1.PodTemplateSpec) {
+		t.Spec.ActiveDeadlineSeconds = new(int64(deadline.Seconds()))
+	}))
+	timed.EventuallyAfter(deadline, BeFailed(), NeverHaveBeen(history.Succeeded))
 }}
 
 var psFailureIgnored = spec{id: "ps-failure-ignored", body: func(s *Scenario) {

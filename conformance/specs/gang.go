@@ -153,6 +153,14 @@ var podgroupStaleAfterResize = spec{id: "podgroup-stale-after-resize", body: fun
 
 	job.Set(1, "spec", "runPolicy", "schedulingPolicy", "minAvailable")
 	job.Eventually(HaveGang(Gang{MinMember: 1, MinResources: cpu("10m")}))
+
+	// One at a time, since an operator may write the whole group for a change that it does notice.
+	if job.TrySet("urgent", "spec", "runPolicy", "schedulingPolicy", "priorityClass") == nil {
+		job.Eventually(HaveGang(Gang{PriorityClassName: "urgent"}))
+	}
+	if job.TrySet(map[string]any{"cpu": "15m"}, "spec", "runPolicy", "schedulingPolicy", "minResources") == nil {
+		job.Eventually(HaveGang(Gang{MinResources: cpu("15m")}))
+	}
 }}
 
 var restartDeletesPodgroup = spec{id: "restart-deletes-podgroup", body: func(s *Scenario) {
@@ -291,6 +299,10 @@ var coschedulingPolicyIgnored = spec{id: "coscheduling-policy-ignored", body: fu
 	job.Set(policy(1, "50m"), "spec", "runPolicy", "schedulingPolicy")
 
 	job.Eventually(HaveGang(Gang{MinMember: 1, MinResources: cpu("50m")}))
+
+	if job.TrySet(45, "spec", "runPolicy", "schedulingPolicy", "scheduleTimeoutSeconds") == nil {
+		job.Eventually(HaveGang(Gang{ScheduleTimeoutSeconds: 45}))
+	}
 }}
 
 var coschedulingGroupOutlivesJob = spec{id: "coscheduling-group-outlives-job", body: func(s *Scenario) {

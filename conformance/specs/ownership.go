@@ -121,7 +121,28 @@ var recreatedJobWaitsMinutes = spec{id: "recreated-job-waits-minutes", body: fun
 
 	delay := s.RetryDelay(Calls{Verb: "create", Resource: "pods"}, Calls{Verb: "create", Resource: "services"})
 	job.EventuallyUnfinishedAfter(delay, HaveRunningPods(1), HaveServices("worker-0"), BeRunning())
+
+	expectNamesakeToStartAfresh(s)
 }}
+
+// expectNamesakeToStartAfresh deletes a job that has earned a back-off of 40 s, which is not its successor's to sit out.
+func expectNamesakeToStartAfresh(s *Scenario) {
+	manifest := loneWorker("ExitCode").Named("retried")
+	old := s.Start(manifest)
+	for n := 1; n <= 2; n++ {
+		old.Replica("worker-0").Exit(137)
+		if !old.ComesTo(backOff(n), Or(BeFailed(), And(HaveIncarnations("worker-0", n+1), BeRunning()))) || old.Check(BeFailed()) == nil {
+			s.Remark("A job was not retried, so no successor of one that was is tried.")
+			return
+		}
+	}
+	old.Replica("worker-0").Exit(137)
+	awaitWitness(s)
+	old.Delete(metav1.DeletePropagationBackground)
+	old.Given(BeGone(), HaveNoPods(), HaveNoServices())
+
+	s.Submit(manifest).EventuallyUnfinishedAfter(s.RetryDelay(Calls{Verb: "create"}), HaveRunningPods(1))
+}
 
 var sameNameOtherKindConfusion = spec{id: "same-name-other-kind-confusion", body: func(s *Scenario) {
 	s.Use(NoProcesses())

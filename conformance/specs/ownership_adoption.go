@@ -12,7 +12,7 @@ import (
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 )
 
-var adoptionSpecs = []spec{ownOrphansBlockJob, orphansAdoptedBlindly, restoredJobTrainsAgain, staleJobDeletesPods}
+var adoptionSpecs = []spec{ownOrphansBlockJob, orphansAdoptedBlindly, restoredJobTrainsAgain, staleJobDeletesPods, staleJobTakesBackOrphans}
 
 // The specs here are the part of the ownership area that is about pods which the operator has not created for the job.
 
@@ -87,4 +87,20 @@ var staleJobDeletesPods = spec{id: "stale-job-deletes-pods", body: func(s *Scena
 	job.Consistently(haveSpared("worker-1"))
 	release()
 	job.Eventually(HaveCounts("Worker", history.Counts{Active: 2}), haveSpared("worker-1"))
+}}
+
+var staleJobTakesBackOrphans = spec{id: "stale-job-takes-back-orphans", body: func(s *Scenario) {
+	s.Use(Disruptive())
+	job := s.Start(TFJob().PS(1).Workers(1))
+	job.Given(HaveActive(2))
+	s.Settle()
+
+	// To an operator that has not heard of the deletion, these are a live job's pods that have lost their owner.
+	release := s.HoldWatches("tfjobs")
+	job.Delete(metav1.DeletePropagationOrphan)
+	job.Given(BeGone())
+	allowReaction(s)
+	release()
+
+	job.Consistently(HaveProcess("ps-0"), HaveProcess("worker-0"))
 }}

@@ -25,7 +25,7 @@ import (
 var startSpecs = []spec{
 	hostNetworkPeersUnresolvable, simultaneousJobsSplitQuota, quotaHoldersNeverGiveWay, correctedTemplateIgnored,
 	unstartedPodUnexplained, resumedJobShownSuspended, namespaceDefaultsIgnored, createsInDyingNamespace, quotaSplitBetweenJobs,
-	stuckCreatingUnexplained, failedInitContainerUnnamed,
+	stuckCreatingUnexplained, failedInitContainerUnnamed, refusedCreatesFloodServer,
 }
 
 var hostNetworkPeersUnresolvable = spec{id: "host-network-peers-unresolvable", body: func(s *Scenario) {
@@ -224,4 +224,24 @@ var failedInitContainerUnnamed = spec{id: "failed-init-container-unnamed", body:
 	job := s.Submit(failingInit(loneWorker("ExitCode")).BackoffLimit(1))
 
 	job.Eventually(Or(HaveWarning("download"), haveConditionSaying("download")))
+}}
+
+var refusedCreatesFloodServer = spec{id: "refused-creates-flood-server", body: func(s *Scenario) {
+	const size = 64
+	s.Use(Disruptive(), NoProcesses())
+	creates := Calls{Verb: "create", Resource: "pods"}
+	refusal := s.Refuse(creates, apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("exceeded quota")), UntilLifted)
+	job := s.Submit(TFJob().Workers(size))
+	refusal.Await()
+	tries := func(now Snapshot) map[string]int {
+		byPod := map[string]int{}
+		for _, r := range creates.Among(RequestsIn(now.History)) {
+			byPod[r.Name]++
+		}
+		return byPod
+	}
+
+	job.GivenPer("failed-create-stalls-retry", Have("had a pod tried again", tries, ContainElement(BeNumerically(">", 1))))
+
+	job.Consistently(Have("had at most half of its pods tried", func(now Snapshot) int { return len(tries(now)) }, BeNumerically("<=", size/2)))
 }}

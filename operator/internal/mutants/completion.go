@@ -132,6 +132,12 @@ var _ = mutant("only-counts-finished-workers", misreading(func(in *plan.Input) {
 	}
 }), "finished-worker-rerun-after-gc")
 
+var _ = mutant("overlooks-a-pods-own-deadline", misreadingPods(func(pod *corev1.Pod) {
+	if pod.Status.Reason == "DeadlineExceeded" {
+		pod.Status = corev1.PodStatus{Phase: corev1.PodRunning}
+	}
+}), "deciding-replica-fails-job")
+
 var _ = mutant("sees-only-the-first-init-container-fail", misreadingPods(func(pod *corev1.Pod) {
 	if inits := pod.Status.InitContainerStatuses; len(inits) > 1 && pod.Status.Phase == corev1.PodFailed {
 		pod.Status.Phase, pod.Status.InitContainerStatuses = corev1.PodPending, inits[:1]

@@ -67,6 +67,13 @@ var _ = mutant("ignores-scheduling-policy", misreading(func(in *plan.Input) {
 	in.Job.Spec.RunPolicy.SchedulingPolicy = nil
 }), "scheduling-policy-not-propagated", "coscheduling-policy-ignored", "kueue-ready-waits-for-spares")
 
+var _ = mutant("notices-only-a-gangs-size", misacting(func(in plan.Input, out *plan.Result) {
+	out.Update = slices.DeleteFunc(out.Update, func(u plan.Update) bool {
+		group, is := u.New.(*podgroup.PodGroup)
+		return is && in.PodGroup != nil && group.Spec.MinMember == in.PodGroup.Spec.MinMember
+	})
+}), "podgroup-stale-after-resize", "coscheduling-policy-ignored")
+
 var _ = mutant("never-updates-podgroups", misacting(func(_ plan.Input, out *plan.Result) {
 	out.Update = slices.DeleteFunc(out.Update, func(u plan.Update) bool { return is[*podgroup.PodGroup](u.New) })
 }), "podgroup-stale-after-resize", "coscheduling-policy-ignored")

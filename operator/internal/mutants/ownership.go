@@ -1,8 +1,13 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -60,6 +65,35 @@ var _ = mutant("crashes-on-an-orphan", misreading(func(in *plan.Input) {
 		os.Exit(2)
 	}
 }), "orphan-adoption-crashes-operator")
+
+var _ = mutant("backs-off-by-name", func() app.Hooks {
+	var failed sync.Map // The UID of the last job of each name that had three pods fail.
+	return misacting(func(in plan.Input, out *plan.Result) {
+		if ledger := in.Job.Status.Condition(v1.Ledger); ledger != nil && strings.Contains(ledger.Message, `"restarts":3`) {
+			failed.Store(in.Job.Name, in.Job.UID)
+		}
+		if uid, has := failed.Load(in.Job.Name); has && uid != in.Job.UID {
+			out.Create = nil
+		}
+	})
+}(), "recreated-job-waits-minutes")
+
+// Its own check that a job is current is answered from its cache.
+var _ = mutant("adopts-for-a-stale-job", func() app.Hooks {
+	var cached atomic.Pointer[v1.TFJob]
+	hooks := misreading(func(in *plan.Input) { cached.Store(in.Job) })
+	hooks.Transport = sending(func(request *http.Request, real http.RoundTripper) (*http.Response, error) {
+		job := cached.Load()
+		if job == nil || request.Method != http.MethodGet || !strings.HasSuffix(request.URL.Path, "/tfjobs/"+job.Name) {
+			return real.RoundTrip(request)
+		}
+		kind := metav1.TypeMeta{APIVersion: metav1.SchemeGroupVersion.String(), Kind: "PartialObjectMetadata"}
+		body, err := json.Marshal(metav1.PartialObjectMetadata{TypeMeta: kind, ObjectMeta: job.ObjectMeta})
+		header := http.Header{"Content-Type": {"application/json"}}
+		return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(bytes.NewReader(body)), Request: request}, err
+	}).Transport
+	return hooks
+}(), "stale-job-takes-back-orphans")
 
 // lastOwned holds the last version of each pod that its job controlled, by name.
 var lastOwned sync.Map

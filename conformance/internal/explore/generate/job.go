@@ -54,7 +54,8 @@ func wilful(job builder.Job) builder.Job {
 	return job.SetInRole(builder.EveryRole, "template", func(key string) any {
 		template := PlainTemplate()
 		template["metadata"] = object{
-			"name": "mine", "finalizers": []any{"example.com/keep"}, "labels": object{"training.kubeflow.org/job-name": "mine"},
+			"name": "mine", "namespace": "elsewhere",
+			"finalizers": []any{"example.com/keep"}, "labels": object{"training.kubeflow.org/job-name": "mine"},
 		}
 		spec := template["spec"].(object)
 		spec["schedulerName"], spec["hostNetwork"], spec["restartPolicy"] = strings.ToLower(key)+"-scheduler", true, always
