@@ -96,6 +96,9 @@ func (p *Pod) wasScaledAway() bool { return p.excuse == resize && p.Gone && !p.r
 
 func (p *Pod) exitedZero() bool { return p.code != nil && *p.code == 0 }
 
+// hasFailedInside holds if its program has failed, and only a sidecar or a slow kubelet keeps the phase from saying so.
+func (p *Pod) hasFailedInside() bool { return p.End == Unended && p.ownCode && !p.exitedZero() }
+
 func (p *Pod) String() string {
 	exit := ""
 	if p.code != nil {
@@ -137,8 +140,7 @@ func (j *Job) applyPod(replica tfjob.Replica, v Version) (broken fault) {
 	byCluster := j.actions.Stopped[p.UID]
 	p.stopping = byCluster || j.actions.Evicted[p.UID]
 	if leaving && !p.Leaving {
-		if j.actions.Known && p.End == Unended && p.ownCode && !p.exitedZero() {
-			// Its program has failed, and only a sidecar or a slow kubelet keeps the phase from saying so.
+		if j.actions.Known && p.hasFailedInside() {
 			p.End, p.endedAt, p.exitedAt = Failed, v.Seen, v.Seen
 		}
 		if p.removed = !j.actions.Known || byCluster; !p.removed && broken.rule == "" {
