@@ -14,6 +14,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 )
 
@@ -23,7 +24,7 @@ var completionSpecs = []spec{
 	evaluatorKilledBeforeFinalEval, evaluatorWaitIsBounded, successBeforePodFinishes, sidecarBlocksCompletion,
 	finishedWorkerRerunAfterGC, resultLostBeforeObserved, protectedResultsStrandNoPod, deadlineNeverFires,
 	deadlineIgnoredWhilePending, finishedJobFailsOnDeadline, verdictWithoutCause,
-	failureEndsOnlySomeJobs, hugeDeadlineFailsAtOnce,
+	failureEndsOnlySomeJobs, hugeDeadlineFailsAtOnce, proxyHidesFailure,
 }
 
 // countSucceeded shows that the operator has seen that many replicas of a role end well, whatever it made of that.
@@ -192,6 +193,22 @@ var sidecarBlocksCompletion = spec{id: "sidecar-blocks-completion", body: func(s
 		meshed := s.Start(TFJob().Named("meshed").Workers(1).Clean("Running"))
 		meshed.Replica("worker-0").Exit(0)
 		meshed.Eventually(BeSucceeded(), HaveNoProcesses())
+	}
+}}
+
+// An operator may first give the proxy time to end.
+var proxyHidesFailure = spec{id: "proxy-hides-failure", long: true, body: func(s *Scenario) {
+	var jobs []*Job
+	for _, policy := range tfjob.CleanPolicies {
+		jobs = append(jobs, s.Start(TFJob().Named(strings.ToLower(policy)).Workers(1).Sidecar("Worker", "istio-proxy").Clean(policy)))
+	}
+
+	for _, job := range jobs {
+		job.Replica("worker-0").Exit(1)
+	}
+
+	for _, job := range jobs {
+		job.EventuallyAfter(s.LongWait()-s.Timeouts.Act, BeFailed())
 	}
 }}
 

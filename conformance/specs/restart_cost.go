@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,7 +26,7 @@ import (
 var restartCostSpecs = []spec{
 	stoppedServerFailsJob, savingTogetherFailsJob, peerExcusesNeverEnd, sidecarRestartFailsJob, kubeletRestartsMiscounted,
 	oneNodeUsesUpPromptRestarts, clockStepDelaysRestart, deletedPodCancelsRestarts, containerPolicyEscapesBackoff,
-	limitFailureLostWithItsWrite,
+	limitFailureLostWithItsWrite, crashingPodReplacedWithoutPause,
 }
 
 // The specs here are the part of the restart area that is about what a failure costs.
@@ -218,4 +219,18 @@ var limitFailureLostWithItsWrite = spec{id: "limit-failure-lost-with-its-write",
 
 	job.Eventually(Or(BeFailed(), haveHadPods("worker-0", ">", 1)))
 	job.Expect(HaveIncarnations("worker-0", 1), BeFailed())
+}}
+
+var crashingPodReplacedWithoutPause = spec{id: "crashing-pod-replaced-without-pause", body: func(s *Scenario) {
+	const most = 20
+	s.Use(Disruptive())
+	job := s.Submit(loneWorker("ExitCode").Faults(faketf.Fault{Action: faketf.OOMKill}))
+	job.GivenPerAfter("exitcode-range-mismatch", backOff(1), haveHadPods("worker-0", ">", 1))
+
+	// It goes on for as long as each new pod brings another within two quiet windows.
+	for pods := 0; job.Snapshot().Incarnations("worker-0") > pods; {
+		pods = job.Snapshot().Incarnations("worker-0")
+		job.ConsistentlyPast(s.Timeouts.Quiet, haveHadPods("worker-0", "<=", most))
+	}
+	job.Delete(metav1.DeletePropagationBackground)
 }}

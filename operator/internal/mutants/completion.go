@@ -132,6 +132,12 @@ var _ = mutant("only-counts-finished-workers", misreading(func(in *plan.Input) {
 	}
 }), "finished-worker-rerun-after-gc")
 
+var _ = mutant("goes-by-the-phase-alone", misreadingPods(func(pod *corev1.Pod) {
+	if pod.Status.Phase == corev1.PodRunning {
+		pod.Status.ContainerStatuses = nil
+	}
+}), "proxy-hides-failure")
+
 var _ = mutant("overlooks-a-pods-own-deadline", misreadingPods(func(pod *corev1.Pod) {
 	if pod.Status.Reason == "DeadlineExceeded" {
 		pod.Status = corev1.PodStatus{Phase: corev1.PodRunning}

@@ -97,7 +97,7 @@ var _ = mutant("awaits-lost-nodes-for-ever", forcingOption("lost-node-grace", "1
 
 var _ = mutant("awaits-termination-for-ever", forcingOption("terminating-grace", "1000h"), "stuck-terminating-blocks-restart")
 
-var _ = mutant("never-backs-off", forcingOption("restart-backoff", "0s"), "restarts-back-off")
+var _ = mutant("never-backs-off", forcingOption("restart-backoff", "0s"), "restarts-back-off", "crashing-pod-replaced-without-pause")
 
 var _ = mutant("takes-onfailure-for-never", mistakingPolicy(v1.RestartOnFailure, v1.RestartNever), "evicted-onfailure-pod-fails-job")
 
