@@ -167,11 +167,16 @@ func (c *cluster) lab(t *testing.T) *lab {
 	l.namespace = namespace.Name
 	l.Eventually(func() error { return c.admin.Get(t.Context(), l.key("default"), &corev1.ServiceAccount{}) }).Should(Succeed())
 
-	var err error
-	l.node, err = emulator.StartNode(t.Context(), c.plane.Config(), emulator.NodeOptions{Namespace: l.namespace, Faketf: emulatortest.Faketf(), NoProcesses: true})
-	l.Expect(err).NotTo(HaveOccurred())
-	t.Cleanup(func() { _ = l.node.Stop() })
+	l.startNode(emulator.NodeOptions{})
 	return l
+}
+
+func (l *lab) startNode(options emulator.NodeOptions) {
+	options.Namespace, options.Faketf, options.NoProcesses = l.namespace, emulatortest.Faketf(), true
+	node, err := emulator.StartNode(l.t.Context(), l.plane.Config(), options)
+	l.Expect(err).NotTo(HaveOccurred())
+	l.t.Cleanup(func() { _ = node.Stop() })
+	l.node = node
 }
 
 func (l *lab) key(name string) client.ObjectKey {

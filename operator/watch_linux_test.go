@@ -11,8 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tfjoblab/tfjoblab/emulator"
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
 
@@ -88,6 +90,30 @@ func TestExitOnAKubeletsSignalIsNoSuccess(t *testing.T) {
 
 	l.await("j", v1.Failed)
 	l.Expect(l.status("j").Condition(v1.Failed).Message).To(ContainSubstring("The kubelet stopped tensorflow"))
+}
+
+func TestFailureWaitsForANodeThatDoesNotAnswer(t *testing.T) {
+	l := newLab(t)
+	l.Expect(l.node.Stop()).To(Succeed())
+	l.startNode(emulator.NodeOptions{LossDelay: time.Hour})
+	l.node.Spread()
+	l.startOperator()
+	l.create(l.newJob("j"))
+	l.await("j", v1.Running)
+	server := typedcorev1.NewForConfigOrDie(l.plane.Config()).Pods(l.namespace)
+	readLog := func() error { return server.GetLogs("j-ps-0", &corev1.PodLogOptions{}).Do(t.Context()).Error() }
+	l.Expect(readLog()).To(Succeed())
+
+	go func() { _ = l.node.Lose(t.Context(), l.namespace, "j-ps-0") }() // The test ends before Kubernetes notices.
+	l.Eventually(readLog).ShouldNot(Succeed())
+	l.finish("j-chief-0", 1)
+
+	l.Eventually(func() []v1.Condition { return l.status("j").Conditions }).
+		Should(ContainElement(HaveField("Message", MatchRegexp(`Waiting \(PeerGrace\).* does not answer`))))
+	l.Expect(l.node.Disrupt(t.Context(), l.namespace, "j-ps-0", emulator.NodeDeletion)).To(Succeed())
+	l.Eventually(func() *v1.Condition { return l.status("j").Condition(v1.Attempts) }).
+		Should(HaveValue(HaveField("Message", ContainSubstring("1 peer exit"))))
+	l.await("j", v1.Running)
 }
 
 func TestForeignHolderOfTheLeaseIsReported(t *testing.T) {

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -80,6 +81,7 @@ func (c *Cache) childrenOf(job client.ObjectKey) ([]client.Object, error) {
 		if err != nil {
 			return nil, err
 		}
+		children = slices.Grow(children, len(items))
 		for _, item := range items {
 			children = append(children, item.(client.Object))
 		}

@@ -89,7 +89,11 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 		r.call,
 	)
 	r.activity = activity.New(ctx, activity.API{Core: options.Core}, r.call)
-	if err := r.watchSurroundings(ctx, mgr); err != nil {
+	var err error
+	if r.around, err = newSurroundings(ctx, options, func(namespace string) { r.callAllIn(ctx, namespace) }); err != nil {
+		return err
+	}
+	if r.kills, err = newKills(ctx, options); err != nil {
 		return err
 	}
 	b := builder.ControllerManagedBy(mgr).
@@ -119,25 +123,13 @@ func (r *reconciler) callAfter(key client.ObjectKey, d time.Duration) {
 	}
 }
 
-func (r *reconciler) watchSurroundings(ctx context.Context, mgr manager.Manager) (err error) {
-	r.around, err = newSurroundings(r.Options, func(namespace string) {
-		var jobs v1.TFJobList
-		if r.queue.Load() != nil && r.client.List(ctx, &jobs, client.InNamespace(namespace)) == nil {
-			for i := range jobs.Items {
-				r.call(client.ObjectKeyFromObject(&jobs.Items[i]))
-			}
+func (r *reconciler) callAllIn(ctx context.Context, namespace string) {
+	var jobs v1.TFJobList
+	if r.queue.Load() != nil && r.client.List(ctx, &jobs, client.InNamespace(namespace)) == nil {
+		for i := range jobs.Items {
+			r.call(client.ObjectKeyFromObject(&jobs.Items[i]))
 		}
-	})
-	if err == nil && r.around.namespaces != nil {
-		err = mgr.Add(r.around.namespaces)
 	}
-	if err == nil {
-		r.kills, err = newKills(r.Options)
-	}
-	if err != nil {
-		return err
-	}
-	return errors.Join(mgr.Add(r.around.quotas), mgr.Add(r.kills))
 }
 
 // Reconcile returns only the errors that somebody should hear of, since they are logged and counted.
@@ -230,7 +222,7 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey, m *memory) 
 	}
 	in.Nodes, in.Findings = r.nodes.of(ctx, in.Pods), r.activity.Findings(key)
 	in.Unchangeable, in.BehindHolder = m.stillUnchangeable(children), r.line.behindHolder(key)
-	in.Gone, in.Killed = m.lastSeen, r.kills.of(ctx, in.Pods)
+	in.Gone, in.Killed = m.lastSeen, r.kills.of(in.Pods)
 	in.Now = time.Now()
 	if m.refusal != nil {
 		in.Refusal = &m.refusal.Cause

@@ -16,7 +16,7 @@ import (
 // A pass costs as much as its job has pods, so a large job gets fewer: its news is gathered for a time that grows with it too.
 const (
 	largeJob                            = 100
-	gatherPerReplica, routinePerReplica = 200 * time.Microsecond, time.Millisecond
+	gatherPerReplica, routinePerReplica = 200 * time.Microsecond, 2 * time.Millisecond
 )
 
 func sizeOf(job *v1.TFJob) (size int) {

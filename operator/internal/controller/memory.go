@@ -157,6 +157,9 @@ func (m *memory) forgetDeleted(objects []client.Object) {
 
 // correct lays what we know over the cached children.
 func (m *memory) correct(ctx context.Context, live client.Reader, cached []client.Object) ([]client.Object, error) {
+	if len(m.known)+len(m.gone)+len(m.deleted) == 0 {
+		return cached, nil
+	}
 	children := make([]client.Object, 0, len(cached)+len(m.known))
 	for _, o := range cached {
 		if s, ok := m.known[keyOf(o)]; m.gone.Has(o.GetUID()) || ok && s.newerThan(o) {

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -17,43 +18,37 @@ const firstAnswerTimeout = 30 * time.Second
 type optionalWatch struct {
 	toolscache.SharedIndexInformer
 	forbidden atomic.Bool
-	// givenUp ends once the first list is forbidden or overdue.
-	givenUp context.Context
-	giveUp  context.CancelFunc
+	// givenUp is closed once the first list is forbidden or overdue.
+	givenUp <-chan struct{}
 }
 
-func newOptionalWatch(informer toolscache.SharedIndexInformer, resource, without string, trim func(item any)) (*optionalWatch, error) {
-	w := &optionalWatch{SharedIndexInformer: informer}
-	w.givenUp, w.giveUp = context.WithTimeout(context.Background(), firstAnswerTimeout)
-	if err := w.SetTransform(func(item any) (any, error) {
-		trim(item)
-		return item, nil
-	}); err != nil {
-		return nil, err
-	}
-	return w, w.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *toolscache.Reflector, err error) {
-		if !apierrors.IsForbidden(err) {
-			toolscache.DefaultWatchErrorHandler(ctx, r, err)
-		} else if !w.forbidden.Swap(true) {
-			w.giveUp()
-			log.FromContext(ctx).Info("The operator may not watch "+resource+", so "+without, "cause", err.Error())
-		}
-	})
+// startOptionalWatch does not wait for the manager, so the first pass finds it filled, and a standby has it too.
+func startOptionalWatch(
+	ctx context.Context, informer toolscache.SharedIndexInformer, resource, without string, trim func(item any),
+) (*optionalWatch, error) {
+	first, giveUp := context.WithTimeout(ctx, firstAnswerTimeout)
+	w := &optionalWatch{SharedIndexInformer: informer, givenUp: first.Done()}
+	err := errors.Join(
+		w.SetTransform(func(item any) (any, error) {
+			trim(item)
+			return item, nil
+		}),
+		w.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *toolscache.Reflector, err error) {
+			if !apierrors.IsForbidden(err) {
+				toolscache.DefaultWatchErrorHandler(ctx, r, err)
+			} else if !w.forbidden.Swap(true) {
+				giveUp()
+				log.FromContext(ctx).Info("The operator may not watch "+resource+", so "+without, "cause", err.Error())
+			}
+		}),
+	)
+	go w.RunWithContext(ctx)
+	return w, err
 }
 
-func (w *optionalWatch) awaitFirstAnswer(ctx context.Context) {
+func (w *optionalWatch) awaitFirstAnswer() {
 	select {
 	case <-w.HasSyncedChecker().Done():
-	case <-w.givenUp.Done():
-	case <-ctx.Done():
+	case <-w.givenUp:
 	}
 }
-
-// Start implements manager.Runnable.
-func (w *optionalWatch) Start(ctx context.Context) error {
-	w.RunWithContext(ctx)
-	return nil
-}
-
-// NeedLeaderElection lets a standby fill this cache too.
-func (*optionalWatch) NeedLeaderElection() bool { return false }

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
@@ -108,9 +109,8 @@ func TestOneProbeAsksForAWholeQueue(t *testing.T) {
 
 func TestRefusalsBackOffWhateverTheirText(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		around, err := newSurroundings(Options{Namespace: "ns"}, nil)
+		around := &surroundings{quotas: &optionalWatch{SharedIndexInformer: toolscache.NewSharedIndexInformer(nil, nil, 0, nil)}}
 		g, r, m := NewWithT(t), &reconciler{line: newQuota().line, around: around}, newMemory()
-		g.Expect(err).NotTo(HaveOccurred())
 		in := plan.Input{Job: &v1.TFJob{}}
 		in.Job.UID = "job"
 		pass := func() (sent int, news bool) {

@@ -16,10 +16,10 @@ import (
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
 
-func watchMetadata(api metadata.Interface, resource, namespace, without string) (*optionalWatch, error) {
+func watchMetadata(ctx context.Context, api metadata.Interface, resource, namespace, without string) (*optionalWatch, error) {
 	informer := metadatainformer.NewFilteredMetadataInformer(api, corev1.SchemeGroupVersion.WithResource(resource),
 		namespace, 0, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}, nil).Informer()
-	return newOptionalWatch(informer, resource, without, func(item any) {
+	return startOptionalWatch(ctx, informer, resource, without, func(item any) {
 		if o, ok := item.(*metav1.PartialObjectMetadata); ok {
 			o.ManagedFields, o.Labels, o.Annotations = nil, nil, OptionsOf(o)
 		}
@@ -47,13 +47,13 @@ type surroundings struct {
 }
 
 // newSurroundings calls changed with each namespace whose options change.
-func newSurroundings(options Options, changed func(namespace string)) (s *surroundings, err error) {
+func newSurroundings(ctx context.Context, options Options, changed func(namespace string)) (s *surroundings, err error) {
 	s = &surroundings{api: options.Metadata}
-	s.quotas, err = watchMetadata(s.api, "resourcequotas", options.Namespace, "the jobs of each namespace create their pods in turn")
+	s.quotas, err = watchMetadata(ctx, s.api, "resourcequotas", options.Namespace, "the jobs of each namespace create their pods in turn")
 	if err != nil || options.Namespace != "" {
 		return s, err
 	}
-	if s.namespaces, err = watchMetadata(s.api, "namespaces", "", "their annotations have no effect"); err != nil {
+	if s.namespaces, err = watchMetadata(ctx, s.api, "namespaces", "", "their annotations have no effect"); err != nil {
 		return nil, err
 	}
 	compare := func(before map[string]string, item any) {

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/tfjoblab/tfjoblab/operator/internal/api/podgroup"
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
@@ -29,21 +30,28 @@ func (r *reconciler) watch(ctx context.Context, mgr manager.Manager, b *builder.
 		r.memories.sawCached(client.ObjectKeyFromObject(job), job)
 		return true
 	})
-	b.For(&v1.TFJob{}, builder.WithPredicates(countTransitions(), r.rivals.watch(), noteJobs, r.echoes.filter()))
-	b.Watches(&v1.TFJob{}, handler.Funcs{CreateFunc: hastenUnstarted})
-
-	kinds := []client.Object{&corev1.Pod{}, &corev1.Service{}, &corev1.ConfigMap{}}
+	type watch struct {
+		kind    client.Object
+		handler handler.EventHandler
+		filters []predicate.Predicate
+	}
+	jobFilters := []predicate.Predicate{countTransitions(), r.rivals.watch(), noteJobs, r.echoes.filter()}
+	children := handler.Funcs{CreateFunc: r.childCreated, UpdateFunc: r.childUpdated, DeleteFunc: r.childDeleted}
+	watches := []watch{
+		{&v1.TFJob{}, &handler.EnqueueRequestForObject{}, jobFilters},
+		{&v1.TFJob{}, handler.Funcs{CreateFunc: hastenUnstarted}, nil},
+		{&corev1.Pod{}, children, nil}, {&corev1.Service{}, children, nil}, {&corev1.ConfigMap{}, children, nil},
+	}
 	if _, on := r.Config.PodGroupKind(); on {
-		kinds = append(kinds, &podgroup.PodGroup{})
+		watches = append(watches, watch{&podgroup.PodGroup{}, children, nil})
 	}
-	for _, kind := range kinds {
-		b.Watches(kind, handler.Funcs{CreateFunc: r.childCreated, UpdateFunc: r.childUpdated, DeleteFunc: r.childDeleted})
-	}
-	// Asked for now, so that a standby has its caches filled too.
-	for _, kind := range append(kinds, &v1.TFJob{}) {
-		if _, err := mgr.GetCache().GetInformer(ctx, kind); err != nil {
-			return fmt.Errorf("watching %ss: %w", KindOf(kind), err)
+	// The manager fills the informers that are asked for now before any pass, and in a standby too. source.Kind would poll for that again.
+	for _, w := range watches {
+		informer, err := mgr.GetCache().GetInformer(ctx, w.kind)
+		if err != nil {
+			return fmt.Errorf("watching %ss: %w", KindOf(w.kind), err)
 		}
+		b.WatchesRawSource(&source.Informer{Informer: informer, Handler: w.handler, Predicates: w.filters})
 	}
 	return nil
 }
