@@ -83,7 +83,8 @@ func TestStopsWithNoMark(t *testing.T) {
 	// A kubelet that starts anew keeps the date that the control plane gave Ready.
 	reported := func(w *world) {
 		w.change(w.pod(pod), func(p *corev1.Pod) {
-			p.Status.Conditions[1] = corev1.PodCondition{Type: corev1.ContainersReady, Status: "False", LastTransitionTime: metav1.NewTime(w.now)}
+			containersReady := &p.Status.Conditions[1]
+			containersReady.Status, containersReady.LastTransitionTime = "False", metav1.NewTime(w.now)
 		})
 	}
 	retried, later := role("Chief", 1, "OnFailure"), skip(time.Minute)
@@ -94,10 +95,12 @@ func TestStopsWithNoMark(t *testing.T) {
 			later, together(killed, exit(pod, 0)), is("Failed Chief=0/0/1 | chief-0"), says("The kubelet stopped tensorflow"))},
 		{"unless it is of an earlier run", given(retried), steps(
 			later, killed, crashed(pod, 1, time.Minute), later, exit(pod, 0), is("Succeeded Chief=0/1/0 | chief-0"))},
-		{"or came after the exit", given(chief), steps(later, together(exit(pod, 0), later, killed), is("Succeeded Chief=0/1/0 | chief-0"))},
+		{"or came after the exit", given(chief), steps(
+			later, together(exit(pod, 0), later, killed), is("Succeeded Chief=0/1/0 | chief-0"))},
 		{"or the pod has a mark", given(chief), steps(later, together(killed, shutDown(pod, 0)), is("Running Chief=1/0/0 | chief-0*2"))},
 		{"which comes with the last phase", given(chief), steps(
-			later, together(killed, exit(pod, 0), podStatus(pod, `{"phase":"Running"}`)), shutDown(pod, 0), is("Running Chief=1/0/0 | chief-0*2"))},
+			later, together(killed, exit(pod, 0), podStatus(pod, `{"phase":"Running"}`)),
+			shutDown(pod, 0), is("Running Chief=1/0/0 | chief-0*2"))},
 		{"an exit just before its node went down is no result", given(chief), steps(
 			together(exit(pod, 0), later, markUnready(pod), later, reported), is("Running Chief=1/0/0 | chief-0*2"), says("1 lost node"))},
 		{"one during an outage is", given(chief), steps(

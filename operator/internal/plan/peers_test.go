@@ -79,7 +79,8 @@ func TestPeersOfANodeThatIsNotYetMissed(t *testing.T) {
 		{"nothing waits if the nodes answer", given(workers(2, "")), steps(exit("worker-0", 1), says("Failed ("))},
 		{"or for a kill, which is no echo", given(workers(2, "")), steps(mute, exit("worker-0", 137), says("Failed ("))},
 		{"or for an evaluator", given(workers(2, ""), evaluator), steps(mute, exit("evaluator-0", 1), says("Failed ("))},
-		{"or twice in a group", given(workers(2, ""), annotate("restart-scope", "Group")), steps(echo, wait(time.Minute), says("Failed ("))},
+		{"or twice in a group", given(workers(2, ""), annotate("restart-scope", "Group")), steps(
+			echo, wait(time.Minute), says("Failed ("))},
 	})
 }
 
