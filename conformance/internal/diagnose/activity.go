@@ -125,6 +125,9 @@ func (e *exam) hungChief() {
 	if does.level != unknown {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s %s.", name, does.text))
 	}
+	if log != nil && log.Signs[dump.Trained].Text == "" && !does.since.IsZero() && since.Sub(does.since) > time.Minute {
+		f.Evidence = append(f.Evidence, "It fell silent while the workers still trained, so it may not have saved their last steps.")
+	}
 	if log != nil && log.Last.Text != "" {
 		f.Evidence = append(f.Evidence, "Its last line is: "+log.Last.Text)
 	}

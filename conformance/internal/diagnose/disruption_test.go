@@ -62,6 +62,10 @@ func TestJobsThatMeetDisruptions(t *testing.T) {
 		"pods that idle while a new one starts": {
 			both(isRunning).pod("worker-1", node, "phase: Pending").madeAt(58),
 			"[pod/j-worker-0/tensorflow] 2026-01-01T00:11:00Z step 5\nj-worker-0 0m 1Mi", "", "0 in trouble"},
+		"a chief that hung before the workers ended": {
+			job(served, isRunning).pod("chief-0", node, runs).pod("ps-0", node, runs).pod("worker-0", node, exited("Succeeded", 0)),
+			"[pod/j-chief-0/tensorflow] 2026-01-01T00:05:00Z step 5\nj-chief-0 0m 1Mi", "hung-chief stuck-running-after-training",
+			"may not have saved their last steps"},
 		"a peer that computes before it listens": {
 			both(isRunning).pod("worker-1", node, runs), waits + "j-worker-0 900m 1Mi", "", "0 in trouble"},
 
