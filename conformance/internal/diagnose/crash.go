@@ -123,6 +123,7 @@ func (e *exam) crashesByHearsay() {
 var (
 	// These are the words of tfjoblab's operator for a pod that did not end by itself.
 	stopWords      = regexp.MustCompile(`pod (\S+) (was deleted|was stopped|lost its node)`)
+	stoppedEnd     = regexp.MustCompile(`\(Evicted\)|had stopped a peer|code 143$`)
 	rejectionWords = regexp.MustCompile(`UnexpectedAdmissionError|OutOf\w+|NodeAffinity|TopologyAffinityError|Pod was rejected`)
 )
 
@@ -182,7 +183,7 @@ func (e *exam) replacements() {
 	switch warnings := e.kubectl("get", "events", "--field-selector", "type=Warning", "-o", "wide"); {
 	case rejectionWords.MatchString(why):
 		kind, f.Next = rejectedLoop, warnings
-	case stopWords.MatchString(why) || strings.Contains(why, "(Evicted)") || strings.HasSuffix(why, "code 143"):
+	case stopWords.MatchString(why) || stoppedEnd.MatchString(why):
 		kind, f.Next = stoppedLoop, warnings
 	case !backsOff && !e.ours() && ending.Reason == "TFJobRestarting":
 		kind, f.Next, f.Certainty, f.Settle = rejectedLoop, warnings, Suspected, warnings

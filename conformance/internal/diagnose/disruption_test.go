@@ -50,6 +50,10 @@ func TestJobsThatMeetDisruptions(t *testing.T) {
 			remade(restarting).told("TFJobRestarting", "j is restarting", 7, 5), "", "pod-rejected?", "never to have started"},
 		"pods that are stopped again and again": {
 			remade(restarting).told("ExitedWithCode", "Pod: n1.j-worker-1 exited with code 143", 7, 5), "", "evicted", "created 8 times"},
+		"pods that exit each time a peer is stopped": {
+			remade("conditions: ["+ourLedger+"]").pod("worker-1", node, runs).
+				told("TFJobRestarting", "pod j-worker-1 exited with code 42, after the cluster had stopped a peer.", 7, 59),
+			"", "evicted", "The cluster stops"},
 		"a loop that is long over": {
 			remade(isRunning).pod("worker-1", node, runs).told("TFJobRestarting", "j is restarting", 7, 5), "", "", "0 in trouble"},
 		"a container that trains again after three restarts": {
