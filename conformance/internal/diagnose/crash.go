@@ -81,7 +81,7 @@ func (e *exam) crashingContainers() {
 		Summary: "A container crashes again and again.", Next: e.logOf(first, container, "--previous"),
 		// A program may get over a first crash or two, and a table does not say whether the exits were crashes.
 		Certainty: certainIf(container.RestartCount >= 2 && (!first.Row || container.LastExit().Reason != "") &&
-			!(container.Name == first.Trainer && e.worksAgain(first))),
+			(container.Name != first.Trainer || !e.worksAgain(first))),
 		Evidence: each(crashing, func(p *dump.Pod) string { c, _ := e.looping(p); return describeRestarts(c) }),
 	}
 	f.Evidence = append(f.Evidence, e.lastWords(first, container.Name)...)
