@@ -328,7 +328,7 @@ func expectChiefToReturn(s *Scenario, meanwhile func(finished Replica)) {
 	job.Given(countSucceeded("Worker", 1))
 	meanwhile(job.Replica("worker-1"))
 
-	job.Replica("chief-0").ForceDelete()
+	vanish(s, job.Replica("chief-0"))
 
 	job.EventuallyUnfinished(HaveReplaced("chief-0"))
 }
