@@ -196,6 +196,9 @@ var quotaSplitBetweenJobs = spec{id: "quota-split-between-jobs", body: func(s *S
 	limitPods(s, 2)
 	first := s.Submit(TFJob().Named("first").Workers(4))
 	first.Given(HaveRunningPods(2))
+	first.Given(haveConditionSaying("limited: pods=2"))
+	limitPods(s, 3)
+	first.Eventually(HaveRunningPods(3), haveConditionSaying("limited: pods=3"))
 	first.Consistently(BeUnfinished()) // Its retries slow down meanwhile.
 
 	limitPods(s, 4)

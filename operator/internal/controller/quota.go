@@ -125,6 +125,12 @@ func (l *line) callHoldersBehind(first waiter) {
 	}
 }
 
+func (l *line) has(key client.ObjectKey) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.places[key] != nil
+}
+
 func (l *line) leave(key client.ObjectKey) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

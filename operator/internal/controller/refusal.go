@@ -105,7 +105,8 @@ func (r *reconciler) ration(ctx context.Context, key client.ObjectKey, in plan.I
 		until = m.refusal.retryAt
 	} else if r.around.mayHaveQuota(key.Namespace) && !r.turns.enter(ctx, key) {
 		until = time.Now().Add(turnPoll)
-	} else {
+	} else if m.refusal != nil || !r.line.has(key) {
+		// One in line with no refusal has just been served. It goes on until it is refused, so that its status can say why.
 		until = r.line.await(ctx, waiterOf(job, len(in.Pods) > 0))
 	}
 	// After a refusal one child tries the way, and the rest follow in the next pass.
