@@ -24,30 +24,37 @@ func text(g Gomega, path string) string {
 	return string(data)
 }
 
-func TestAReportOf677f404OpensWhole(t *testing.T) {
+// histories holds how many each stored run has. That of c0b1562 is against Kubeflow v1.9.
+var histories = map[string]int{released: 7, "testdata/c0b1562": 3}
+
+func TestReleasedReportsOpenWhole(t *testing.T) {
 	g := NewWithT(t)
-	r, err := report.Read(released)
-	g.Expect(err).NotTo(HaveOccurred())
-	again, err := json.Marshal(r)
-	g.Expect(err).NotTo(HaveOccurred())
-	var stored, opened map[string]json.RawMessage
-	g.Expect(json.Unmarshal([]byte(text(g, released+"/report.json")), &stored)).To(Succeed())
-	g.Expect(json.Unmarshal(again, &opened)).To(Succeed())
-	for key, value := range stored {
-		g.Expect(opened).To(HaveKeyWithValue(key, MatchJSON(value)))
+	for dir := range histories {
+		r, err := report.Read(dir)
+		g.Expect(err).NotTo(HaveOccurred())
+		again, err := json.Marshal(r)
+		g.Expect(err).NotTo(HaveOccurred())
+		var stored, opened map[string]json.RawMessage
+		g.Expect(json.Unmarshal([]byte(text(g, dir+"/report.json")), &stored)).To(Succeed())
+		g.Expect(json.Unmarshal(again, &opened)).To(Succeed())
+		for key, value := range stored {
+			g.Expect(opened).To(HaveKeyWithValue(key, MatchJSON(value)), dir)
+		}
 	}
 }
 
-func TestHistoriesOf677f404OpenWhole(t *testing.T) {
+func TestReleasedHistoriesOpenWhole(t *testing.T) {
 	g := NewWithT(t)
-	paths, err := filepath.Glob(released + "/specs/*/*/" + history.FileName)
-	g.Expect(paths, err).To(HaveLen(7))
-	for _, path := range paths {
-		lines := strings.Split(strings.TrimSpace(text(g, path)), "\n")
-		h, err := history.Read(path)
-		g.Expect(h, err).To(HaveLen(len(lines)), path)
-		for i, record := range h {
-			g.Expect(json.Marshal(record)).To(MatchJSON(lines[i]), "%s:%d", path, i+1)
+	for dir, count := range histories {
+		paths, err := filepath.Glob(dir + "/specs/*/*/" + history.FileName)
+		g.Expect(paths, err).To(HaveLen(count))
+		for _, path := range paths {
+			lines := strings.Split(strings.TrimSpace(text(g, path)), "\n")
+			h, err := history.Read(path)
+			g.Expect(h, err).To(HaveLen(len(lines)), path)
+			for i, record := range h {
+				g.Expect(json.Marshal(record)).To(MatchJSON(lines[i]), "%s:%d", path, i+1)
+			}
 		}
 	}
 }

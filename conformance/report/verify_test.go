@@ -177,6 +177,9 @@ func TestEarlierRunsStillHold(t *testing.T) {
 	if f := (saved{t: t, dir: "testdata/677f404"}).expect(requirement.All(), ""); f.Invariants == 0 || f.Report.Count(Failed) == 0 {
 		t.Errorf("got %+v", f)
 	}
+	if f := (saved{t: t, dir: "testdata/c0b1562"}).expect(requirement.All(), ""); f.Histories != 3 || f.Report.Count(Failed) != 1 {
+		t.Errorf("got %+v", f)
+	}
 }
 
 func TestARunIsHeldOnlyToTheInvariantsThatItsSuiteHad(t *testing.T) {
