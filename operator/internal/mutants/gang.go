@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -140,13 +139,13 @@ var _ = mutant("requeues-a-pending-gang", misacting(func(in plan.Input, out *pla
 	}
 }), "restart-deletes-podgroup")
 
-var tookAnothersGroup atomic.Bool
+var tookAnothersGroup sync.Map
 
 var _ = mutant("takes-the-old-podgroup-for-its-own", misacting(func(in plan.Input, out *plan.Result) {
 	if in.PodGroup != nil && !metav1.IsControlledBy(in.PodGroup, in.Job) {
-		tookAnothersGroup.Store(true)
+		tookAnothersGroup.Store(in.Job.UID, true)
 	}
-	if tookAnothersGroup.Load() {
+	if _, took := tookAnothersGroup.Load(in.Job.UID); took {
 		out.Create = slices.DeleteFunc(out.Create, is[*podgroup.PodGroup])
 	}
 }), "recreated-gang-loses-podgroup")

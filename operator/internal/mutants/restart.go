@@ -3,7 +3,6 @@ package main
 import (
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -31,14 +30,14 @@ func misbuilding[T plan.Object](change func(T)) app.Hooks {
 	})
 }
 
-// stallingAfter creates no more pods once it has been upset, like an operator that awaits an event that will never come.
+// stallingAfter creates no more pods for a job once that has upset it, like an operator that awaits an event that will never come.
 func stallingAfter(upset func(plan.Input) bool) app.Hooks {
-	var stalled atomic.Bool
+	var stalled sync.Map
 	return misacting(func(in plan.Input, out *plan.Result) {
 		if upset(in) {
-			stalled.Store(true)
+			stalled.Store(in.Job.UID, true)
 		}
-		if stalled.Load() {
+		if _, upset := stalled.Load(in.Job.UID); upset {
 			out.Create = slices.DeleteFunc(out.Create, is[*corev1.Pod])
 		}
 	})
