@@ -17,6 +17,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 )
 
 // mostReplicas of a role show any of these faults, and keep a replay quick.
@@ -24,28 +25,17 @@ const mostReplicas = 2
 
 // scenario builds a job of the same shape from nothing, so that no image, variable, argument or label of the user's is in it.
 func (e *exam) scenario(policy dump.RunPolicy, steps ...script.Step) *script.Scenario {
-	roles, container := map[string]any{}, map[string]any{"name": tfjob.MainContainer, "image": "example.com/train"}
-	for name, key := range tfjob.RoleKeys {
-		role := e.spec.Roles[name]
-		if role.Replicas == 0 {
-			continue
-		}
-		roles[key] = map[string]any{
-			"replicas":      min(role.Replicas, mostReplicas),
-			"restartPolicy": cmp.Or(oneOf(role.RestartPolicy, tfjob.RestartPolicies), tfjob.Never),
-			"template":      map[string]any{"spec": map[string]any{"containers": []any{container}}},
-		}
-	}
 	if e.size(e.leader.Role) == 0 || e.NoSpec {
 		return nil
 	}
 	policy.CleanPodPolicy = oneOf(e.Spec.Policy.CleanPodPolicy, tfjob.CleanPolicies)
-	spec := map[string]any{"tfReplicaSpecs": roles}
-	if policy != (dump.RunPolicy{}) {
-		spec["runPolicy"] = policy
+	job := builder.New().Named("train").SetEncoded(policy, "spec", "runPolicy")
+	for name, key := range tfjob.RoleKeys {
+		if role := e.spec.Roles[name]; role.Replicas > 0 {
+			job = job.Role(key, min(role.Replicas, mostReplicas)).Under(cmp.Or(oneOf(role.RestartPolicy, tfjob.RestartPolicies), tfjob.Never))
+		}
 	}
-	job := map[string]any{"apiVersion": "kubeflow.org/v1", "kind": "TFJob", "metadata": map[string]any{"name": "train"}, "spec": spec}
-	return &script.Scenario{Steps: steps, Job: job}
+	return &script.Scenario{Steps: steps, Job: job.MustBuild()}
 }
 
 func oneOf(value string, known []string) string {

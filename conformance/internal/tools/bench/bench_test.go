@@ -72,7 +72,7 @@ func TestPodMustKnowItsPlace(t *testing.T) {
 	g := NewWithT(t)
 	pods, _ := testJob.children(testOwner)
 	g.Expect(testJob.chief().checkPod(pods[0])).To(Succeed())
-	g.Expect(testJob.chief().checkPod(pods[1])).To(MatchError(ContainSubstring("task ps 0")))
+	g.Expect(testJob.chief().checkPod(pods[1])).To(MatchError(ContainSubstring("task ps-0")))
 	g.Expect(job{"ns", "j", 5}.chief().checkPod(pods[0])).To(MatchError(ContainSubstring("lists 2 of role Worker, not 3")))
 	pods[0].Spec.Containers[0].Env = nil
 	g.Expect(testJob.chief().checkPod(pods[0])).To(MatchError(ContainSubstring("no TF_CONFIG")))

@@ -10,6 +10,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 )
 
 const (
@@ -69,24 +72,11 @@ func podSpec() corev1.PodSpec {
 }
 
 func (j job) manifest() []byte {
-	roles := map[string]any{}
+	manifest := builder.New().Named(j.name).Clean("All").Template(builder.EveryRole, func(t *corev1.PodTemplateSpec) { t.Spec = podSpec() })
 	for role, n := range j.counts() {
-		roles[role] = map[string]any{"replicas": n, "restartPolicy": "Never", "template": map[string]any{"spec": podSpec()}}
+		manifest = manifest.Role(role, n)
 	}
-	return mustJSON(map[string]any{
-		"apiVersion": "kubeflow.org/v1", "kind": "TFJob", "metadata": map[string]string{"name": j.name},
-		"spec": map[string]any{"runPolicy": map[string]string{"cleanPodPolicy": "All"}, "tfReplicaSpecs": roles},
-	})
-}
-
-type tfConfig struct {
-	Cluster map[string][]string `json:"cluster"`
-	Task    tfTask              `json:"task"`
-}
-
-type tfTask struct {
-	Type  string `json:"type"`
-	Index int    `json:"index"`
+	return mustJSON(manifest.MustBuild())
 }
 
 // children returns what an operator would make for the job.
@@ -106,7 +96,8 @@ func (j job) children(owner metav1.OwnerReference) ([]*corev1.Pod, []*corev1.Ser
 		}}
 		spec := podSpec()
 		spec.RestartPolicy = corev1.RestartPolicyNever
-		spec.Containers[0].Env = []corev1.EnvVar{{Name: "TF_CONFIG", Value: string(mustJSON(tfConfig{cluster, tfTask{r.role, r.index}}))}}
+		config := map[string]any{"cluster": cluster, "task": map[string]any{"type": r.role, "index": r.index}}
+		spec.Containers[0].Env = []corev1.EnvVar{{Name: tfjob.ConfigVariable, Value: string(mustJSON(config))}}
 		pods = append(pods, &corev1.Pod{ObjectMeta: meta, Spec: spec})
 		services = append(services, &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{
 			ClusterIP: corev1.ClusterIPNone, Selector: meta.Labels, Ports: []corev1.ServicePort{{Name: portName, Port: port}},
@@ -118,19 +109,19 @@ func (j job) children(owner metav1.OwnerReference) ([]*corev1.Pod, []*corev1.Ser
 // checkPod refuses a pod that could not train: one that does not know its peers or its place.
 func (r replica) checkPod(pod *corev1.Pod) error {
 	env := pod.Spec.Containers[0].Env
-	at := slices.IndexFunc(env, func(v corev1.EnvVar) bool { return v.Name == "TF_CONFIG" })
+	at := slices.IndexFunc(env, func(v corev1.EnvVar) bool { return v.Name == tfjob.ConfigVariable })
 	if at < 0 {
 		return fmt.Errorf("pod %s has no TF_CONFIG", pod.Name)
 	}
-	var config tfConfig
-	if err := json.Unmarshal([]byte(env[at].Value), &config); err != nil {
+	config, err := tfjob.ParseConfig(env[at].Value)
+	if err != nil {
 		return fmt.Errorf("the TF_CONFIG of pod %s: %w", pod.Name, err)
 	}
-	if config.Task != (tfTask{r.role, r.index}) {
-		return fmt.Errorf("the TF_CONFIG of pod %s gives it the task %s %d", pod.Name, config.Task.Type, config.Task.Index)
+	if config.Replica() != (tfjob.Replica{Role: r.role, Index: r.index}) {
+		return fmt.Errorf("the TF_CONFIG of pod %s gives it the task %s", pod.Name, config.Replica())
 	}
 	for role, n := range r.job.counts() {
-		if got := len(config.Cluster[strings.ToLower(role)]); got != n {
+		if got := len(config.Addresses(strings.ToLower(role))); got != n {
 			return fmt.Errorf("the TF_CONFIG of pod %s lists %d of role %s, not %d", pod.Name, got, role, n)
 		}
 	}

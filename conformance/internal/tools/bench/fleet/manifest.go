@@ -1,12 +1,14 @@
 package fleet
 
 import (
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -111,36 +113,30 @@ func (p plan) podSpec(role string) corev1.PodSpec {
 }
 
 func (p plan) manifest(namespace string) *unstructured.Unstructured {
-	roles := map[string]any{}
-	add := func(key, role string, count int, serves bool) {
-		policy := p.restartPolicy
+	job := builder.New().Named(p.name).Set(namespace, "metadata", "namespace").Without("spec", "runPolicy", "cleanPodPolicy")
+	add := func(key string, count int, serves bool) {
+		job = job.Role(key, count).Under(p.restartPolicy)
+		job = job.Template(key, func(t *corev1.PodTemplateSpec) { t.Spec = p.podSpec(strings.ToLower(key)) })
 		if serves && p.alwaysServe {
-			policy = "Always"
+			job = job.Under("Always")
 		}
-		roles[key] = map[string]any{"replicas": count, "restartPolicy": policy, "template": map[string]any{"spec": p.podSpec(role)}}
 	}
-	add("Worker", "worker", p.workers, p.shape == parameterServer)
+	add("Worker", p.workers, p.shape == parameterServer)
 	if p.servers > 0 {
-		add("Chief", "chief", 1, false)
-		add("PS", "ps", p.servers, true)
+		add("Chief", 1, false)
+		add("PS", p.servers, true)
 	}
 	if p.evaluator {
-		add("Evaluator", evaluator.role, 1, false)
+		add("Evaluator", 1, false)
 	}
-	runPolicy := map[string]any{}
 	if p.cleanPolicy != "" {
-		runPolicy["cleanPodPolicy"] = p.cleanPolicy
+		job = job.Clean(p.cleanPolicy)
 	}
 	if p.backoffLimit > 0 {
-		runPolicy["backoffLimit"] = p.backoffLimit
+		job = job.BackoffLimit(int64(p.backoffLimit))
 	}
-	spec := map[string]any{"runPolicy": runPolicy, "tfReplicaSpecs": roles}
 	if p.shape == independent {
-		spec["successPolicy"] = "AllWorkers"
+		job = job.AllWorkers()
 	}
-	job := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
-	job.SetGroupVersionKind(tfJob)
-	job.SetNamespace(namespace)
-	job.SetName(p.name)
-	return job
+	return &unstructured.Unstructured{Object: job.MustBuild()}
 }
