@@ -234,6 +234,13 @@ func TestReasoning(t *testing.T) {
 			"", "stopped-pod-decided? stopped-pod-fails-job", "PreemptionCheckpointHandler"},
 		"a memory kill shortly before a peer failed the job": {
 			job(worker, ended("Failed", ourLedger)).lost("OOMKilled", 5), "", "out-of-memory?", "j-worker-0 ran out of memory"},
+		"a success that followed the kubelet's SIGTERM": {
+			job(worker, ended("Succeeded", "")).pod("worker-0", node, exited("Succeeded", 0)).
+				event("Pod", "j-worker-0", "reason: Killing, message: Stopping container tensorflow, lastTimestamp: "+early),
+			"", "stopped-pod-decided? stopped-pod-taken-as-success", "Stopping container tensorflow"},
+		"a success after which the kubelet stopped a sidecar": {
+			job(worker, ended("Succeeded", "")).pod("worker-0", node, exited("Succeeded", 0)).
+				event("Pod", "j-worker-0", "reason: Killing, message: Stopping container proxy, lastTimestamp: "+early), "", "", ""},
 		"a pod that Karpenter drained": {
 			job(worker, ended("Failed", "")).event("Pod", "j-worker-0", "reason: Evicted, message: 'Evicted pod: Drifted', lastTimestamp: "+early),
 			"", "stopped-pod-decided stopped-pod-fails-job", "Drifted"},

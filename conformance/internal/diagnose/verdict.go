@@ -209,6 +209,18 @@ func (e *exam) stops(verdict time.Time) (all []stop) {
 	return all
 }
 
+// unmarkedStops returns those of which only the kubelet's event tells, as after a failed probe or a storage limit.
+func (e *exam) unmarkedStops() (all []stop) {
+	for _, p := range e.pods(exitedZero) {
+		killing, program := e.podEvent(p, "Killing"), p.Training()
+		exit := program.LastExit()
+		if killing != nil && exit != nil && !p.Terminating && program.RestartCount == 0 && before(killing.Last, exit.FinishedAt.Time) {
+			all = append(all, stop{p.Replica, p.Name, killing.Reason, killing.Message, e.describePod(p.Name)})
+		}
+	}
+	return all
+}
+
 // cleanedUp reports whether it may have been the operator that deleted a pod.
 func (e *exam) cleanedUp(pod string) bool {
 	deletions := e.events(e.Metadata.Name, "SuccessfulDeletePod")
@@ -255,7 +267,7 @@ func (e *exam) stoppedPods(verdict time.Time, summary string) bool {
 // doubtSuccess finds one that rests on a pod which the cluster stopped.
 func (e *exam) doubtSuccess() {
 	name := e.nameOf(e.leader)
-	all := slices.DeleteFunc(e.stops(e.ended()), func(s stop) bool { return s.Replica != e.leader })
+	all := slices.DeleteFunc(append(e.stops(e.ended()), e.unmarkedStops()...), func(s stop) bool { return s.Replica != e.leader })
 	c, step := stopSucceeds, script.Step{Drain: exitOf(e.leader.Role, 0)}
 	f := Finding{Summary: "The job is Succeeded, but its model may be half trained.", Certainty: Suspected, Settle: e.logs(), Next: e.logs()}
 	early := e.age(e.ended()) < forgotten && e.lastEvent(e.Metadata.Name, "TFJobSucceeded") != nil

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/input"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // wire is an object as the API server sends it.
@@ -168,7 +169,8 @@ func (e *Event) telling() bool {
 	case "TFJob":
 		return e.Reason != "SuccessfulCreateService" && e.Reason != "SuccessfulDeleteService"
 	case "Pod":
-		return e.Type == "Warning" || slices.Contains(tellingOfPods, e.Reason)
+		return e.Type == "Warning" || slices.Contains(tellingOfPods, e.Reason) ||
+			e.Reason == "Killing" && strings.Contains(e.Message, tfjob.MainContainer)
 	}
 	return e.About.Kind == "PodGroup"
 }
