@@ -86,6 +86,8 @@ func (in *inquiry) round() {
 		return
 	}
 
+	// Reading the logs may take long, and no sample may be missed meanwhile.
+	defer in.usage.release(in.job.Namespace, in.usage.hold(in.job.Namespace))
 	found, worked := in.look(in.ctx, priceOf(span, routine))
 	found.Containers, found.Worked = in.containers, worked || before.Worked && (found.Calm == 0 || found.Calm < span)
 	pause := span / 2

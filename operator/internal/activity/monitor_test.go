@@ -129,6 +129,10 @@ func TestFindings(t *testing.T) {
 		c.chats("j-2", time.Second)
 		g.Expect(c.after(grace / 2)).To(And(notIdle, HaveField("Worked", true)))
 	})
+	simulate(t, "so are those whose logs take longer to read than the pause between rounds", func(g *WithT, c *cluster) {
+		c.submit("j", 1200)
+		g.Expect(c.after(time.Hour)).To(idle)
+	})
 	simulate(t, "any one that computes or logs is enough", func(g *WithT, c *cluster) {
 		c.submit("j", 3)
 		c.computes("j-1", time.Hour)
