@@ -97,11 +97,14 @@ func TestAJobSurvivesEveryDisruption(t *testing.T) {
 
 func TestAFaultThatNeverCameFailsTheRun(t *testing.T) {
 	t.Parallel()
-	for _, fault := range []string{"worker:drain,line=never written", "worker:exit=1,step=999"} {
-		t.Run(fault, func(t *testing.T) {
+	for name, faults := range map[string][]string{
+		"of the cluster": {"--fault=worker:drain,line=never written"},
+		"of faketf":      {"--fault=worker:exit=0,step=2", "--fault=worker:hang,step=9"},
+	} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			g := NewWithT(t)
-			cmd, output := tfjoblab(t, "run", "-", "--fault="+fault)
+			cmd, output := tfjoblab(t, append([]string{"run", "-"}, faults...)...)
 			cmd.Stdin = strings.NewReader(plainJob("j", "Never", map[string]int{"Worker": 1}))
 
 			g.Expect(cmd.Run()).To(MatchError("exit status 1"), output.String)
