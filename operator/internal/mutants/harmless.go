@@ -59,25 +59,26 @@ var _ = harmless(amending("update-for-patch", granting("update", "tfjobs/status"
 	return real.RoundTrip(request)
 }))
 
-// A failure keeps its cause, which requirements may ask for, in other surroundings.
-var _ = harmless("other-messages", misacting(func(in plan.Input, out *plan.Result) {
+// A message keeps its causes, which requirements may ask for, in other surroundings. The planner sees its own wording.
+var _ = harmless("other-messages", planning(func(in plan.Input, real plan.Func) plan.Result {
+	const before, after = "Please note (", ")"
+	reword := func(status *v1.Status, change func(string) string) {
+		for i, c := range status.Conditions {
+			if slices.Contains([]v1.ConditionType{v1.Running, v1.Suspended, v1.Succeeded, v1.Failed}, c.Type) {
+				status.Conditions[i].Message = change(c.Message)
+			}
+		}
+	}
+	reword(&in.Job.Status, func(text string) string { return strings.TrimSuffix(strings.TrimPrefix(text, before), after) })
+	out := real(in)
 	for i, event := range out.Events {
-		out.Events[i].Message = "Please note: " + event.Message
+		out.Events[i].Message = before + event.Message + after
 	}
-	if out.Status == nil {
-		return
+	if out.Status != nil {
+		out.Status = out.Status.DeepCopy()
+		reword(out.Status, func(text string) string { return before + text + after })
 	}
-	for i, c := range out.Status.Conditions {
-		if old := in.Job.Status.Condition(c.Type); old != nil && old.Message == c.Message {
-			continue
-		}
-		switch c.Type {
-		case v1.Running, v1.Suspended, v1.Succeeded:
-			out.Status.Conditions[i].Message = "Now " + strings.ToLower(string(c.Type)) + ": " + string(c.Status)
-		case v1.Failed:
-			out.Status.Conditions[i].Message = "It is over (" + c.Message + ")"
-		}
-	}
+	return out
 }))
 
 var _ = harmless("extra-labels", misacting(func(_ plan.Input, out *plan.Result) {
