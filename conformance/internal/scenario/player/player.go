@@ -268,5 +268,5 @@ func (p *player) cast(scripts []script.Scenario, outcomes []Outcome) (meshed []s
 
 // neighbourOf is a job that just runs, while the one whose name its own begins with is played.
 func neighbourOf(s script.Scenario) script.Scenario {
-	return script.Scenario{Gang: s.Gang, Job: builder.New().Workers(1).SetEncoded(s.Job["apiVersion"], "apiVersion").MustBuild()}
+	return script.Scenario{Gang: s.Gang, Job: builder.New().Workers(1).MustBuild()}
 }
