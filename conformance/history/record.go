@@ -101,7 +101,7 @@ type Request struct {
 	GraceSeconds *int64 `json:"graceSeconds,omitempty"`
 	// Code is the HTTP status, or 0 if the server gave none.
 	Code int `json:"code"`
-	// Injected says that the proxy answered, and the server never saw the request.
+	// Injected says that a fault of the suite's answered, and the request changed nothing.
 	Injected bool `json:"injected,omitempty"`
 	// Copy numbers the operator's processes, where several run at once.
 	Copy int `json:"copy,omitempty"`

@@ -19,6 +19,9 @@ var faultsSpecs = []spec{
 	missedPodDeletion, refusedCreateGivenUp, staleTTLDeletesSuccessor,
 }
 
+// webhookDown is how the API server answers when it cannot call a webhook.
+var webhookDown = apierrors.NewInternalError(errors.New("failed calling webhook"))
+
 // pair is a chief, which decides, and a worker, which is left to clean up.
 func pair() Manifest { return TFJob().Chief().Workers(1).Clean("Running") }
 
@@ -170,7 +173,7 @@ var refusedCreateGivenUp = spec{id: "refused-create-given-up", long: true, body:
 	for name, refusal := range inOrder(map[string]*apierrors.StatusError{
 		"a-woken": forbidden("the admission webhook denied the request"),
 		"denied":  forbidden("the admission webhook denied the request"),
-		"down":    apierrors.NewInternalError(errors.New("failed calling webhook")),
+		"down":    webhookDown,
 		"quota":   forbidden("exceeded quota: team, requested: pods=1, used: pods=8, limited: pods=8"),
 	}) {
 		refusals = append(refusals, s.Refuse(Calls{Verb: Write, Resource: "pods", Name: name + "-worker-0"}, refusal, UntilLifted))
@@ -206,7 +209,7 @@ var staleTTLDeletesSuccessor = spec{id: "stale-ttl-deletes-successor", body: fun
 	s.Exempt("a deletion that was meant for the earlier job is this spec's own matter", "ttl-not-honoured")
 	deletions := Calls{Verb: "delete", Resource: "tfjobs"}
 	old := s.Start(loneWorker("Never").TTL(0))
-	refusal := s.Refuse(deletions, apierrors.NewServiceUnavailable("a webhook is down"), UntilLifted)
+	refusal := s.Refuse(deletions, webhookDown, UntilLifted)
 	old.Replica("worker-0").Exit(0)
 	if expire := To("expire", func(Snapshot) bool { return refusal.Fired() > 0 }); !old.ComesTo(reconcilePeriod, expire) {
 		old.GivenPer("ttl-not-honoured", expire)

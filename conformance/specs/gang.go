@@ -197,7 +197,7 @@ var recreatedGangLosesPodgroup = spec{id: "recreated-gang-loses-podgroup", body:
 func expectPodGroupToGoFirst(s *Scenario, e ending) {
 	job := s.Start(e.prepare(s, TFJob().Workers(1).TTL(0)))
 	job.PodGroup()
-	s.Refuse(Calls{Verb: "delete", Resource: "tfjobs"}, apierrors.NewServiceUnavailable("a webhook is down"), UntilLifted).Optional()
+	s.Refuse(Calls{Verb: "delete", Resource: "tfjobs"}, webhookDown, UntilLifted).Optional()
 
 	e.trigger(s, job)
 

@@ -70,7 +70,7 @@ var quotaHoldersNeverGiveWay = spec{id: "quota-holders-never-give-way", body: fu
 	var refusals []*Fault
 	for i := range 4 {
 		creation := Calls{Verb: "create", Resource: "pods", Name: fmt.Sprint("first-worker-", i)}
-		refusals = append(refusals, s.Refuse(creation, apierrors.NewServiceUnavailable("a webhook is down"), UntilLifted).Optional())
+		refusals = append(refusals, s.Refuse(creation, webhookDown, UntilLifted).Optional())
 	}
 	first.Given(haveConditionSaying("exceeded quota"))
 	s.Given("the first job's pods to be refused", func() error {

@@ -41,6 +41,16 @@ type Fault struct {
 // Fired counts the requests that the fault has hit.
 func (f *Fault) Fired() int { return int(f.fired.Load()) }
 
+// Fire reports whether the fault hits a request, and if so counts and records that. Calls must not overlap.
+func (f *Fault) Fire(r history.Request, record func(history.Record)) bool {
+	if f.lifted.Load() || f.Times > 0 && f.Fired() >= f.Times || !f.Match(r) {
+		return false
+	}
+	f.fired.Add(1)
+	record(history.Record{Fault: f.Name + ": " + r.String()})
+	return true
+}
+
 // Lift ends the fault.
 func (f *Fault) Lift() { f.lifted.Store(true) }
 
@@ -55,12 +65,9 @@ func (p *Proxy) effectOn(r history.Request) Effect {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, f := range p.faults {
-		if f.lifted.Load() || f.Times > 0 && f.Fired() >= f.Times || !f.Match(r) {
-			continue
+		if f.Fire(r, p.options.Record) {
+			return f.Effect
 		}
-		f.fired.Add(1)
-		p.options.Record(history.Record{Fault: f.Name + ": " + r.String()})
-		return f.Effect
 	}
 	return Effect{}
 }

@@ -1,13 +1,16 @@
 package scenario
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/proxy"
@@ -50,6 +53,8 @@ type Fault struct {
 	*proxy.Fault
 	s      *Scenario
 	lifted bool
+	// withdraw is nil for a fault of the proxy's.
+	withdraw func(context.Context) error
 }
 
 // UntilLifted, as the number of times, keeps a fault armed until Lift.
@@ -67,7 +72,12 @@ func (f *Fault) Await() {
 
 // Lift ends the fault.
 func (f *Fault) Lift() {
-	f.s.Step("no longer %s", f.Name)
+	f.s.Do("no longer "+f.Name, func(ctx context.Context, _ client.Client) error {
+		if f.withdraw == nil {
+			return nil
+		}
+		return f.withdraw(ctx)
+	})
 	f.Fault.Lift()
 	f.lifted = true
 }
@@ -81,20 +91,43 @@ func (f *Fault) Optional() *Fault {
 // Inject arms a fault for the requests that match. Job names the job that they are about, or is "".
 func (s *Scenario) Inject(job, name string, match func(history.Request) bool, times int, effect proxy.Effect) *Fault {
 	s.Need(site.ProxyFaults)
+	f := s.arm(job, name, match, times, effect)
+	s.Operator().process().Proxy().Inject(f.Fault)
+	return f
+}
+
+func (s *Scenario) arm(job, name string, match func(history.Request) bool, times int, effect proxy.Effect) *Fault {
 	s.begin()
 	f := &Fault{s: s, Fault: &proxy.Fault{Name: name, Times: times, Effect: effect, Match: func(r history.Request) bool {
 		return r.Namespace == s.Namespace && match(r)
 	}}}
 	s.faults, s.armed = append(s.faults, f), append(s.armed, f)
 	s.recorder.Add(history.Record{Action: &history.Action{Kind: history.ArmFault, Job: job}})
-	s.Operator().process().Proxy().Inject(f.Fault)
 	return f
 }
 
 // Refuse answers the calls with an error, such as apierrors.NewTooManyRequests, and keeps them from the server.
 func (s *Scenario) Refuse(calls Calls, refusal *apierrors.StatusError, times int) *Fault {
 	name := fmt.Sprintf("refuse %s with %d", calls, refusal.ErrStatus.Code)
-	return s.Inject("", name, calls.Match, times, proxy.Effect{Refuse: &refusal.ErrStatus})
+	effect, operations := proxy.Effect{Refuse: &refusal.ErrStatus}, admissionOperations[calls.Verb]
+	s.begin()
+	refuser, admits := s.stage.(site.Refuser)
+	if !admits || times != UntilLifted || operations == nil || calls.Resource == "" {
+		return s.Inject("", name, calls.Match, times, effect)
+	}
+	f := s.arm("", name, calls.Match, times, effect)
+	ctx, cancel := s.Context()
+	defer cancel()
+	withdraw, err := refuser.Refuse(ctx, site.Writes{Operations: operations, Resource: calls.Resource, Name: calls.Name}, f.Fault)
+	s.Must(err, "having the API server "+name)
+	f.withdraw = withdraw
+	return f
+}
+
+// admissionOperations holds the verbs of Calls that admission can tell apart.
+var admissionOperations = map[string][]admissionv1.OperationType{
+	"create": {admissionv1.Create}, Modify: {admissionv1.Update}, "delete": {admissionv1.Delete},
+	Write: {admissionv1.Create, admissionv1.Update, admissionv1.Delete},
 }
 
 // LoseReplies lets the server carry out the calls, and breaks the connection before the operator hears so.

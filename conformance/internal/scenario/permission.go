@@ -8,6 +8,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
@@ -28,7 +29,7 @@ func (s *Scenario) KeepToShippedRBAC() {
 		account := lent.Subjects[0]
 		return wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-				User: "system:serviceaccount:" + account.Namespace + ":" + account.Name,
+				User: serviceaccount.MakeUsername(account.Namespace, account.Name),
 				ResourceAttributes: &authorizationv1.ResourceAttributes{
 					Namespace: s.Namespace, Verb: "update", Group: s.Dialect().Group, Resource: s.Dialect().Plural, Subresource: "finalizers",
 				},

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -183,6 +184,18 @@ type Process interface {
 type Mesh interface {
 	// InjectSidecars has an admission webhook add a service mesh's containers to the new pods of the jobs with those names.
 	InjectSidecars(ctx context.Context, jobs []string) error
+}
+
+// Refuser is the Stage of a site that has no proxy, and can have the API server refuse the operator's writes.
+type Refuser interface {
+	// Refuse returns once the fault is in force, and lift once it no longer is. The error may be ProxyFaults.
+	Refuse(context.Context, Writes, *proxy.Fault) (lift func(context.Context) error, err error)
+}
+
+// Writes picks requests as admission does. An empty Name matches any.
+type Writes struct {
+	Operations     []admissionv1.OperationType
+	Resource, Name string
 }
 
 // Connect is the end of every Site's.

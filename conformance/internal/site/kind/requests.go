@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,9 +26,8 @@ type audit struct {
 	err   error
 }
 
-func followAudit(log io.Reader, api client.Client, operator types.NamespacedName, note func(history.Request)) *audit {
+func followAudit(log io.Reader, api client.Client, user string, note func(history.Request)) *audit {
 	a := &audit{api: api, ended: make(chan struct{})}
-	user := "system:serviceaccount:" + operator.Namespace + ":" + operator.Name
 	go func() {
 		defer close(a.ended)
 		for decoder := json.NewDecoder(log); ; {

@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 	corev1 "k8s.io/api/core/v1"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/kind/broker"
@@ -41,6 +42,8 @@ type SiteOptions struct {
 type Site struct {
 	remote.Site
 	Socket, Log string
+	// User is the name by which the API server knows the operator.
+	User string
 
 	broker *broker.Broker
 }
@@ -123,7 +126,8 @@ func Start(ctx context.Context, options SiteOptions) (_ *Site, err error) {
 		return nil, err
 	}
 	c.Defer(log.Close)
-	d.audit = followAudit(log, d.api, d.at.Account, c.broker.Note)
+	c.User = serviceaccount.MakeUsername(d.at.Account.Namespace, d.at.Account.Name)
+	d.audit = followAudit(log, d.api, c.User, c.broker.Note)
 	temp, remove, err := scratch.TempDir("site")
 	if err != nil {
 		return nil, err

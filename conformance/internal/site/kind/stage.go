@@ -7,6 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/proxy"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/kind/broker"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/remote"
@@ -17,11 +21,15 @@ type stage struct {
 	*remote.Stage
 	stay *broker.Stay
 	log  string
+	api  client.Client
+	// user is the operator's.
+	user string
 
 	// mu keeps news in order.
-	mu    sync.Mutex
-	state site.OperatorState
-	err   error
+	mu       sync.Mutex
+	state    site.OperatorState
+	refusals []*proxy.Fault
+	err      error
 }
 
 // Enter waits until the operator runs as the guest needs it, and has room.
@@ -36,7 +44,12 @@ func (s *Site) Enter(ctx context.Context, guest site.Guest) (site.Stage, error) 
 		return nil, err
 	}
 	common.Defer(func() error { stay.Leave(); return nil })
-	return &stage{Stage: common, stay: stay, log: s.Log, state: site.OperatorState{Ready: true}}, nil
+	return &stage{Stage: common, stay: stay, log: s.Log, user: s.User, state: site.OperatorState{Ready: true}}, nil
+}
+
+func (s *stage) Open(ctx context.Context, config *rest.Config, api client.Client) error {
+	s.api = api
+	return s.Stage.Open(ctx, config, api)
 }
 
 // Start also keeps the history abreast of what the operator does.
@@ -59,6 +72,9 @@ func (s *stage) readNews(ctx context.Context, flush bool) error {
 	defer s.mu.Unlock()
 	news, err := s.stay.News(ctx, flush)
 	for _, record := range news.Records {
+		if record.Request != nil {
+			s.noteRefusal(record.Request)
+		}
 		s.Guest.Record(record)
 	}
 	if err != nil {
