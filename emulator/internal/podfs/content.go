@@ -21,7 +21,8 @@ func projections(v corev1.Volume) ([]corev1.VolumeProjection, bool) {
 		}}}, true
 	case v.Secret != nil:
 		return []corev1.VolumeProjection{{Secret: &corev1.SecretProjection{
-			LocalObjectReference: corev1.LocalObjectReference{Name: v.Secret.SecretName}, Items: v.Secret.Items, Optional: v.Secret.Optional,
+			LocalObjectReference: corev1.LocalObjectReference{Name: v.Secret.SecretName},
+			Items:                v.Secret.Items, Optional: v.Secret.Optional,
 		}}}, true
 	case v.DownwardAPI != nil:
 		return []corev1.VolumeProjection{{DownwardAPI: &corev1.DownwardAPIProjection{Items: v.DownwardAPI.Items}}}, true

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,7 +74,9 @@ func New(nodeDir string, pod *corev1.Pod, sharedPath string) *FS {
 
 // Sync creates the volumes or brings them up to date. One that fails keeps its content.
 func (fs *FS) Sync(ctx context.Context, source podenv.Source, pod podenv.Pod) (errs error) {
-	for _, v := range fs.volumes {
+	// The error goes into the pod's status, which another order would rewrite at each try.
+	for _, name := range slices.Sorted(maps.Keys(fs.volumes)) {
+		v := fs.volumes[name]
 		if !v.projected {
 			errs = errors.Join(errs, os.MkdirAll(v.path, 0o700))
 			continue
@@ -100,7 +103,8 @@ func (fs *FS) Root(c *corev1.Container, vars map[string]string) (string, error) 
 	var sealed []string
 	for _, mount := range mounts {
 		v, link := fs.volumes[mount.Name], Below(root, mount.MountPath)
-		if v == nil || link == root || slices.ContainsFunc(sealed, func(outer string) bool { return strings.HasPrefix(link+"/", outer+"/") }) {
+		holds := func(outer string) bool { return strings.HasPrefix(link+"/", outer+"/") }
+		if v == nil || link == root || slices.ContainsFunc(sealed, holds) {
 			continue
 		}
 		if err := v.mount(link, cmp.Or(mount.SubPath, podenv.Expand(mount.SubPathExpr, vars))); err != nil {

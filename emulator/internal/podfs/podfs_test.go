@@ -55,3 +55,16 @@ func TestMounts(t *testing.T) {
 	g.Expect(fs.Root(&pod.Spec.Containers[0], map[string]string{"WHO": "me"})).To(Equal(root))
 	g.Expect(os.ReadFile(filepath.Join(root, "mine/note"))).To(BeEquivalentTo("mine"))
 }
+
+func TestMissingVolumesAreAlwaysToldInTheSameOrder(t *testing.T) {
+	g := NewWithT(t)
+	var pod corev1.Pod
+	const volumes = `spec: {volumes: [{name: a, configMap: {name: a}}, {name: b, secret: {secretName: b}}]}`
+	g.Expect(yaml.UnmarshalStrict([]byte(volumes), &pod)).To(Succeed())
+	fs := New(t.TempDir(), &pod, "")
+	empty := podenv.Source{Get: func(context.Context, podenv.Ref) (map[string]string, bool, error) { return nil, false, nil }}
+
+	for range 100 {
+		g.Expect(fs.Sync(t.Context(), empty, podenv.Pod{Pod: &pod})).To(MatchError("configmap \"a\" not found\nsecret \"b\" not found"))
+	}
+}
