@@ -73,12 +73,16 @@ func (n *Node) AddNode(ctx context.Context, match func(*corev1.Pod) bool) (strin
 // and its deletion is never confirmed. Its Node's Ready is Unknown. After Spread the pod is deleted once its
 // tolerationSeconds have run out. A shared Node gets no taint, and is ready again once its lost pods are gone.
 func (n *Node) Lose(ctx context.Context, namespace, pod string) error {
-	return n.node.With(ctx, "lose", namespace, pod, func(ctx context.Context, pod *corev1.Pod) error { return n.node.Lose(ctx, pod, false) })
+	return n.node.With(ctx, "lose", namespace, pod, func(ctx context.Context, pod *corev1.Pod) error {
+		return n.node.Lose(ctx, pod, false)
+	})
 }
 
 // MarkUnknown is Lose, and also sets phase Unknown with reason NodeLost, as older clusters did.
 func (n *Node) MarkUnknown(ctx context.Context, namespace, pod string) error {
-	return n.node.With(ctx, "lose", namespace, pod, func(ctx context.Context, pod *corev1.Pod) error { return n.node.Lose(ctx, pod, true) })
+	return n.node.With(ctx, "lose", namespace, pod, func(ctx context.Context, pod *corev1.Pod) error {
+		return n.node.Lose(ctx, pod, true)
+	})
 }
 
 // MarkNotReady waits until a pod is ready, and then leaves it as a short outage can: its processes run on and its

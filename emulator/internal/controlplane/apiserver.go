@@ -73,9 +73,9 @@ func (c *ControlPlane) startServers() error {
 
 func (c *ControlPlane) startOnFreePorts() error {
 	health := &url.URL{Scheme: "http", Host: "127.0.0.1:" + freePort()}
-	store := &envtest.Etcd{URL: health, DataDir: c.dir.Path, StartTimeout: patience, StopTimeout: patience}
+	store := &envtest.Etcd{URL: health, DataDir: c.dir.Path, StartTimeout: startTimeout, StopTimeout: startTimeout}
 	server := c.plane.GetAPIServer() // kept from try to try, as it holds the certificates
-	server.CertDir, server.StartTimeout, server.StopTimeout = c.dir.Path, patience, patience
+	server.CertDir, server.StartTimeout, server.StopTimeout = c.dir.Path, startTimeout, startTimeout
 	server.Address, server.Port = "127.0.0.1", freePort()
 	for flag, value := range apiServerFlags {
 		server.Configure().Set(flag, value)

@@ -19,7 +19,8 @@ func (c *ControlPlane) startControllers(ctx context.Context) error {
 	}
 	if version.MustParseGeneric(c.version).LessThan(version.MajorMinor(1, 24)) {
 		// These releases open a plain HTTP port by default, and expect a token Secret for each account.
-		flags = append(flags, "--port=0", "--service-account-private-key-file=sa-signer.key", "--root-ca-file=apiserver.crt") // envtest's files
+		flags = append(flags, "--port=0",
+			"--service-account-private-key-file=sa-signer.key", "--root-ca-file=apiserver.crt") // envtest's files
 		controllers += ",serviceaccount-token"
 	}
 	c.running.Go(func() { c.controllers.run(c.life, append(flags, "--controllers="+controllers), nil) })

@@ -23,7 +23,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/internal/scratch"
 )
 
-const patience = 3 * time.Minute // generous: only a starved machine comes near it
+const startTimeout = 3 * time.Minute // generous: only a starved machine comes near it
 
 // Options says what to start.
 type Options struct {
@@ -123,7 +123,7 @@ func (c *ControlPlane) serve(ctx context.Context, start func() error) error {
 
 // await polls until ready returns nil. It gives up at once if any component has died.
 func (c *ControlPlane) await(ctx context.Context, on component, what string, ready func(context.Context) error) error {
-	for deadline := time.Now().Add(patience); ; time.Sleep(25 * time.Millisecond) {
+	for deadline := time.Now().Add(startTimeout); ; time.Sleep(25 * time.Millisecond) {
 		attempt, cancel := context.WithTimeout(ctx, 10*time.Second)
 		last := ready(attempt)
 		cancel()
@@ -134,7 +134,7 @@ func (c *ControlPlane) await(ctx context.Context, on component, what string, rea
 			return fmt.Errorf("wait for %s: %w", what, err)
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("waited %s for %s: %w; %s", patience, what, last, on.logTail())
+			return fmt.Errorf("waited %s for %s: %w; %s", startTimeout, what, last, on.logTail())
 		}
 	}
 }
@@ -146,7 +146,7 @@ func (c *ControlPlane) Config() *rest.Config { return rest.CopyConfig(c.config) 
 func (c *ControlPlane) RestartAPIServer(ctx context.Context) error {
 	err := c.serve(ctx, func() error {
 		// If it had ended by itself, that no longer counts.
-		return errors.Join(c.plane.APIServer.Stop(), os.RemoveAll(c.apiServer.obituary()), c.plane.APIServer.Start())
+		return errors.Join(c.plane.APIServer.Stop(), os.RemoveAll(c.apiServer.exitFile()), c.plane.APIServer.Start())
 	})
 	if err == nil {
 		err = c.awaitMetrics(ctx)

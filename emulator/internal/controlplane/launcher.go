@@ -71,7 +71,7 @@ type order struct {
 func (c component) launcher(takesFlags bool, env ...string) (string, error) {
 	link := filepath.Join(c.Dir, c.Name+launcherSuffix)
 	data, _ := json.Marshal(order{c, takesFlags, env}) // no field can fail to encode
-	_, _ = os.Remove(link), os.Remove(c.obituary())    // left by an earlier try, if at all
+	_, _ = os.Remove(link), os.Remove(c.exitFile())    // left by an earlier try, if at all
 	// Unlike our path, this still leads to our binary after a rebuild.
 	return link, errors.Join(os.WriteFile(link+".json", data, 0o600), os.Symlink("/proc/self/exe", link))
 }
@@ -79,7 +79,7 @@ func (c component) launcher(takesFlags bool, env ...string) (string, error) {
 // run kills the program when ctx ends: there is no state worth a graceful end. Any other end is left for err to find.
 func (c component) run(ctx context.Context, flags, env []string) {
 	if err := c.execute(ctx, flags, env); ctx.Err() == nil {
-		_ = os.WriteFile(c.obituary(), fmt.Append(nil, cmp.Or(err, errors.New("exit status 0"))), 0o600) // there is nobody else to tell
+		_ = os.WriteFile(c.exitFile(), fmt.Append(nil, cmp.Or(err, errors.New("exit status 0"))), 0o600) // there is nobody else to tell
 	}
 }
 
@@ -100,11 +100,12 @@ func (c component) execute(ctx context.Context, flags, env []string) error {
 	return child.Run(cmd)
 }
 
-func (c component) obituary() string { return filepath.Join(c.Dir, c.Name+".ended") }
+// exitFile says how the program ended, if it did so by itself.
+func (c component) exitFile() string { return filepath.Join(c.Dir, c.Name+".ended") }
 
 // err is non-nil if the program ended by itself.
 func (c component) err() error {
-	how, err := os.ReadFile(c.obituary())
+	how, err := os.ReadFile(c.exitFile())
 	if err != nil {
 		return nil
 	}

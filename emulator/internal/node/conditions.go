@@ -24,17 +24,20 @@ func (w *worker) conditions(status corev1.PodStatus) []corev1.PodCondition {
 
 	initialized := condition(corev1.PodInitialized, true, "", "")
 	if !w.initialized() && !slices.ContainsFunc(w.containers, func(c *container) bool { return c.role == regular && c.removed }) {
-		initialized = condition(corev1.PodInitialized, false, "ContainersNotInitialized", fmt.Sprintf("containers with incomplete status: %s", incomplete))
+		initialized = condition(corev1.PodInitialized, false, "ContainersNotInitialized",
+			fmt.Sprintf("containers with incomplete status: %s", incomplete))
 	}
 	containersReady := condition(corev1.ContainersReady, true, "", "")
 	switch {
 	case w.stage >= stopped && w.outcome() == corev1.PodSucceeded:
 		initialized.Reason = "PodCompleted"
 		containersReady = condition(corev1.ContainersReady, false, "PodCompleted", "")
-	case w.cause.fails, w.stage == final && w.cause.reason != "", w.stage >= stopped && (w.complete() || !w.pending()): // not a pod that was deleted before it began
+	case w.cause.fails, w.stage == final && w.cause.reason != "",
+		w.stage >= stopped && (w.complete() || !w.pending()): // not a pod that was deleted before it began
 		containersReady = condition(corev1.ContainersReady, false, "PodFailed", "")
 	case len(unready) > 0:
-		containersReady = condition(corev1.ContainersReady, false, "ContainersNotReady", fmt.Sprintf("containers with unready status: %s", unready))
+		containersReady = condition(corev1.ContainersReady, false, "ContainersNotReady",
+			fmt.Sprintf("containers with unready status: %s", unready))
 	}
 	ready := containersReady
 	ready.Type = corev1.PodReady

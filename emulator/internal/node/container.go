@@ -98,7 +98,8 @@ func restartsAfter(code int32, spec *corev1.Container, policy corev1.RestartPoli
 // ruleFor returns the action of the first rule that matches an exit code, if any does.
 func ruleFor(code int32, spec *corev1.Container) corev1.ContainerRestartRuleAction {
 	for _, rule := range spec.RestartPolicyRules {
-		if on := rule.ExitCodes; on != nil && slices.Contains(on.Values, code) == (on.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
+		on := rule.ExitCodes
+		if on != nil && slices.Contains(on.Values, code) == (on.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
 			return rule.Action
 		}
 	}
@@ -152,7 +153,8 @@ func (w *worker) initialized() bool {
 
 func (w *worker) startWhenDue(ctx context.Context, c *container) (moved bool) {
 	base := w.node.opts.RestartBackoff
-	if image := c.spec(w.pod).Image; (w.node.opts.OnStandIn == nil || w.node.opts.CheckImages) && unpullable(image) {
+	image := c.spec(w.pod).Image
+	if (w.node.opts.OnStandIn == nil || w.node.opts.CheckImages) && unpullable(image) {
 		if c.spec(w.pod).ImagePullPolicy == corev1.PullNever {
 			return c.wait("ErrImageNeverPull", fmt.Sprintf("Container image %q is not present with pull policy of Never", image))
 		}
@@ -176,7 +178,7 @@ func (w *worker) startWhenDue(ctx context.Context, c *container) (moved bool) {
 		c.backoff = min(max(base, 2*c.backoff), maxBackoffFactor*base)
 	}
 	c.previous, c.run, c.reaped, c.waiting = c.run, next, false, corev1.ContainerStateWaiting{}
-	if c.previous != nil && ask(w.node, &w.node.forgetful, w.pod) {
+	if c.previous != nil && ask(w.node, &w.node.forgetsLastState, w.pod) {
 		c.previous = nil
 	}
 	return true

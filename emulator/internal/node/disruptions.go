@@ -110,7 +110,7 @@ func (n *Node) Lose(ctx context.Context, pod *corev1.Pod, unknown bool) error {
 	if err := n.cutOff(ctx, pod, unknown); err != nil {
 		return err
 	}
-	return n.markDown(ctx, pod, silent, corev1.TaintNodeUnreachable)
+	return n.markDown(ctx, pod, nodeUnknown, corev1.TaintNodeUnreachable)
 }
 
 func (n *Node) cutOff(ctx context.Context, pod *corev1.Pod, unknown bool) error {
@@ -132,10 +132,13 @@ func (n *Node) cutOff(ctx context.Context, pod *corev1.Pod, unknown bool) error 
 // MarkNotReady turns Ready off as the node controller does in a short outage. The kubelet does not notice.
 func (n *Node) MarkNotReady(ctx context.Context, pod *corev1.Pod) error {
 	err := n.command(ctx, pod, func(w *worker) error {
-		if ready := findCondition(&w.published, corev1.PodReady); w.requireLive() == nil && (ready == nil || ready.Status != corev1.ConditionTrue) {
+		if err := w.requireLive(); err != nil {
+			return err
+		}
+		if ready := findCondition(&w.published, corev1.PodReady); ready == nil || ready.Status != corev1.ConditionTrue {
 			return errNotYet
 		}
-		return w.requireLive()
+		return nil
 	})
 	if err != nil {
 		return err
@@ -175,7 +178,7 @@ func (n *Node) ShutDown(ctx context.Context, pod *corev1.Pod) error {
 	if err := n.onLive(ctx, pod, func(w *worker) { w.stopFor(shuttingDown, w.gracePeriod()) }); err != nil {
 		return err
 	}
-	return n.markDown(ctx, pod, leaving, corev1.TaintNodeNotReady)
+	return n.markDown(ctx, pod, nodeShuttingDown, corev1.TaintNodeNotReady)
 }
 
 func (n *Node) onLive(ctx context.Context, pod *corev1.Pod, act func(*worker)) error {

@@ -111,7 +111,8 @@ type logStream struct {
 
 func (s *logStream) Write(p []byte) (int, error) {
 	n, err := s.w.Write(p[:min(len(p), s.left)])
-	if s.left -= n; err == nil && s.left == 0 {
+	s.left -= n
+	if err == nil && s.left == 0 {
 		err = io.EOF
 	}
 	return n, errors.Join(err, http.NewResponseController(s.w).Flush())

@@ -60,7 +60,7 @@ func (n *Node) register(ctx context.Context) error {
 }
 
 func (n *Node) createMachine(ctx context.Context, name string) error {
-	ready := answering
+	ready := nodeReady
 	ready.LastHeartbeatTime, ready.LastTransitionTime = metav1.Now(), metav1.Now()
 	created, err := n.client.CoreV1().Nodes().Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: n.machineLabels()},
@@ -118,16 +118,22 @@ func (n *Node) Cordon(ctx context.Context, on bool) error {
 }
 
 var (
-	answering = corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady"}
-	leaving   = corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Reason: "KubeletNotReady", Message: "node is shutting down"}
-	silent    = corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, Reason: "NodeStatusUnknown", Message: "Kubelet stopped posting node status."}
+	nodeReady        = corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady"}
+	nodeShuttingDown = corev1.NodeCondition{
+		Type: corev1.NodeReady, Status: corev1.ConditionFalse, Reason: "KubeletNotReady", Message: "node is shutting down",
+	}
+	nodeUnknown = corev1.NodeCondition{
+		Type: corev1.NodeReady, Status: corev1.ConditionUnknown, Reason: "NodeStatusUnknown",
+		Message: "Kubelet stopped posting node status.",
+	}
 )
 
 func (n *Node) setReady(ctx context.Context, name string, ready corev1.NodeCondition) error {
 	nodes := n.client.CoreV1().Nodes()
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		machine, err := nodes.Get(ctx, name, metav1.GetOptions{})
-		if err != nil || slices.ContainsFunc(machine.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Reason == ready.Reason }) {
+		same := func(c corev1.NodeCondition) bool { return c.Reason == ready.Reason }
+		if err != nil || slices.ContainsFunc(machine.Status.Conditions, same) {
 			return err
 		}
 		ready.LastHeartbeatTime, ready.LastTransitionTime = metav1.Now(), metav1.Now()
@@ -152,7 +158,7 @@ func (n *Node) markDown(ctx context.Context, pod *corev1.Pod, ready corev1.NodeC
 	})
 }
 
-// noteLoss keeps the shared machine silent for as long as a pod that was lost on it exists.
+// noteLoss keeps the shared machine's Ready Unknown for as long as a pod that was lost on it exists.
 // It gets no taint, since its other pods run on.
 func (n *Node) noteLoss(ctx context.Context, pod *corev1.Pod, lost bool) error {
 	if pod.Spec.NodeName != n.opts.Name {
@@ -160,11 +166,11 @@ func (n *Node) noteLoss(ctx context.Context, pod *corev1.Pod, lost bool) error {
 	}
 	n.losing.Lock()
 	defer n.losing.Unlock()
-	ready := silent
+	ready := nodeUnknown
 	if lost {
 		n.lostPods.Insert(pod.UID)
 	} else if n.lostPods.Delete(pod.UID).Len() == 0 {
-		ready = answering
+		ready = nodeReady
 	}
 	return n.setReady(ctx, n.opts.Name, ready)
 }

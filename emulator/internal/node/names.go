@@ -27,7 +27,9 @@ func (n *Node) serveNames() error {
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /namespace/{from}", answer(directory.Resolve))
-	mux.Handle("GET /search/{from...}", answer(func(from, name string) []string { return directory.Search(strings.Split(from, ","), name) }))
+	mux.Handle("GET /search/{from...}", answer(func(from, name string) []string {
+		return directory.Search(strings.Split(from, ","), name)
+	}))
 	server, err := n.serve(mux, false)
 	if err == nil {
 		n.resolver = "http://" + server.Addr

@@ -58,18 +58,18 @@ type Node struct {
 	cleanups []func() error
 	stopOnce sync.Once
 
-	mu           sync.Mutex
-	workers      map[types.UID]*worker
-	departed     []*worker
-	rejected     func(*corev1.Pod) bool
-	crashCode    func(*corev1.Pod) int
-	favoured     []addedMachine
-	heldDeletion func(*corev1.Pod) bool
-	heldStatus   func(*corev1.Pod) bool
-	failsEarly   func(*corev1.Pod) bool
-	forgetful    func(*corev1.Pod) bool
-	confirmDelay func(*corev1.Pod) time.Duration
-	err          error
+	mu               sync.Mutex
+	workers          map[types.UID]*worker
+	departed         []*worker
+	rejected         func(*corev1.Pod) bool
+	crashCode        func(*corev1.Pod) int
+	favoured         []addedMachine
+	heldDeletion     func(*corev1.Pod) bool
+	heldStatus       func(*corev1.Pod) bool
+	failsEarly       func(*corev1.Pod) bool
+	forgetsLastState func(*corev1.Pod) bool
+	confirmDelay     func(*corev1.Pod) time.Duration
+	err              error
 
 	spread           atomic.Bool
 	added            sync.Map // of names; podChanged reads it under mu, and the scheduler without
@@ -127,7 +127,8 @@ func (n *Node) start(ctx context.Context, config *rest.Config) error {
 		if err != nil {
 			return err
 		}
-		n.opts.Dir, n.cleanups = dir.Path, append(n.cleanups, dir.Remove)
+		n.opts.Dir = dir.Path
+		n.cleanups = append(n.cleanups, dir.Remove)
 	}
 	if err := n.serveNames(); err != nil {
 		return err

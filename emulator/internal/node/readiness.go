@@ -47,7 +47,8 @@ func (w *worker) watchReadiness(ctx context.Context, r *run, spec *corev1.Contai
 			if ok {
 				threshold = probe.SuccessThreshold
 			}
-			if streak++; ok == r.ready.Load() {
+			streak++
+			if ok == r.ready.Load() {
 				streak = 0
 			} else if streak >= threshold {
 				streak = 0

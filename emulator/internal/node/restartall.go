@@ -53,7 +53,9 @@ func (w *worker) restartAll() (moved, underWay bool) {
 // restartCondition exists only on a pod that has such a rule.
 func (w *worker) restartCondition(phase corev1.PodPhase) []corev1.PodCondition {
 	hasRule := func(c *container) bool {
-		return slices.ContainsFunc(c.spec(w.pod).RestartPolicyRules, func(r corev1.ContainerRestartRule) bool { return restartsAll(r.Action) })
+		return slices.ContainsFunc(c.spec(w.pod).RestartPolicyRules, func(r corev1.ContainerRestartRule) bool {
+			return restartsAll(r.Action)
+		})
 	}
 	if !slices.ContainsFunc(w.containers, hasRule) {
 		return nil
@@ -65,7 +67,8 @@ func (w *worker) restartCondition(phase corev1.PodPhase) []corev1.PodCondition {
 	case phase == corev1.PodFailed:
 		restarting.Reason = "PodFailed"
 	case !w.removeBy.IsZero():
-		restarting = condition(corev1.AllContainersRestarting, true, "RestartAllContainersStarted", "container exited with restart policy rule")
+		restarting = condition(corev1.AllContainersRestarting, true, "RestartAllContainersStarted",
+			"container exited with restart policy rule")
 	}
 	return []corev1.PodCondition{restarting}
 }

@@ -23,7 +23,7 @@ func (n *Node) HoldStatus(match func(*corev1.Pod) bool) { setRule(n, &n.heldStat
 func (n *Node) FailEarly(match func(*corev1.Pod) bool) { setRule(n, &n.failsEarly, match) }
 
 // ForgetLastState has the containers of matching pods restart with no last state; nil ends that.
-func (n *Node) ForgetLastState(match func(*corev1.Pod) bool) { setRule(n, &n.forgetful, match) }
+func (n *Node) ForgetLastState(match func(*corev1.Pod) bool) { setRule(n, &n.forgetsLastState, match) }
 
 // DelayConfirmation sets the time from a deleted pod's final status to its removal; nil means none.
 func (n *Node) DelayConfirmation(delay func(*corev1.Pod) time.Duration) {

@@ -93,7 +93,7 @@ func (w *worker) containerStatus(c *container) corev1.ContainerStatus {
 	case c.waiting.Reason != "" && w.stage < stopped:
 		status.State.Waiting, status.LastTerminationState.Terminated = new(c.waiting), new(c.run.exit)
 	case c.waiting.Reason != "" && w.stage == final && w.cause.reason != "":
-		// The kubelet has stopped a pod whose container was backing off, and closes the books on the run that was to come.
+		// The kubelet has stopped a pod whose container was backing off, and reports the run that was to come as ended.
 		status.State, status.LastTerminationState.Terminated = unknownEnd(), new(c.run.exit)
 	default:
 		status.State.Terminated = new(c.run.exit)
@@ -103,7 +103,7 @@ func (w *worker) containerStatus(c *container) corev1.ContainerStatus {
 }
 
 func (w *worker) unstartedState(c *container) corev1.ContainerState {
-	// A kubelet closes the books on a container whose turn had come.
+	// In the end a kubelet reports a container as terminated if its turn had come.
 	turnCame := w.initialized()
 	if c.role != regular {
 		turnCame = c.index == 0 || w.containers[c.index-1].succeeded()

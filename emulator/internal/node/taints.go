@@ -38,7 +38,8 @@ func (n *Node) repels(pod *corev1.Pod) string {
 }
 
 func refusal(machine *corev1.Node, pod *corev1.Pod) string {
-	if machine.Spec.Unschedulable && toleration(pod, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}) == nil {
+	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+	if machine.Spec.Unschedulable && toleration(pod, cordon) == nil {
 		return "node(s) were unschedulable."
 	}
 	for _, taint := range machine.Spec.Taints {
@@ -71,7 +72,7 @@ func stayLimit(pod *corev1.Pod, taints []corev1.Taint) (limit int64, limited boo
 // enforceTaints is the taint eviction controller. It needs no kubelet, and spares no finished pod.
 func (w *worker) enforceTaints(ctx context.Context) error {
 	machine, ok := w.node.machines.Get("", w.pod.Spec.NodeName)
-	if !ok || w.expelled || w.pod.DeletionTimestamp != nil || w.gone.Load() {
+	if !ok || w.taintEvicted || w.pod.DeletionTimestamp != nil || w.gone.Load() {
 		return nil
 	}
 	limit, limited := stayLimit(w.pod, machine.Spec.Taints)
@@ -89,6 +90,6 @@ func (w *worker) enforceTaints(ctx context.Context) error {
 	if err := w.node.EvictByTaint(ctx, w.pod); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 		return fmt.Errorf("evict it by taint: %w", err)
 	}
-	w.expelled = true
+	w.taintEvicted = true
 	return nil
 }

@@ -64,7 +64,7 @@ type worker struct {
 	removable         time.Time // since when the deletion could have been confirmed
 	confirmed         bool
 	tainted           time.Time // since when its Node has had a NoExecute taint
-	expelled          bool      // for that taint, which pod may not show yet
+	taintEvicted      bool      // for that taint, which pod may not show yet
 }
 
 func newWorker(n *Node, pod *corev1.Pod) *worker {

@@ -166,7 +166,8 @@ func (s *Scheduler) pass(ctx context.Context) (again bool) {
 	for _, group := range groups {
 		key := gangKey{volcano, group.GetNamespace(), group.GetName()}
 		phase := s.nextPhase(group, placed[key], binding[key], free)
-		if due := (move{group.GetUID(), laterPhase(group, placed[key], view.runs(key))}); phase == "" && due.to != "" {
+		due := move{group.GetUID(), laterPhase(group, placed[key], view.runs(key))}
+		if phase == "" && due.to != "" {
 			dueSince[due], again = cmp.Or(s.dueSince[due], time.Now()), true
 			if time.Since(dueSince[due]) >= gatherTime {
 				phase = due.to
@@ -199,14 +200,13 @@ func (s *Scheduler) observe() (snapshot, []*unstructured.Unstructured) {
 		if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || finished(pod) || len(pod.Spec.SchedulingGates) > 0 {
 			continue
 		}
-		if written[pod.UID] = s.written[pod.UID]; written[pod.UID].bound {
+		written[pod.UID] = s.written[pod.UID]
+		if written[pod.UID].bound {
 			view.bound = append(view.bound, pod)
 			continue
 		}
 		view.waiting = append(view.waiting, pod)
-		if firstSeen[pod.UID] = s.firstSeen[pod.UID]; firstSeen[pod.UID].IsZero() {
-			firstSeen[pod.UID] = time.Now()
-		}
+		firstSeen[pod.UID] = cmp.Or(s.firstSeen[pod.UID], time.Now())
 	}
 	s.written, s.firstSeen = written, firstSeen
 	return view, groups

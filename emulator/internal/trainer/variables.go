@@ -11,7 +11,7 @@ import (
 
 var errUninitialised = errors.New("the chief to initialise the variables")
 
-// variables is the model as it lies on the parameter servers, dealt out in turn.
+// variables is the model as it lies on the parameter servers, split among them in turn.
 type variables struct {
 	shards  []func(serverCall) (serverAnswer, error)
 	peers   []*serverPeer
@@ -37,9 +37,10 @@ func (v *variables) close() {
 	}
 }
 
-func deal[T any](all []T, hand, hands int) []T {
+// partition returns every parts-th item, from index on.
+func partition[T any](all []T, index, parts int) []T {
 	var part []T
-	for i := hand; i < len(all); i += hands {
+	for i := index; i < len(all); i += parts {
 		part = append(part, all[i])
 	}
 	return part
@@ -48,7 +49,7 @@ func deal[T any](all []T, hand, hands int) []T {
 func (v *variables) initialise(m model.Model) error {
 	session := rand.Text()
 	for i, call := range v.shards {
-		part := shard{Session: session, Step: m.Step, Params: deal(m.Params[:], i, len(v.shards))}
+		part := shard{Session: session, Step: m.Step, Params: partition(m.Params[:], i, len(v.shards))}
 		if _, err := call(serverCall{Op: opInit, Shard: part}); err != nil {
 			return err
 		}
@@ -85,7 +86,7 @@ func assemble(shards []shard, step int) (model.Model, error) {
 		if s.Step > step {
 			params = s.Previous
 		}
-		if len(params) != len(deal(m.Params[:], i, len(shards))) {
+		if len(params) != len(partition(m.Params[:], i, len(shards))) {
 			return model.Model{}, errors.New("a cluster with as many parameter servers as the chief's")
 		}
 		for k, p := range params {
@@ -97,7 +98,7 @@ func assemble(shards []shard, step int) (model.Model, error) {
 
 func (v *variables) push(step int, g model.Gradient) error {
 	for i, call := range v.shards {
-		push := serverCall{Op: opPush, Shard: shard{Session: v.session, Step: step}, Gradient: deal(g[:], i, len(v.shards))}
+		push := serverCall{Op: opPush, Shard: shard{Session: v.session, Step: step}, Gradient: partition(g[:], i, len(v.shards))}
 		if _, err := call(push); err != nil {
 			return err
 		}

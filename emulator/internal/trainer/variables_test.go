@@ -21,7 +21,7 @@ func TestAStepPushedToSomeShardsIsCompletedOnce(t *testing.T) {
 				t.Fatalf("%d servers, step %d: got %+v, %v", servers, step, m, err)
 			}
 			g := m.Gradient(0, 1)
-			half := serverCall{Op: opPush, Shard: shard{Session: v.session, Step: step}, Gradient: deal(g[:], 0, servers)}
+			half := serverCall{Op: opPush, Shard: shard{Session: v.session, Step: step}, Gradient: partition(g[:], 0, servers)}
 			if _, err := v.shards[0](half); err != nil {
 				t.Fatal(err)
 			}

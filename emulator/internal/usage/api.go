@@ -43,7 +43,9 @@ func Handler(client kubernetes.Interface) http.Handler {
 	mux.HandleFunc(root, func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, http.StatusOK, metav1.APIResourceList{
 			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: GroupVersion.String(),
-			APIResources: []metav1.APIResource{{Name: podMetrics.Resource, Namespaced: true, Kind: "PodMetrics", Verbs: []string{"get", "list"}}},
+			APIResources: []metav1.APIResource{
+				{Name: podMetrics.Resource, Namespaced: true, Kind: "PodMetrics", Verbs: []string{"get", "list"}},
+			},
 		})
 	})
 	list := func(w http.ResponseWriter, r *http.Request) {
@@ -138,7 +140,8 @@ func askNodes(ctx context.Context, client kubernetes.Interface, namespace string
 
 // ask gives nothing for a node that does not answer, whose pods metrics-server leaves out too.
 func ask(ctx context.Context, port int32, namespace string) (pods []Pod) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("https://127.0.0.1:%d%s?namespace=%s", port, Path, namespace), nil)
+	url := fmt.Sprintf("https://127.0.0.1:%d%s?namespace=%s", port, Path, namespace)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return nil
 	}
