@@ -16,7 +16,9 @@ import (
 const ledger = "Ledger"
 
 func describeCondition(c history.Condition) string {
-	lines := slices.DeleteFunc(strings.Split(c.Message, "\n"), func(line string) bool { return line == "" || strings.HasPrefix(line, ledger+" ") })
+	lines := slices.DeleteFunc(strings.Split(c.Message, "\n"), func(line string) bool {
+		return line == "" || strings.HasPrefix(line, ledger+" ")
+	})
 	if len(lines) == 0 {
 		return c.Type
 	}
@@ -74,7 +76,8 @@ func lingering(pod *history.PodState) string {
 	if !ended || len(running) == 0 || pod.Phase != string(corev1.PodRunning) {
 		return ""
 	}
-	return strings.Join(running, " and ") + " runs on, as a sidecar would; one under initContainers with restartPolicy Always ends with the pod"
+	return strings.Join(running, " and ") +
+		" runs on, as a sidecar would; one under initContainers with restartPolicy Always ends with the pod"
 }
 
 func describeVerdict(status history.JobStatus, result faketf.Result, trained bool) string {
@@ -86,7 +89,8 @@ func describeVerdict(status history.JobStatus, result faketf.Result, trained boo
 	case !trained:
 		return "Succeeded, though no replica reported a trained model"
 	case result.Value != faketf.ExpectedValue(result.Steps):
-		return fmt.Sprintf("Succeeded, but %d steps gave the value %v and not %v: an update was lost or doubled", result.Steps, result.Value, faketf.ExpectedValue(result.Steps))
+		return fmt.Sprintf("Succeeded, but %d steps gave the value %v and not %v: an update was lost or doubled",
+			result.Steps, result.Value, faketf.ExpectedValue(result.Steps))
 	}
 	return fmt.Sprintf("Succeeded: %d steps gave the right value, %v", result.Steps, result.Value)
 }

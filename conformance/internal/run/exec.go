@@ -18,8 +18,9 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator"
 )
 
-// steering matches the variables by which a manifest could choose the code that runs on this machine, or where its traffic goes.
-var steering = regexp.MustCompile(`^(?:(?:LD|DYLD|BASH|PERL5?|RUBY|NODE|GCONV|GLIBC|GIT|XDG|OPENSSL|SSL|CONDA|LUA|PIP)_.*|PYTHON.*|PERL.*|RUBY(?:OPT|LIB)|GO(?:DEBUG|FLAGS|TRACEBACK)|` +
+// unsafeVariable matches the variables by which a manifest could choose the code that runs on this machine, or where its traffic goes.
+var unsafeVariable = regexp.MustCompile(`^(?:(?:LD|DYLD|BASH|PERL5?|RUBY|NODE|GCONV|GLIBC|GIT|XDG|OPENSSL|SSL|CONDA|LUA|PIP)_.*|` +
+	`PYTHON.*|PERL.*|RUBY(?:OPT|LIB)|GO(?:DEBUG|FLAGS|TRACEBACK)|` +
 	`PATH|HOME|ENV|SHELL(?:OPTS)?|PS4|IFS|ZDOTDIR|LOCPATH|TMPDIR|CLASSPATH|.*JAVA.*_OPTIONS|.*_LIBRARY_PATH|(?i:.*_proxy))$`)
 
 // program says how to run the user's command as one replica. The node makes one call at a time.
@@ -44,12 +45,12 @@ func (p *player) program(pod *corev1.Pod, vars map[string]string) (emulator.Prog
 		case name == "HOSTNAME" || name == "FAKETF_ROOT":
 			env[name] = value
 		case own[name] && !strings.HasPrefix(name, "TFJOBLAB_"):
-			p.stage.standIn("your own value for the variable " + name)
-		case steering.MatchString(name) || strings.ContainsRune(name+value, 0):
-			p.stage.standIn("nothing for the variable " + name + ", which is for the image and not for this machine")
+			p.observer.standIn("your own value for the variable " + name)
+		case unsafeVariable.MatchString(name) || strings.ContainsRune(name+value, 0):
+			p.observer.standIn("nothing for the variable " + name + ", which is for the image and not for this machine")
 		case mounted(pod, value):
 			env[name] = filepath.Join(root, path.Clean(value))
-			p.stage.standIn(fmt.Sprintf("a temporary folder for the volume that %s points into", name))
+			p.observer.standIn(fmt.Sprintf("a temporary folder for the volume that %s points into", name))
 		default:
 			env[name] = value
 		}
@@ -62,12 +63,12 @@ func (p *player) program(pod *corev1.Pod, vars map[string]string) (emulator.Prog
 	for name, value := range env {
 		program.Env = append(program.Env, name+"="+value)
 	}
-	return program, p.director.launching(pod, root)
+	return program, p.injector.launching(pod, root)
 }
 
 // mounted reports whether a value is a path in one of the training container's volumes.
 func mounted(pod *corev1.Pod, value string) bool {
-	trainer := role{template: corev1.PodTemplateSpec{Spec: pod.Spec}}.trainer()
+	trainer := trainerOf(pod.Spec.Containers)
 	return path.IsAbs(value) && slices.ContainsFunc(pod.Spec.Containers[trainer].VolumeMounts, func(m corev1.VolumeMount) bool {
 		return strings.HasPrefix(path.Clean(value)+"/", path.Join("/", m.MountPath)+"/")
 	})

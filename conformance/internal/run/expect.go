@@ -22,7 +22,7 @@ func (p *player) passing() bool {
 
 // meets reports whether a job is as expected. A state that it passes through counts only from the last fault on.
 func (p *player) meets(j job) bool {
-	state := p.stage.state(j)
+	state := p.observer.state(j)
 	switch status := state.Job.Status; p.Expect {
 	case "", history.Succeeded:
 		return status.Is(history.Succeeded) && !status.Is(history.Failed)
@@ -31,25 +31,26 @@ func (p *player) meets(j job) bool {
 	case stuck:
 		return !status.Finished() && state.Change != history.Deleted
 	}
-	return p.stage.reached(state.UID, p.Expect)
+	return p.observer.reached(state.UID, p.Expect)
 }
 
 // judge prints each job's outcome, and reports whether all is as expected.
 func (p *player) judge() (good bool) {
 	good = true
-	for _, f := range p.director.unplayed() {
+	for _, f := range p.injector.unplayed() {
 		fmt.Fprintf(p.Out, "The fault %q was never played: no replica that it names got that far.\n", f.text)
 		good = false // That a job survives what never happened proves nothing.
 	}
 	for _, j := range p.jobs {
-		state := p.stage.state(j)
-		result, trained := p.stage.resultOf(j)
+		state := p.observer.state(j)
+		result, trained := p.observer.resultOf(j)
 		text := describeVerdict(state.Job.Status, result, trained)
 		if p.Exec != nil && strings.HasPrefix(text, history.Succeeded) {
 			text = history.Succeeded // Only faketf reports a model.
 		}
 		met := p.meets(j)
-		if good = good && met; p.Expect != "" && met {
+		good = good && met
+		if p.Expect != "" && met {
 			text += fmt.Sprintf(" (%s, as expected)", p.Expect)
 		} else if p.Expect != "" {
 			text += fmt.Sprintf(" (%s was expected)", p.Expect)

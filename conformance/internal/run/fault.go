@@ -58,7 +58,8 @@ func (f *Fault) parse() error {
 	// The line is all that follows its key, so it may hold commas, and keeps its letter case.
 	text := f.text
 	if at := lineKey.FindStringIndex(text); at != nil {
-		if text, f.line = text[:at[0]], text[at[1]:]; f.line == "" {
+		text, f.line = text[:at[0]], text[at[1]:]
+		if f.line == "" {
 			return errors.New("line needs the text to wait for, as in line=Epoch 2")
 		}
 	}

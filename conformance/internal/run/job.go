@@ -65,14 +65,15 @@ func newJob(source input.Document, spelling dialect.Dialect) (job, error) {
 	j := job{object: o}
 	for _, name := range slices.Sorted(maps.Keys(typed.Spec.Roles)) {
 		spec := typed.Spec.Roles[name]
-		j.roles = append(j.roles, role{name: name, replicas: int(ptr.Deref(spec.Replicas, 1)), template: spec.Template})
+		j.roles = append(j.roles, role{name: name, replicas: spec.Size(), template: spec.Template})
 	}
 	return j, nil
 }
 
 // trainer is the index of the container in which the node trains, or -1 if there is none at all.
-func (r role) trainer() int {
-	containers := r.template.Spec.Containers
+func (r role) trainer() int { return trainerOf(r.template.Spec.Containers) }
+
+func trainerOf(containers []corev1.Container) int {
 	if len(containers) == 0 {
 		return -1
 	}
@@ -80,7 +81,8 @@ func (r role) trainer() int {
 }
 
 func (r role) grace() time.Duration {
-	return time.Duration(ptr.Deref(r.template.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
+	seconds := ptr.Deref(r.template.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+	return time.Duration(seconds) * time.Second
 }
 
 // path leads from the job to something in the role.

@@ -57,8 +57,8 @@ type player struct {
 	pause time.Duration
 
 	lab      *lab.Lab
-	stage    *stage
-	director *director
+	observer *observer
+	injector *injector
 	// ports holds the one that stands for each address in a TF_CONFIG, and claims keeps other runs off them.
 	ports  map[string]string
 	claims site.Cleanup
@@ -82,16 +82,18 @@ func Run(ctx context.Context, options Options) (succeeded bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	p.stage = newStage(p.Out, recorder, p.jobs, !p.Quiet)
+	p.observer = newObserver(p.Out, recorder, p.jobs, !p.Quiet)
 
+	p.injector = newInjector(p)
+	p.Lab.Record = recorder.Add
 	node := &p.Lab.Node
-	p.director, node.SharedPath, p.Lab.Record = newDirector(p), sharedPath, recorder.Add
-	node.OnLog = func(line emulator.LogLine) { p.stage.log(line); p.director.log(line) }
-	node.OnProcess = func(e emulator.ProcessEvent) { p.stage.process(e); p.director.process(e) }
+	node.SharedPath = sharedPath
+	node.OnLog = func(line emulator.LogLine) { p.observer.log(line); p.injector.log(line) }
+	node.OnProcess = func(e emulator.ProcessEvent) { p.observer.process(e); p.injector.process(e) }
 	if p.Exec != nil {
 		node.Program = p.program
 	}
-	node.OnStandIn = func(s emulator.StandIn) { p.stage.standIn(lab.DescribeStandIn(s)) }
+	node.OnStandIn = func(s emulator.StandIn) { p.observer.standIn(lab.DescribeStandIn(s)) }
 	if p.lab, err = lab.Start(ctx, p.Lab); err == nil {
 		defer func() { err = errors.Join(err, p.lab.Stop()) }()
 		succeeded, err = p.play(ctx)
@@ -126,8 +128,10 @@ func (p *player) prepare() (err error) {
 			return err
 		}
 		for _, r := range j.roles {
-			if room -= max(0, r.replicas); room < 0 {
-				return source.Errorf(r.path("replicas"), "the local node has room for %d replicas in all; try the file with fewer", lab.MaxPods)
+			room -= max(0, r.replicas)
+			if room < 0 {
+				return source.Errorf(r.path("replicas"),
+					"the local node has room for %d replicas in all; try the file with fewer", lab.MaxPods)
 			}
 		}
 		p.jobs = append(p.jobs, j)
@@ -167,17 +171,17 @@ func (p *player) checkTimeline() error {
 }
 
 func (p *player) play(ctx context.Context) (succeeded bool, err error) {
-	defer p.stage.close()
+	defer p.observer.close()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	p.stage.note("cluster", fmt.Sprintf("Kubernetes %s, with the operator %s", p.lab.Cluster.Version, p.Lab.Target.Name))
+	p.observer.note("cluster", fmt.Sprintf("Kubernetes %s, with the operator %s", p.lab.Cluster.Version, p.Lab.Target.Name))
 	if err := p.watch(ctx); err != nil {
 		return false, err
 	}
 	p.readyNodes()
-	var directing sync.WaitGroup
-	directing.Go(func() { p.director.run(ctx, p) })
-	defer directing.Wait()
+	var injecting sync.WaitGroup
+	injecting.Go(func() { p.injector.run(ctx, p) })
+	defer injecting.Wait()
 	defer stop()
 	if err := p.submit(ctx); err != nil {
 		return false, err
@@ -186,7 +190,7 @@ func (p *player) play(ctx context.Context) (succeeded bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	p.stage.close()
+	p.observer.close()
 
 	fmt.Fprintln(p.Out)
 	if gaveUp != "" {
@@ -202,11 +206,12 @@ func (p *player) explain(ctx context.Context, gaveUp string) {
 		fmt.Fprintln(p.Out, " ", printable.Line(line))
 	}
 	unexplained := func(j job) bool {
-		return len(p.stage.podsOf(j)) == 0 && !slices.ContainsFunc(p.stage.state(j).Job.Status.Conditions, func(c history.Condition) bool {
+		blocked := slices.ContainsFunc(p.observer.state(j).Job.Status.Conditions, func(c history.Condition) bool {
 			return strings.Contains(describeCondition(c), "Blocked")
 		})
+		return len(p.observer.podsOf(j)) == 0 && !blocked && p.observer.refusal(j) == ""
 	}
-	if slices.ContainsFunc(open, unexplained) && p.stage.refused() == "" {
+	if slices.ContainsFunc(open, unexplained) {
 		fmt.Fprintln(p.Out, printable.Text(p.lab.Operator.Evidence()))
 	}
 }

@@ -26,6 +26,14 @@ type Training struct {
 	Faults   []Fault
 }
 
+// overrides reports whether any flag but --fault is set.
+func (t Training) overrides() bool { return t.Strategy != "" || t.Steps != 0 || t.StepTime != 0 }
+
+// amends reports whether the flags change a script.
+func (t Training) amends() bool {
+	return t.overrides() || slices.ContainsFunc(t.Faults, func(f Fault) bool { return !f.timed() })
+}
+
 // script gives every role its script, and returns the longest time that those may spend on purpose with nothing to show.
 func (t Training) script(jobs []job, others []object) (pause time.Duration, err error) {
 	for number, j := range jobs {
@@ -35,7 +43,7 @@ func (t Training) script(jobs []job, others []object) (pause time.Duration, err 
 			}
 			at := r.path("template", "spec", "containers", strconv.Itoa(r.trainer()), "env")
 			script, err := ownScript(r.template.Spec.Containers[r.trainer()], others)
-			if errors.Is(err, errIndirect) && t.Strategy == "" && t.Steps == 0 && t.StepTime == 0 && !slices.ContainsFunc(t.Faults, func(f Fault) bool { return !f.timed() }) {
+			if errors.Is(err, errIndirect) && !t.amends() {
 				continue
 			}
 			if err != nil {
@@ -57,7 +65,8 @@ func (t Training) script(jobs []job, others []object) (pause time.Duration, err 
 func (t Training) waits(jobs []job, exec bool) (pause time.Duration) {
 	var grace time.Duration
 	for _, f := range t.Faults {
-		if pause += f.after; exec || f.timed() {
+		pause += f.after
+		if exec || f.timed() {
 			pause += time.Duration(f.script.Delay)
 		}
 		for _, j := range jobs {
@@ -73,7 +82,7 @@ func (t Training) waits(jobs []job, exec bool) (pause time.Duration) {
 
 // checkExec refuses what only faketf can do.
 func (t Training) checkExec() error {
-	if t.Strategy != "" || t.Steps != 0 || t.StepTime != 0 {
+	if t.overrides() {
 		return errors.New("--strategy, --steps and --step-time are for faketf, and --exec runs your program in its place")
 	}
 	for _, f := range t.Faults {

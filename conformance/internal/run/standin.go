@@ -45,7 +45,7 @@ func (p *player) supply(ctx context.Context, kind string, o client.Object) error
 	if err := p.lab.API.Create(ctx, o); err != nil {
 		return fmt.Errorf("there can be no %s: %w", name, err)
 	}
-	p.stage.standIn("a new " + name)
+	p.observer.standIn("a new " + name)
 	return nil
 }
 
@@ -54,7 +54,8 @@ func (p *player) supplyNamespace(ctx context.Context, name string) error {
 		return err
 	}
 	// Pods are refused until this exists, so do not leave it to the controller.
-	return client.IgnoreAlreadyExists(p.lab.API.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: "default"}}))
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: "default"}}
+	return client.IgnoreAlreadyExists(p.lab.API.Create(ctx, account))
 }
 
 // supplyFor creates what the API server or the scheduler would ask of a role's pods. The node stands in for the rest as it meets it.
@@ -82,8 +83,8 @@ func (p *player) supplyFor(ctx context.Context, j job, r role) error {
 	return nil
 }
 
-// pretences lists what the node grants a pod without having it.
-func (p *player) pretences(r role) []string {
+// nodeStandIns lists what the node grants a pod without having it.
+func (p *player) nodeStandIns(r role) []string {
 	pod := r.template.Spec
 	var all []string
 	add := func(format string, args ...any) { all = append(all, fmt.Sprintf(format, args...)) }
@@ -95,7 +96,7 @@ func (p *player) pretences(r role) []string {
 		}
 		for _, list := range []corev1.ResourceList{c.Resources.Requests, c.Resources.Limits} {
 			for _, name := range slices.Sorted(maps.Keys(list)) {
-				if !slices.Contains([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}, name) {
+				if name != corev1.ResourceCPU && name != corev1.ResourceMemory && name != corev1.ResourceEphemeralStorage {
 					add("a node with as much %s as is asked for", name)
 				}
 			}
@@ -114,48 +115,50 @@ func (p *player) pretences(r role) []string {
 		add("the local scheduler for %s", pod.SchedulerName)
 	}
 	for _, v := range pod.Volumes {
-		if v.EmptyDir == nil && v.ConfigMap == nil && v.Secret == nil && v.Projected == nil && v.DownwardAPI == nil && v.PersistentVolumeClaim == nil {
+		fromAPI := v.ConfigMap != nil || v.Secret != nil || v.Projected != nil || v.DownwardAPI != nil
+		if !fromAPI && v.EmptyDir == nil && v.PersistentVolumeClaim == nil {
 			add("an empty folder for the volume %s", v.Name)
 		}
 	}
 	return all
 }
 
-// adopt spares a job the controllers and timers that it would wait for. Resuming it comes later.
-func (p *player) adopt(j job) {
+// adapt spares a job the controllers and timers that it would wait for. Resuming it comes later.
+func (p *player) adapt(j job) {
 	if queue := j.GetLabels()[queueLabel]; queue != "" {
-		p.stage.standIn("admission at once for Kueue's queue " + queue)
+		p.observer.standIn("admission at once for Kueue's queue " + queue)
 	}
 	if managedBy := []string{"spec", "runPolicy", "managedBy"}; j.source.Text(managedBy...) == multiKueue {
 		unstructured.RemoveNestedField(j.Object, managedBy...)
-		p.stage.standIn("this cluster for the one that MultiKueue would choose, so managedBy is left out")
+		p.observer.standIn("this cluster for the one that MultiKueue would choose, so managedBy is left out")
 	}
 	if p.disrupts(loseNode) {
-		p.hurry(j, "lost-node-grace", "the lost node never comes back")
-		p.hurry(j, "terminating-grace", "the lost node never comes back")
+		p.shortenGrace(j, "lost-node-grace", "the lost node never comes back")
+		p.shortenGrace(j, "terminating-grace", "the lost node never comes back")
 	}
 	for _, r := range j.roles {
 		if len(r.template.Spec.Containers) > 1 {
-			p.hurry(j, "sidecar-grace", "faketf plays other containers as sidecars that never exit")
+			p.shortenGrace(j, "sidecar-grace", "faketf plays other containers as sidecars that never exit")
 		}
 		for _, gate := range r.template.Spec.SchedulingGates {
 			unstructured.RemoveNestedField(j.Object, r.path("template", "spec", "schedulingGates")...)
-			p.stage.standIn("an open gate for the scheduling gate " + gate.Name)
+			p.observer.standIn("an open gate for the scheduling gate " + gate.Name)
 		}
-		for _, pretence := range p.pretences(r) {
-			p.stage.standIn(pretence)
+		for _, text := range p.nodeStandIns(r) {
+			p.observer.standIn(text)
 		}
 	}
 }
 
-// hurry shortens a grace period of tfjoblab's operator, unless the job sets it. The outcome is the same after a second as after minutes.
-func (p *player) hurry(j job, option, because string) {
+// shortenGrace shortens a grace period of tfjoblab's operator, unless the job sets it.
+// The outcome is the same after a second as after minutes.
+func (p *player) shortenGrace(j job, option, because string) {
 	if key := "tfjoblab.io/" + option; j.GetAnnotations()[key] == "" && slices.Contains(p.Lab.Target.Features, requirement.Extensions) {
 		annotations := map[string]string{}
 		maps.Copy(annotations, j.GetAnnotations())
 		annotations[key] = "1s"
 		j.SetAnnotations(annotations)
-		p.stage.standIn("1s for " + key + ", since " + because)
+		p.observer.standIn("1s for " + key + ", since " + because)
 	}
 }
 
@@ -170,6 +173,6 @@ func (p *player) readyNodes() {
 	}
 	if p.disrupts(loseNode) {
 		p.lab.Node.SetTolerationSecond(10 * time.Millisecond)
-		p.stage.standIn("3s for the 5 minutes after which Kubernetes deletes the pods of a lost node")
+		p.observer.standIn("3s for the 5 minutes after which Kubernetes deletes the pods of a lost node")
 	}
 }

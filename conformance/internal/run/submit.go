@@ -32,12 +32,12 @@ func applyOrder(o object) int { return slices.Index(appliedKinds, o.GroupVersion
 // submit creates the jobs, once all is there that any of them needs.
 func (p *player) submit(ctx context.Context) error {
 	for _, text := range p.StandIns {
-		p.stage.standIn(text)
+		p.observer.standIn(text)
 	}
 	slices.SortStableFunc(p.others, func(a, b object) int { return applyOrder(a) - applyOrder(b) })
 	for _, o := range p.others {
 		if applyOrder(o) < 0 {
-			p.stage.note("left out", fmt.Sprintf("%s (%s:%d): run does not apply that kind", o, o.source.Name(), o.source.Line()))
+			p.observer.note("left out", fmt.Sprintf("%s (%s:%d): run does not apply that kind", o, o.source.Name(), o.source.Line()))
 		} else if err := p.apply(ctx, o); err != nil {
 			return o.source.Errorf(nil, "%s was refused: %w", o, err)
 		}
@@ -51,11 +51,12 @@ func (p *player) submit(ctx context.Context) error {
 				return err
 			}
 		}
-		p.adopt(j)
+		p.adapt(j)
 	}
 	for _, j := range p.jobs {
-		if j.Object = p.Linter.Spelling().Spell(j.Object); j.GetAPIVersion() != j.source.Text("apiVersion") {
-			p.stage.standIn(fmt.Sprintf("%s, which the target serves, for %s", j.GetAPIVersion(), j.source.Text("apiVersion")))
+		j.Object = p.Linter.Spelling().Spell(j.Object)
+		if j.GetAPIVersion() != j.source.Text("apiVersion") {
+			p.observer.standIn(fmt.Sprintf("%s, which the target serves, for %s", j.GetAPIVersion(), j.source.Text("apiVersion")))
 		}
 		sent := j.DeepCopy()
 		if err := p.lab.API.Create(ctx, j.Unstructured); err != nil {
@@ -83,7 +84,7 @@ func (p *player) apply(ctx context.Context, o object) error {
 		err = p.lab.API.Patch(ctx, o.Unstructured, client.Merge)
 	}
 	if err == nil {
-		p.stage.note("applied", o.String())
+		p.observer.note("applied", o.String())
 	}
 	return err
 }
@@ -92,8 +93,9 @@ func (p *player) apply(ctx context.Context, o object) error {
 func (p *player) reportDropped(j job, path []string) {
 	line := j.source.Line(path...)
 	if !slices.ContainsFunc(p.findings, func(f lint.Located) bool { return f.Line == line && slices.Equal(lint.Keys(f.Field), path) }) {
-		finding := lint.Finding{Field: strings.Join(path, "."), Message: "was dropped by the API server, under the CRD of " + p.Lab.Target.Name}
-		p.stage.note("dropped", lint.Located{Finding: finding, File: j.source.Name(), Line: line}.String())
+		message := "was dropped by the API server, under the CRD of " + p.Lab.Target.Name
+		finding := lint.Finding{Field: strings.Join(path, "."), Message: message}
+		p.observer.note("dropped", lint.Located{Finding: finding, File: j.source.Name(), Line: line}.String())
 	}
 }
 
@@ -122,7 +124,7 @@ func missing(path []string, sent, stored any) [][]string {
 
 // resume lets a job go that was submitted suspended, as Kueue or its owner would.
 func (p *player) resume(ctx context.Context, j job) error {
-	p.stage.standIn(fmt.Sprintf("run itself for whoever would resume the suspended %s", j))
+	p.observer.standIn(fmt.Sprintf("run itself for whoever would resume the suspended %s", j))
 	if _, _, err := p.actions(j.GetNamespace()).PatchJob(ctx, j.GetName(), action.Suspension(false)); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("resuming %s: %w", j, err)
 	}

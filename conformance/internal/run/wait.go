@@ -48,15 +48,16 @@ func (p *player) wait(ctx context.Context) (gaveUp string, err error) {
 			p.awaitCleanUp(ctx)
 			return "", nil
 		}
-		if p.passing() && len(p.director.unplayed()) == 0 && !slices.ContainsFunc(p.jobs, func(j job) bool { return !p.meets(j) }) {
+		if p.passing() && len(p.injector.unplayed()) == 0 && !slices.ContainsFunc(p.jobs, func(j job) bool { return !p.meets(j) }) {
 			return "", nil
 		}
-		if refusal := p.stage.refused(); refusal != "" && len(open) == 1 {
+		if refusal := p.observer.refusal(open[0]); refusal != "" && len(open) == 1 {
 			return "Gave up, since the API server will refuse this every time: " + refusal, nil
 		}
 		for _, j := range open {
-			state := p.stage.state(j)
-			if state.Job.Suspend && p.Expect != history.Suspended && !resumed[state.UID] && (state.Job.Status.Is(history.Suspended) || time.Since(started) > resumeAfter) {
+			state := p.observer.state(j)
+			due := state.Job.Status.Is(history.Suspended) || time.Since(started) > resumeAfter
+			if state.Job.Suspend && p.Expect != history.Suspended && !resumed[state.UID] && due {
 				resumed[state.UID] = true
 				if err := p.resume(ctx, j); err != nil {
 					return "", err
@@ -66,17 +67,18 @@ func (p *player) wait(ctx context.Context) (gaveUp string, err error) {
 		if idle > 0 && idle%probeAfter == 0 {
 			p.probeSteps(ctx, open)
 		}
-		if now, _ := p.stage.activity(); now > progress {
+		if now, _ := p.observer.activity(); now > progress {
 			progress, idle = now, 0
 		}
 		switch patience := Patience + p.pause; {
 		case p.Timeout > 0 && time.Since(started) >= p.Timeout:
 			return fmt.Sprintf("Gave up at the --timeout of %s.", p.Timeout), nil
 		case p.Timeout == 0 && idle >= patience:
-			return fmt.Sprintf("Gave up after %s with no progress. If a timer of the job or the operator is to end it, --timeout waits longer.", patience.Round(time.Second)), nil
+			return fmt.Sprintf("Gave up after %s with no progress. "+
+				"If a timer of the job or the operator is to end it, --timeout waits longer.", patience.Round(time.Second)), nil
 		case idle == noticeAfter && p.Exec == nil, idle == Patience/2 && p.Exec != nil: // Importing TensorFlow takes seconds.
 			for _, line := range p.diagnose(ctx, open) {
-				p.stage.note("no progress", line)
+				p.observer.note("no progress", line)
 			}
 		}
 	}
@@ -85,14 +87,14 @@ func (p *player) wait(ctx context.Context) (gaveUp string, err error) {
 // open returns the jobs that may yet end.
 func (p *player) open() []job {
 	return slices.DeleteFunc(slices.Clone(p.jobs), func(j job) bool {
-		state := p.stage.state(j)
+		state := p.observer.state(j)
 		return state.Job.Status.Finished() || state.Change == history.Deleted
 	})
 }
 
 func (p *player) awaitCleanUp(ctx context.Context) {
 	for end := time.Now().Add(cleanUp); ctx.Err() == nil && time.Now().Before(end); time.Sleep(tick) {
-		if _, changed := p.stage.activity(); time.Since(changed) > settled {
+		if _, changed := p.observer.activity(); time.Since(changed) > settled {
 			return
 		}
 	}
@@ -114,10 +116,10 @@ func (p *player) ask(ctx context.Context, pod seen) (faketf.State, bool) {
 // probeSteps counts as progress a step beyond any that was seen of the job.
 func (p *player) probeSteps(ctx context.Context, jobs []job) {
 	for _, j := range jobs {
-		for _, pod := range p.stage.podsOf(j) {
+		for _, pod := range p.observer.podsOf(j) {
 			if state, ok := p.ask(ctx, pod); ok && state.Step > p.steps[pod.Owner] {
 				p.steps[pod.Owner] = state.Step
-				p.stage.reach(fmt.Sprint(pod.Owner, " step ", state.Step))
+				p.observer.reach(fmt.Sprint(pod.Owner, " step ", state.Step))
 				break
 			}
 		}
@@ -128,7 +130,7 @@ func (p *player) probeSteps(ctx context.Context, jobs []job) {
 func (p *player) diagnose(ctx context.Context, jobs []job) []string {
 	var lines []string
 	for _, j := range jobs {
-		state, pods := p.stage.state(j), p.stage.podsOf(j)
+		state, pods := p.observer.state(j), p.observer.podsOf(j)
 		var facts []string
 		for _, c := range state.Job.Status.Conditions {
 			if c.Status == "True" && c.Type != ledger && (c.Type != history.Created || len(state.Job.Status.Conditions) == 1) {

@@ -17,7 +17,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/record"
 )
 
-// watch feeds the stage until ctx ends. It returns once no change can be missed.
+// watch feeds the observer until ctx ends. It returns once no change can be missed.
 func (p *player) watch(ctx context.Context) error {
 	var synced []cache.InformerSynced
 	for gvk, kind := range map[schema.GroupVersionKind]history.Kind{
@@ -60,7 +60,7 @@ func (p *player) inform(gvk schema.GroupVersionKind, kind history.Kind) cache.Co
 			seen = &unstructured.Unstructured{Object: p.Linter.Spelling().Standardize(job.Object)}
 		}
 		if o, ok := seen.(client.Object); ok {
-			p.stage.object(o.GetNamespace(), record.Summarize(kind, change, o))
+			p.observer.object(o.GetNamespace(), record.Summarize(kind, change, o))
 		}
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{

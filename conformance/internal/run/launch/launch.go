@@ -41,7 +41,8 @@ func Main(args []string) int {
 // Command returns the command line that launches a program in the container whose folder is root. It forgets the orders of earlier starts.
 func Command(root string, program []string) ([]string, error) {
 	self, err := os.Executable()
-	return slices.Concat(role.Command(self, role.Launcher), []string{root}, program), errors.Join(err, os.WriteFile(filepath.Join(root, ordersFile), nil, 0o600))
+	args := slices.Concat(role.Command(self, role.Launcher), []string{root}, program)
+	return args, errors.Join(err, os.WriteFile(filepath.Join(root, ordersFile), nil, 0o600))
 }
 
 // Order plays a fault on the program, or before it if that has not started.
@@ -56,10 +57,10 @@ func Order(root string, fault faketf.Fault) error {
 type launcher struct {
 	root string
 	// taken counts the bytes of the orders that have been played.
-	taken   int
-	guard   *os.Process
-	deaf    bool
-	startAt time.Time
+	taken          int
+	guard          *os.Process
+	ignoresSIGTERM bool
+	startAt        time.Time
 }
 
 func launch(root string, program []string) int {
@@ -69,8 +70,9 @@ func launch(root string, program []string) int {
 	ctx, kill := context.WithCancel(context.Background())
 	defer kill()
 	for ticks := time.Tick(10 * time.Millisecond); ; {
-		if code, exits := l.obey(); exits {
-			if kill(); l.guard != nil {
+		if code, exits := l.playOrders(); exits {
+			kill()
+			if l.guard != nil {
 				<-ended
 			}
 			return code
@@ -85,9 +87,9 @@ func launch(root string, program []string) int {
 		case code := <-ended:
 			return code
 		case <-terms:
-			if !l.deaf && l.guard == nil {
+			if !l.ignoresSIGTERM && l.guard == nil {
 				return 128 + int(syscall.SIGTERM)
-			} else if !l.deaf {
+			} else if !l.ignoresSIGTERM {
 				_ = l.guard.Signal(syscall.SIGTERM) // It may have just ended.
 			}
 		case <-ticks:
@@ -137,15 +139,16 @@ func relay(output *os.File) {
 	}
 }
 
-// obey plays the orders that are new, in faketf's words.
-func (l *launcher) obey() (code int, exits bool) {
+// playOrders plays the orders that are new, in faketf's words.
+func (l *launcher) playOrders() (code int, exits bool) {
 	orders, _ := os.ReadFile(filepath.Join(l.root, ordersFile)) // The folder goes with the pod.
 	for line := range bytes.Lines(orders[min(l.taken, len(orders)):]) {
 		var fault faketf.Fault
 		if line[len(line)-1] != '\n' || json.Unmarshal(line, &fault) != nil {
 			break // It is being written.
 		}
-		switch l.taken += len(line); fault.Action {
+		l.taken += len(line)
+		switch fault.Action {
 		case faketf.Exit:
 			fmt.Println("fault: exiting with code", fault.Code)
 			return fault.Code, true
@@ -153,7 +156,7 @@ func (l *launcher) obey() (code int, exits bool) {
 			_ = os.WriteFile(filepath.Join(l.root, oomMarker), nil, 0o600) // Without it the reason is only Error.
 			return 128 + int(syscall.SIGKILL), true
 		case faketf.IgnoreSIGTERM:
-			l.deaf = true
+			l.ignoresSIGTERM = true
 		case faketf.Hang:
 			fmt.Println("fault: hanging")
 			l.pause(100 * 365 * 24 * time.Hour)

@@ -19,8 +19,8 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
-// stage hears of all that happens, tells the user, and keeps the history and the latest state.
-type stage struct {
+// observer hears of all that happens, tells the user, and keeps the history and the latest state.
+type observer struct {
 	out      io.Writer
 	recorder *record.Recorder
 	started  time.Time
@@ -42,11 +42,11 @@ type stage struct {
 	// advances counts the progress that has no name, such as a program's output.
 	advances int
 	changed  time.Time
-	// entered holds the conditions that jobs have entered since the last fault that the director played.
+	// entered holds the conditions that jobs have entered since the last fault that the injector played.
 	entered   map[string]bool
 	faultedAt time.Time
-	// refusal is set once the API server has found a child of a job invalid, which no retry mends.
-	refusal string
+	// refusals holds, by a job's UID, why the API server found a child of it invalid, which no retry mends.
+	refusals map[string]string
 	// traces are what may show that a fault was played.
 	traces map[trace]bool
 }
@@ -57,11 +57,11 @@ type seen struct {
 	namespace, label string
 }
 
-func newStage(out io.Writer, recorder *record.Recorder, jobs []job, showLogs bool) *stage {
-	s := &stage{
+func newObserver(out io.Writer, recorder *record.Recorder, jobs []job, showLogs bool) *observer {
+	s := &observer{
 		out: out, recorder: recorder, started: time.Now(), showLogs: showLogs, width: len("no progress"),
-		jobs: map[string]seen{}, pods: map[string]seen{}, results: map[string]faketf.Result{}, told: map[string]string{}, milestones: map[string]bool{},
-		traces: map[trace]bool{}, entered: map[string]bool{},
+		jobs: map[string]seen{}, pods: map[string]seen{}, results: map[string]faketf.Result{}, told: map[string]string{},
+		milestones: map[string]bool{}, traces: map[trace]bool{}, entered: map[string]bool{}, refusals: map[string]string{},
 		qualify: slices.ContainsFunc(jobs, func(j job) bool { return j.GetNamespace() != jobs[0].GetNamespace() }),
 	}
 	for _, j := range jobs {
@@ -76,7 +76,7 @@ func newStage(out io.Writer, recorder *record.Recorder, jobs []job, showLogs boo
 	return s
 }
 
-func (s *stage) label(namespace, name string) string {
+func (s *observer) label(namespace, name string) string {
 	if s.qualify {
 		return namespace + "/" + name
 	}
@@ -84,18 +84,18 @@ func (s *stage) label(namespace, name string) string {
 }
 
 // say needs the lock.
-func (s *stage) say(subject, text string) {
+func (s *observer) say(subject, text string) {
 	s.print(subject, printable.Line(text))
 }
 
-func (s *stage) print(subject, safe string) {
+func (s *observer) print(subject, safe string) {
 	if !s.closed {
 		fmt.Fprintf(s.out, "%6.2fs  %-*s  %s\n", time.Since(s.started).Seconds(), s.width, printable.Line(subject), safe)
 	}
 }
 
 // update says text unless it is what was last said under key. It needs the lock.
-func (s *stage) update(key, subject, text string) (said bool) {
+func (s *observer) update(key, subject, text string) (said bool) {
 	if s.told[key] == text {
 		return false
 	}
@@ -104,44 +104,46 @@ func (s *stage) update(key, subject, text string) (said bool) {
 	return true
 }
 
-func (s *stage) note(subject, text string) {
+func (s *observer) note(subject, text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.say(subject, text)
 }
 
 // standIn names a stand-in once.
-func (s *stage) standIn(text string) {
+func (s *observer) standIn(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.update(text, "stand-in", text)
 }
 
-// close keeps the taking down of the cluster out of the story.
-func (s *stage) close() {
+// close keeps the taking down of the cluster out of the output.
+func (s *observer) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
 }
 
-func (s *stage) object(namespace string, o history.Object) {
+func (s *observer) object(namespace string, o history.Object) {
 	if o.Kind != history.TFJob && o.Owner == "" {
 		return // The cluster's own, or the file's.
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := seen{Object: o, namespace: namespace, label: s.label(namespace, o.Name)}
-	o.Name, s.changed = now.label, time.Now()
+	o.Name = now.label
+	s.changed = time.Now()
 	s.recorder.Add(history.Record{Object: &o})
 	switch {
 	case o.Job != nil:
 		s.job(now)
 	case o.Pod != nil:
-		s.pods[o.UID], s.milestones[now.label+" "+o.Pod.Phase] = now, true
+		s.pods[o.UID] = now
+		s.milestones[now.label+" "+o.Pod.Phase] = true
 		s.update(o.UID, now.label, describePod(now.Object))
 	case o.Event != nil && o.Event.Type == corev1.EventTypeWarning:
 		if strings.HasPrefix(o.Event.Reason, "FailedCreate") && strings.Contains(o.Event.Message, " is invalid: ") {
-			s.refusal = o.Event.Message
+			s.refusals[o.Owner] = o.Event.Message
 		}
 		if strings.HasSuffix(s.told[o.Owner+" latest"], o.Event.Message) {
 			return // A condition has said it.
@@ -152,7 +154,7 @@ func (s *stage) object(namespace string, o history.Object) {
 	}
 }
 
-func (s *stage) job(now seen) {
+func (s *observer) job(now seen) {
 	// The first verdict stands, as it does for a client that waits for one.
 	if was := s.jobs[now.UID]; was.Job == nil || !was.Job.Status.Finished() {
 		s.jobs[now.UID] = now
@@ -178,7 +180,7 @@ func (s *stage) job(now seen) {
 	}
 }
 
-func (s *stage) process(e emulator.ProcessEvent) {
+func (s *observer) process(e emulator.ProcessEvent) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e.Kind == emulator.ProcessExited {
@@ -192,7 +194,7 @@ func (s *stage) process(e emulator.ProcessEvent) {
 	}
 }
 
-func (s *stage) log(line emulator.LogLine) {
+func (s *observer) log(line emulator.LogLine) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if result, err := faketf.ReadResult([]byte(line.Text)); err == nil {
@@ -213,19 +215,19 @@ func (s *stage) log(line emulator.LogLine) {
 	s.print(s.label(line.Namespace, line.Pod), printable.Text(prefix+text[strings.LastIndexByte(text, '\r')+1:]))
 }
 
-func (s *stage) reach(milestone string) {
+func (s *observer) reach(milestone string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.milestones[milestone] = true
 }
 
-func (s *stage) advance() {
+func (s *observer) advance() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.advances++
 }
 
-func (s *stage) faulted() {
+func (s *observer) faulted() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(s.entered)
@@ -233,28 +235,28 @@ func (s *stage) faulted() {
 }
 
 // reached reports whether a job has entered a condition since the last fault, or has stayed in it.
-func (s *stage) reached(uid, condition string) bool {
+func (s *observer) reached(uid, condition string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	stayed := s.told[uid+condition] != "" && time.Since(s.faultedAt) > probeAfter && time.Since(s.changed) > probeAfter
 	return s.entered[uid+condition] || stayed
 }
 
-func (s *stage) refused() string {
+func (s *observer) refusal(j job) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.refusal
+	return s.refusals[string(j.GetUID())]
 }
 
 // activity returns a number that rises with progress, and the time of the last change of any kind.
-func (s *stage) activity() (progress int, changed time.Time) {
+func (s *observer) activity() (progress int, changed time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.milestones) + s.advances, s.changed
 }
 
 // state has a Job even before the watch has delivered one.
-func (s *stage) state(j job) seen {
+func (s *observer) state(j job) seen {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if state, ok := s.jobs[string(j.GetUID())]; ok {
@@ -264,7 +266,7 @@ func (s *stage) state(j job) seen {
 }
 
 // podsOf returns a job's pods that exist, by name.
-func (s *stage) podsOf(j job) []seen {
+func (s *observer) podsOf(j job) []seen {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	pods := slices.DeleteFunc(slices.Collect(maps.Values(s.pods)), func(pod seen) bool {
@@ -274,13 +276,13 @@ func (s *stage) podsOf(j job) []seen {
 	return pods
 }
 
-func (s *stage) played(f Fault) bool {
+func (s *observer) played(f Fault) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return f.playedIn(slices.Collect(maps.Keys(s.traces)))
 }
 
-func (s *stage) resultOf(j job) (faketf.Result, bool) {
+func (s *observer) resultOf(j job) (faketf.Result, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for uid, result := range s.results {
