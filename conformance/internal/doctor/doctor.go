@@ -60,9 +60,11 @@ func checkKubernetes(found emulator.Binaries) Check {
 		return Check{OK, need, found.Version + " in " + filepath.Dir(found.APIServer), ""}
 	}
 	if err := writable(found.Cache); err != nil {
-		return Check{Missing, need, fmt.Sprintf("%s is not installed, and cannot be: %v", found.Version, err), "set XDG_CACHE_HOME to a folder that you can write to, or " + own}
+		return Check{Missing, need, fmt.Sprintf("%s is not installed, and cannot be: %v", found.Version, err),
+			"set XDG_CACHE_HOME to a folder that you can write to, or " + own}
 	}
-	return Check{Note, need, found.Version + " is not installed", fmt.Sprintf("the first run, up or certify installs it from %s into %s; with no network, %s", found.Source, found.Cache, own)}
+	return Check{Note, need, found.Version + " is not installed",
+		fmt.Sprintf("the first run, up or certify installs it from %s into %s; with no network, %s", found.Source, found.Cache, own)}
 }
 
 // writable tries the nearest folder that exists, and leaves nothing behind.
@@ -128,7 +130,8 @@ func checkLoopback() Check {
 		err = listener.Close()
 	}
 	if err != nil {
-		return Check{Missing, need, err.Error(), "each pod needs an address in 127.0.0.0/8: `ip link set lo up`, and `ip address add 127.0.0.1/8 dev lo`"}
+		return Check{Missing, need, err.Error(),
+			"each pod needs an address in 127.0.0.0/8: `ip link set lo up`, and `ip address add 127.0.0.1/8 dev lo`"}
 	}
 	return Check{OK, need, "pods can have addresses in 127.0.0.0/8", ""}
 }

@@ -16,7 +16,8 @@ func ForKind(ctx context.Context, faketf []string) []Check {
 	if checks[0].State == OK {
 		checks = append(checks, checkNodeImage(ctx))
 		if names, _ := kind.Names(); len(names) > 0 {
-			checks = append(checks, Check{Note, "kind clusters", strings.Join(names, ", "), "`tfjoblab down --cluster kind --name NAME` deletes one"})
+			const cure = "`tfjoblab down --cluster kind --name NAME` deletes one"
+			checks = append(checks, Check{Note, "kind clusters", strings.Join(names, ", "), cure})
 		}
 	}
 	ofFaketf := Check{OK, "faketf", faketf[0], ""}

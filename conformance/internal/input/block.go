@@ -141,7 +141,8 @@ func (b *block) mapping(keys shape, depth int) bool {
 		for continues() {
 			b.advance()
 		}
-		if b.out = b.out[:mark]; (read || !plain) && !b.delegate(column, start, '{') {
+		b.out = b.out[:mark]
+		if (read || !plain) && !b.delegate(column, start, '{') {
 			return false
 		}
 	}
@@ -158,13 +159,15 @@ func (b *block) collection(keys shape, depth int) bool {
 		start, item := b.start, bytes.TrimPrefix(b.content, []byte("- "))
 		key, value, isKey := bytes.Cut(item, []byte(":"))
 		if isKey && isPlainKey(key) && (len(value) == 0 || value[0] == ' ') {
-			if b.content, b.column, b.start = item, column+2, start+2; !b.mapping(keys, depth) {
+			b.content, b.column, b.start = item, column+2, start+2
+			if !b.mapping(keys, depth) {
 				return false
 			}
 			b.out = append(b.out, ',')
 			continue
 		}
-		if b.advance(); b.column <= column && b.scalar(item) {
+		b.advance()
+		if b.column <= column && b.scalar(item) {
 			b.out = append(b.out, ',')
 			continue
 		}

@@ -66,9 +66,12 @@ func flatten(n *yaml.Node) error {
 		if key.Tag != "!!merge" {
 			name := keyName(resolve(key))
 			if first, seen := ownLines[name]; seen && resolve(key).Kind == yaml.ScalarNode {
-				return errorAt(key.Line, "the key %q is already set on line %d; remove one of them, or put --- between two objects", name, first)
+				return errorAt(key.Line, "the key %q is already set on line %d; remove one of them, or put --- between two objects",
+					name, first)
 			}
-			key.Value, ownLines[name], lines[name], own = name, key.Line, key.Line, append(own, key, value)
+			key.Value = name
+			ownLines[name], lines[name] = key.Line, key.Line
+			own = append(own, key, value)
 			continue
 		}
 		sources, from := []*yaml.Node{value}, len(merged)

@@ -23,7 +23,8 @@ func parseJSON(text string) (docs []Document, err error) {
 		for len(open) > 1 || len(open[0].Content) == 0 {
 			token, err := decoder.Token()
 			line += strings.Count(text[offset:decoder.InputOffset()], "\n")
-			if offset = int(decoder.InputOffset()); errors.Is(err, io.EOF) {
+			offset = int(decoder.InputOffset())
+			if errors.Is(err, io.EOF) {
 				err = io.ErrUnexpectedEOF
 			}
 			if err != nil {

@@ -86,12 +86,13 @@ func TFJobs(docs []Document, alsoServed ...string) (jobs, others []Document, err
 		}
 		id := [2]string{d.Text("metadata", "namespace"), d.Text("metadata", "name")}
 		if first, seen := named[id]; seen && id[1] != "" {
-			return nil, nil, d.Errorf([]string{"metadata", "name"}, "the TFJob %q is already defined at %s:%d; rename or remove one of them",
-				id[1], first.name, first.Line())
+			return nil, nil, d.Errorf([]string{"metadata", "name"},
+				"the TFJob %q is already defined at %s:%d; rename or remove one of them", id[1], first.name, first.Line())
 		}
 		named[id], jobs = d, append(jobs, d)
 	}
-	switch slices.Sort(kinds); {
+	slices.Sort(kinds)
+	switch {
 	case len(jobs) > 0:
 		return jobs, others, nil
 	case len(docs) == 0:
@@ -113,7 +114,8 @@ func checkVersion(d Document, alsoServed []string) error {
 	}
 	switch version {
 	case "tensorflow.org/v1alpha1", "kubeflow.org/v1alpha1":
-		cure += fmt.Sprintf(" and `kind: %s`, and turn the list spec.replicaSpecs into the mapping spec.tfReplicaSpecs, keyed by role", jobKind)
+		cure += fmt.Sprintf(" and `kind: %s`, ", jobKind) +
+			"and turn the list spec.replicaSpecs into the mapping spec.tfReplicaSpecs, keyed by role"
 	case "kubeflow.org/v1alpha2", "kubeflow.org/v1beta1", "kubeflow.org/v1beta2":
 		cure += ", and move any cleanPodPolicy, ttlSecondsAfterFinished, activeDeadlineSeconds and backoffLimit under spec.runPolicy"
 	default:
@@ -140,7 +142,8 @@ func withoutLeftovers(d Document) Document {
 		delete(mappingAt(role, "template", "metadata"), "creationTimestamp")
 	}
 	annotations := mappingAt(metadata, "annotations")
-	if delete(annotations, "kubectl.kubernetes.io/last-applied-configuration"); annotations != nil && len(annotations) == 0 {
+	delete(annotations, "kubectl.kubernetes.io/last-applied-configuration")
+	if annotations != nil && len(annotations) == 0 {
 		delete(metadata, "annotations")
 	}
 	return d

@@ -119,7 +119,8 @@ func Down(ctx context.Context, name string) (string, error) {
 		return "", err
 	} else if !ended {
 		// A process that was stopped with Ctrl-Z takes SIGTERM only when it goes on.
-		if err := errors.Join(process.Signal(syscall.SIGTERM), process.Signal(syscall.SIGCONT)); err != nil && !errors.Is(err, os.ErrProcessDone) {
+		err := errors.Join(process.Signal(syscall.SIGTERM), process.Signal(syscall.SIGCONT))
+		if err != nil && !errors.Is(err, os.ErrProcessDone) {
 			return "", fmt.Errorf("ending process %d: %w", pid, err)
 		}
 	}

@@ -129,7 +129,8 @@ func (k OnKind) rollOut(ctx context.Context, c *kind.Cluster, install kind.Insta
 	if err != nil {
 		return fmt.Errorf("%s\nThe cluster stays up, with the kubeconfig %s", printable.Text(err.Error()), c.Kubeconfig)
 	}
-	k.say("The operator %s is ready on Kubernetes %s: Deployment %s runs %s.", install.Target.Name, c.Version, installed.Deployment, installed.Image)
+	k.say("The operator %s is ready on Kubernetes %s: Deployment %s runs %s.",
+		install.Target.Name, c.Version, installed.Deployment, installed.Image)
 	return nil
 }
 
@@ -190,8 +191,8 @@ func (k *OnKind) restore() error {
 		return fmt.Errorf("reading %s: %w", filepath.Join(dir, recipeName), err)
 	}
 	s := &k.Selection
-	s.Target, s.Binary, s.Image, k.GangScheduler = r.Target, r.Binary, r.Image, r.GangScheduler
-	s.Manifests = r.Manifests
+	s.Target, s.Binary, s.Image, s.Manifests = r.Target, r.Binary, r.Image, r.Manifests
+	k.GangScheduler = r.GangScheduler
 	return nil
 }
 

@@ -70,7 +70,8 @@ func supportedOn(system string) error {
 	if system == "linux" {
 		return nil
 	}
-	return fmt.Errorf("the local cluster needs Linux, and this is %s: use --cluster kind, or run tfjoblab in a Linux virtual machine or container (lint, list, explain, verify and compare work here)", system)
+	return fmt.Errorf("the local cluster needs Linux, and this is %s: use --cluster kind, "+
+		"or run tfjoblab in a Linux virtual machine or container (lint, list, explain, verify and compare work here)", system)
 }
 
 // Start returns once a job can be submitted. ctx bounds only the start.

@@ -94,10 +94,12 @@ func (l *Lab) welcome(ctx context.Context, name string, options Options) {
 		env, argv := l.Operator.CommandLine()
 		env = slices.DeleteFunc(env, func(v string) bool { return strings.HasPrefix(v, "PATH=") || strings.HasPrefix(v, "HOME=") })
 		slices.Sort(env)
-		say("Kubernetes %s is up, with the CRD, RBAC and admission of %s and no operator. To run yours under its service account:", l.Cluster.Version, options.Target.Name)
+		say("Kubernetes %s is up, with the CRD, RBAC and admission of %s and no operator. To run yours under its service account:",
+			l.Cluster.Version, options.Target.Name)
 		say("  %s", printable.Command(slices.Concat([]string{"env"}, env, argv)))
 		if l.Cluster.HasWebhooks() {
-			say("The API server calls its webhook at %s, and may refuse TFJobs while that does not answer.", l.Operator.Address(target.WebhookPort))
+			say("The API server calls its webhook at %s, and may refuse TFJobs while that does not answer.",
+				l.Operator.Address(target.WebhookPort))
 		}
 	} else {
 		say("Kubernetes %s is up, with the operator %s.", l.Cluster.Version, options.Target.Name)

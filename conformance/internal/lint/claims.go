@@ -17,7 +17,8 @@ func (r *rules) podResources(at *field.Path, pod *corev1.PodSpec) {
 	for i, claim := range pod.ResourceClaims {
 		at := at.Child("resourceClaims").Index(i)
 		r.required(at.Child("name"), claim.Name, validation.IsDNS1123Label)
-		if r.unique(at.Child("name"), claim.Name, names); choices(claim) != 1 {
+		r.unique(at.Child("name"), claim.Name, names)
+		if choices(claim) != 1 {
 			r.add(field.Forbidden(at, "must have either resourceClaimName or resourceClaimTemplateName"))
 		}
 	}
@@ -37,8 +38,9 @@ func (r *rules) podResources(at *field.Path, pod *corev1.PodSpec) {
 		for _, name := range slices.Sorted(maps.Keys(part.list)) {
 			at, quantity, needed := at.Child(part.key).Key(string(name)), part.list[name], sum[name]
 			above := func(c corev1.Container) bool { limit := c.Resources.Limits[name]; return limit.Cmp(quantity) > 0 }
+			hugePages := strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 			switch {
-			case name != corev1.ResourceCPU && name != corev1.ResourceMemory && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix):
+			case name != corev1.ResourceCPU && name != corev1.ResourceMemory && !hugePages:
 				r.add(field.Forbidden(at, "a pod as a whole has only cpu, memory and huge pages, so move it to a container"))
 			case quantity.Cmp(needed) < 0:
 				r.add(field.Invalid(at, quantity.String(), "must not be below the containers' requests of "+needed.String()))

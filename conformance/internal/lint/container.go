@@ -50,7 +50,8 @@ func (r *rules) container(at *field.Path, pod *corev1.PodSpec, c *corev1.Contain
 		r.id(at.Child("securityContext", "runAsUser"), s.RunAsUser)
 		r.id(at.Child("securityContext", "runAsGroup"), s.RunAsGroup)
 		if ptr.Deref(s.Privileged, false) && !ptr.Deref(s.AllowPrivilegeEscalation, true) {
-			r.add(field.Invalid(at.Child("securityContext", "allowPrivilegeEscalation"), false, "cannot be false in a privileged container"))
+			at := at.Child("securityContext", "allowPrivilegeEscalation")
+			r.add(field.Invalid(at, false, "cannot be false in a privileged container"))
 		}
 	}
 }
@@ -175,7 +176,8 @@ func (r *rules) quantities(at *field.Path, list corev1.ResourceList) {
 	for _, name := range slices.Sorted(maps.Keys(list)) {
 		at, quantity := at.Key(string(name)), list[name]
 		r.required(at, string(name), validation.IsQualifiedName, func(name string) []string {
-			return unless(plainResource.MatchString(name), "is not cpu, memory or ephemeral-storage, so it needs a domain, as nvidia.com/gpu has")
+			return unless(plainResource.MatchString(name),
+				"is not cpu, memory or ephemeral-storage, so it needs a domain, as nvidia.com/gpu has")
 		})
 		if quantity.Sign() < 0 {
 			r.add(field.Invalid(at, quantity.String(), "must not be negative"))

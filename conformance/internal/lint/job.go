@@ -101,10 +101,10 @@ func withoutIndexes(keys []string) []string {
 
 // pruned names the fields of the pod templates that Kubernetes has, and that the target's CRD is too old for.
 func (l Linter) pruned(job map[string]any, unknown map[string]input.Misfit) (findings []Finding) {
-	roles, _, _ := unstructured.NestedFieldNoCopy(job, "spec", rolesKey)
 	if l.Dialect == nil {
 		return nil
 	}
+	roles, _, _ := unstructured.NestedFieldNoCopy(job, "spec", rolesKey)
 	walk(roles, []string{"spec", rolesKey}, func(path []string, value any) bool {
 		if !slices.Contains(path, "template") || value == nil || l.Dialect.Has(withoutIndexes(path)...) {
 			return true
@@ -170,8 +170,10 @@ func put(into any, path []string, value any) {
 	case map[string]any:
 		if len(path) > 1 {
 			put(into[path[0]], path[1:], value)
-		} else if into[path[0]] = value; value == nil {
+		} else if value == nil {
 			delete(into, path[0])
+		} else {
+			into[path[0]] = value
 		}
 	case []any:
 		if i, _ := strconv.Atoi(path[0]); len(path) > 1 {

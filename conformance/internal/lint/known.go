@@ -40,20 +40,18 @@ func exposures(job *tfjob.Manifest) (all []exposure) {
 	}
 	const policy = "spec.runPolicy."
 	run := job.Spec.Run
-	sizes, policies := map[string]int32{}, map[string]bool{}
+	sizes, policies := map[string]int{}, map[string]bool{}
 	gang := run.Gang.MinAvailable != nil || run.Gang.Queue != "" || run.Gang.PriorityClass != "" || run.Gang.MinResources != nil
 	for _, key := range slices.Sorted(maps.Keys(job.Spec.Roles)) {
 		role, at, name := job.Spec.Roles[key], rolePath(key).String(), strings.ToLower(key)
 		pod, restart := role.Template.Spec, role.RestartPolicy
-		sizes[name] = 1
-		if role.Replicas != nil {
-			sizes[name] = *role.Replicas
-		}
+		sizes[name] = role.Size()
 		when(sizes[name] == 0, at+".replicas", "zero-replicas-pod-churn")
 		if sizes[name] == 0 {
 			continue
 		}
-		policies[restart], gang = true, gang || pod.SchedulerName == "volcano"
+		policies[restart] = true
+		gang = gang || pod.SchedulerName == "volcano"
 		inPlace := restart == tfjob.OnFailure || restart == tfjob.Always
 
 		when(name == tfjob.PS && run.Clean == "", at, "default-clean-policy-leaves-ps")
@@ -62,7 +60,8 @@ func exposures(job *tfjob.Manifest) (all []exposure) {
 		when(restart == tfjob.ExitCode, at+".restartPolicy",
 			"exitcode-retry-fails-job", "exitcode-range-mismatch", "permanent-exit-stuck-restarting")
 		when(restart == tfjob.ExitCode && run.BackoffLimit != nil, policy+"backoffLimit", "exitcode-ignores-backoff-limit")
-		when(restart == tfjob.ExitCode && name == tfjob.Worker && job.Spec.DynamicWorkers, at+".restartPolicy", "dynamic-worker-permanent-exit")
+		when(restart == tfjob.ExitCode && name == tfjob.Worker && job.Spec.DynamicWorkers,
+			at+".restartPolicy", "dynamic-worker-permanent-exit")
 		when(inPlace, at+".restartPolicy", "evicted-onfailure-pod-fails-job", "graceful-pod-delete-fails-job")
 		when(inPlace && run.BackoffLimit != nil && len(pod.InitContainers) > 0,
 			at+".template.spec.initContainers", "init-crashloop-escapes-backoff")
@@ -78,7 +77,8 @@ func exposures(job *tfjob.Manifest) (all []exposure) {
 				at+".ports", "custom-port-ignored")
 			when(pod.HostNetwork && has(func(p corev1.ContainerPort) bool { return p.Name == "" && p.ContainerPort == 2222 }),
 				at+".ports", "host-network-port-clash")
-			when(c.ReadinessProbe != nil && len(job.Spec.Roles)+int(sizes[name]) > 2, at+".readinessProbe", "peers-unresolvable-until-ready")
+			when(c.ReadinessProbe != nil && len(job.Spec.Roles)+sizes[name] > 2,
+				at+".readinessProbe", "peers-unresolvable-until-ready")
 		}
 	}
 	led := sizes[tfjob.Chief]+sizes[tfjob.Master] > 0

@@ -105,7 +105,7 @@ func (l Linter) Errors(job []byte) (messages []string) {
 	jobs, _, _ := l.Split([]input.Document{documents[0].With(object)}) // It is one job of a version that is served.
 	for _, d := range jobs {
 		for _, f := range l.job(d, template) {
-			if f = discreet(f); f.Invalid {
+			if f = redact(f); f.Invalid {
 				messages = append(messages, strings.TrimPrefix(f.Field+": "+f.Message, ": "))
 			}
 		}
@@ -116,7 +116,7 @@ func (l Linter) Errors(job []byte) (messages []string) {
 func locate(d input.Document, findings []Finding) []Located {
 	located := make([]Located, len(findings))
 	for i, f := range findings {
-		located[i] = Located{Finding: discreet(f), File: d.Name(), Line: d.Line(Keys(f.Field)...)}
+		located[i] = Located{Finding: redact(f), File: d.Name(), Line: d.Line(Keys(f.Field)...)}
 	}
 	return located
 }
@@ -127,9 +127,9 @@ var (
 	shownValue = regexp.MustCompile(`, not [^;]*; put`)
 )
 
-// discreet keeps the value of a variable out of a finding, wherever a mistake has put it.
-func discreet(f Finding) Finding {
-	if keys := Keys(f.Field); slices.Contains(keys, "env") {
+// redact keeps the value of a variable out of a finding, wherever a mistake has put it.
+func redact(f Finding) Finding {
+	if slices.Contains(Keys(f.Field), "env") {
 		f.Field, f.Message = assignment.ReplaceAllString(f.Field, "=…"), quotedPair.ReplaceAllString(f.Message, `"$1…"`)
 		f.Message = shownValue.ReplaceAllString(f.Message, "; put")
 	}

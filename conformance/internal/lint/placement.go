@@ -25,7 +25,8 @@ func (r *rules) placement(at *field.Path, pod *corev1.PodSpec) {
 		// Lt and Gt are behind a feature gate, which a cluster may have on.
 		oneOf(r, at.Child("operator"), t.Operator,
 			corev1.TolerationOpEqual, corev1.TolerationOpExists, corev1.TolerationOpLt, corev1.TolerationOpGt)
-		oneOf(r, at.Child("effect"), t.Effect, corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)
+		oneOf(r, at.Child("effect"), t.Effect,
+			corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)
 		switch exists := t.Operator == corev1.TolerationOpExists; {
 		case exists && t.Value != "":
 			r.add(field.Invalid(at.Child("value"), t.Value, "must be empty with the operator Exists"))

@@ -157,7 +157,8 @@ func (r *rules) volume(at *field.Path, v corev1.Volume) {
 	case v.HostPath != nil:
 		r.required(at.Child("hostPath", "path"), v.HostPath.Path, staysInside)
 		if kind := v.HostPath.Type; kind != nil {
-			oneOf(r, at.Child("hostPath", "type"), *kind, corev1.HostPathDirectoryOrCreate, corev1.HostPathDirectory, corev1.HostPathFileOrCreate,
+			oneOf(r, at.Child("hostPath", "type"), *kind,
+				corev1.HostPathDirectoryOrCreate, corev1.HostPathDirectory, corev1.HostPathFileOrCreate,
 				corev1.HostPathFile, corev1.HostPathSocket, corev1.HostPathCharDev, corev1.HostPathBlockDev)
 		}
 	case v.PersistentVolumeClaim != nil:
@@ -170,7 +171,7 @@ func (r *rules) volume(at *field.Path, v corev1.Volume) {
 		r.files(at.Child("secret"), v.Secret.DefaultMode, v.Secret.Items)
 	case v.NFS != nil:
 		r.required(at.Child("nfs", "server"), v.NFS.Server)
-		r.required(at.Child("nfs", "path"), v.NFS.Path, func(p string) []string { return unless(path.IsAbs(p), "must be an absolute path") })
+		r.required(at.Child("nfs", "path"), v.NFS.Path, absolute)
 	case v.CSI != nil:
 		r.required(at.Child("csi", "driver"), v.CSI.Driver)
 	case v.EmptyDir != nil && v.EmptyDir.SizeLimit != nil && v.EmptyDir.SizeLimit.Sign() < 0:
@@ -194,6 +195,8 @@ func unless(ok bool, reason string) []string {
 	}
 	return []string{reason}
 }
+
+func absolute(p string) []string { return unless(path.IsAbs(p), "must be an absolute path") }
 
 func relative(p string) []string { return unless(!path.IsAbs(p), "must be a relative path") }
 
