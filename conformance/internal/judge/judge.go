@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/judge/invariant"
@@ -13,18 +12,9 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
-// modelled holds the IDs of the requirements that the model states.
-var modelled = sync.OnceValue(func() map[string]bool {
-	ids := map[string]bool{}
-	for _, rule := range model.Rules {
-		ids[string(rule)] = true
-	}
-	return ids
-})
-
 // IsInvariant and IsModelled report whether any history can break a requirement, and not only that of its own spec.
 func IsInvariant(id string) bool { return slices.Contains(invariant.IDs(), id) }
-func IsModelled(id string) bool  { return modelled()[id] }
+func IsModelled(id string) bool  { return slices.Contains(model.Rules, model.Rule(id)) }
 
 // Is reports whether either holds.
 func Is(id string) bool { return IsModelled(id) || IsInvariant(id) }

@@ -37,13 +37,6 @@ func countsMatchPods(h history.History) *history.Breach {
 	return nil
 }
 
-func (l life) until(t time.Time) life {
-	if i := slices.IndexFunc(l, func(v version) bool { return v.seen.After(t) }); i >= 0 {
-		return l[:i]
-	}
-	return l
-}
-
 // bounds are the counts that a role's pods allow. Operators differ on pods that are starting, stopping or gone.
 type bounds struct{ least, most history.Counts }
 
@@ -78,8 +71,9 @@ func (b bounds) with(pod life, wanted bool) bounds {
 		b.least.Succeeded += one(now.Pod.Phase == "Succeeded")
 	}
 	b.most.Active += one(isLive(now))
+	exitedZero := func(c history.ContainerState) bool { return c.ExitCode != nil && *c.ExitCode == 0 }
 	b.most.Succeeded += one(slices.ContainsFunc(pod, func(v version) bool {
-		return v.Pod.Phase == "Succeeded" || slices.ContainsFunc(v.Pod.Containers, func(c history.ContainerState) bool { return c.ExitCode != nil && *c.ExitCode == 0 })
+		return v.Pod.Phase == "Succeeded" || slices.ContainsFunc(v.Pod.Containers, exitedZero)
 	}))
 	b.most.Failed += one(now.leaving() || now.Pod.Phase != "Succeeded" && !isHealthy(now))
 	for _, c := range now.Pod.Containers {

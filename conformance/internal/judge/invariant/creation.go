@@ -41,7 +41,8 @@ func (b ban) check(h history.History) *history.Breach {
 		default:
 			continue
 		}
-		failure := start.failure(fmt.Sprintf("to get no new %s %s", born.Kind, b.when), fmt.Sprintf("%s was created, and no stale cache explains it: %s", born.Name, proof))
+		seen := fmt.Sprintf("%s was created, and no stale cache explains it: %s", born.Name, proof)
+		failure := start.failure(fmt.Sprintf("to get no new %s %s", born.Kind, b.when), seen)
 		failure.At = born.seen
 		return failure
 	}

@@ -26,6 +26,13 @@ type life []version
 
 func (l life) last() version { return l[len(l)-1] }
 
+func (l life) until(t time.Time) life {
+	if i := slices.IndexFunc(l, func(v version) bool { return v.seen.After(t) }); i >= 0 {
+		return l[:i]
+	}
+	return l
+}
+
 // lives returns the objects of the kinds given, in the order in which they first showed.
 func lives(h history.History, kinds ...history.Kind) []life {
 	var all []life

@@ -6,8 +6,8 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 )
 
-// stages groups the lifecycle conditions, the one that says most about a job first.
-var stages = [][]string{
+// phases groups the lifecycle conditions, the group that says most about a job first.
+var phases = [][]string{
 	{history.Succeeded, history.Failed},
 	{history.Running, history.Restarting, history.Suspended},
 }
@@ -23,11 +23,11 @@ func lifecycleLast(h history.History) *history.Breach {
 }
 
 func tellsState(status history.JobStatus, last string) bool {
-	for _, stage := range stages {
-		if slices.ContainsFunc(stage, status.Is) {
-			return slices.Contains(stage, last) && status.Is(last)
+	for _, conditions := range phases {
+		if slices.ContainsFunc(conditions, status.Is) {
+			return slices.Contains(conditions, last) && status.Is(last)
 		}
 	}
-	// Between stages, as just after a resume, no condition is the right one.
-	return last == history.Created || slices.Contains(slices.Concat(stages...), last)
+	// Between phases, as just after a resume, no condition is the right one.
+	return last == history.Created || slices.Contains(slices.Concat(phases...), last)
 }

@@ -31,7 +31,8 @@ func quietOnceSettled(h history.History) *history.Breach {
 		}
 		name := r.Request.String()
 		seen := repeats[name]
-		if seen.count++; seen.count == 1 {
+		seen.count++
+		if seen.count == 1 {
 			seen.since = r.Time
 		}
 		repeats[name] = seen

@@ -57,7 +57,8 @@ func oneLivePod(h history.History) *history.Breach {
 			return failure
 		}
 		if forcedOut(h, old, writes) && ranTogether(h, old[0].UID, born.UID) {
-			failure.Seen = "the operator removed " + old[0].Name + " without waiting for it to stop, and its process ran beside its successor's"
+			failure.Seen = "the operator removed " + old[0].Name +
+				" without waiting for it to stop, and its process ran beside its successor's"
 			return failure
 		}
 	}

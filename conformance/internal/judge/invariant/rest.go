@@ -23,19 +23,19 @@ func rests(h history.History) []time.Time {
 		return nil
 	}
 	var found []time.Time
-	var stirred time.Time
+	var lastActivity time.Time
 	lag, copies := lag{}, copies{}
 	for i, r := range h {
 		lag.note(r)
 		copies.note(h, r)
 		switch {
 		case r.Step != "" || r.End != nil:
-			if r.Time.Sub(stirred) >= stillness(h) && len(lag) == 0 && copies.serving() && !inFlight(h, i) {
+			if r.Time.Sub(lastActivity) >= stillness(h) && len(lag) == 0 && copies.serving() && !inFlight(h, i) {
 				found = append(found, r.Time)
 			}
 		case isNote(r):
 		case r.Request == nil || isWork(h, r.Request):
-			stirred = r.Time
+			lastActivity = r.Time
 		}
 	}
 	return found

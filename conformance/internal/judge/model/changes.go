@@ -43,7 +43,8 @@ func (j *Job) surplusStaysAway(c child) fault {
 	if j.has(c.Replica) || !j.wasResized() {
 		return fault{}
 	}
-	if j.surplus[c]++; j.surplus[c] < 3 {
+	j.surplus[c]++
+	if j.surplus[c] < 3 {
 		return fault{}
 	}
 	rule := Rule("scale-in-past-a-gap-wedges-job")

@@ -15,10 +15,9 @@ import (
 )
 
 // Children is what an operator made in one namespace, and the jobs that it made them for, in full.
-// A history keeps too little of them
-// to compare a pod with its template, so that is done while the scenario still has them.
+// A history keeps too little of them to compare a pod with its template, so that is done while the scenario still has them.
 type Children struct {
-	jobs     map[string]*lineage
+	jobs     map[string]*jobVersions
 	Pods     []Child[*corev1.Pod]
 	Services []Child[*corev1.Service]
 	Groups   []Child[Group]
@@ -30,8 +29,8 @@ type Child[T any] struct {
 	Whole T
 }
 
-// lineage is the generations of one job.
-type lineage struct {
+// jobVersions is the generations of one job.
+type jobVersions struct {
 	name        string
 	generations []generation
 	// suspensions holds the revisions at which the operator said Suspended, and so had read the job that far.
@@ -47,11 +46,11 @@ type generation struct {
 // NoteJob takes each version of a job, with what it said at its generation.
 func (c *Children) NoteJob(v history.Object, manifest *tfjob.Manifest) {
 	if c.jobs == nil {
-		c.jobs = map[string]*lineage{}
+		c.jobs = map[string]*jobVersions{}
 	}
 	l := c.jobs[v.UID]
 	if l == nil {
-		l = &lineage{name: v.Name}
+		l = &jobVersions{name: v.Name}
 		c.jobs[v.UID] = l
 	}
 	if n := len(l.generations); n == 0 || l.generations[n-1].manifest != manifest {
@@ -64,7 +63,7 @@ func (c *Children) NoteJob(v history.Object, manifest *tfjob.Manifest) {
 
 // before returns the manifests that the job had before a revision, newest first. The first fresh of them
 // are those since the last suspension. There are none if the contract does not cover them all.
-func (l *lineage) before(revision int64) (manifests []*tfjob.Manifest, fresh int) {
+func (l *jobVersions) before(revision int64) (manifests []*tfjob.Manifest, fresh int) {
 	var since int64
 	for _, suspension := range l.suspensions {
 		if suspension < revision {
@@ -77,7 +76,8 @@ func (l *lineage) before(revision int64) (manifests []*tfjob.Manifest, fresh int
 		case g.manifest == nil:
 			return nil, 0
 		default:
-			if manifests = append(manifests, g.manifest); g.revision > since {
+			manifests = append(manifests, g.manifest)
+			if g.revision > since {
 				fresh++
 			}
 		}
@@ -113,7 +113,8 @@ func (c *Children) Breaches() (breaches []history.Breach) {
 	}
 	for _, pod := range c.Pods {
 		job, replica, broken := c.place(pod.Version, pod.Whole.OwnerReferences)
-		if report(pod.Version, job, broken); replica.Role == "" {
+		report(pod.Version, job, broken)
+		if replica.Role == "" {
 			continue
 		}
 		report(pod.Version, job, c.jobs[job].judge(pod.Revision, func(m *tfjob.Manifest) []fault {
@@ -127,7 +128,8 @@ func (c *Children) Breaches() (breaches []history.Breach) {
 	pods := c.podsByLabel()
 	for _, service := range c.Services {
 		job, replica, broken := c.place(service.Version, service.Whole.OwnerReferences)
-		if report(service.Version, job, broken); replica.Role != "" {
+		report(service.Version, job, broken)
+		if replica.Role != "" {
 			report(service.Version, job, checkSelector(service, pods))
 			report(service.Version, job, checkIdentity(c.jobs[job].name, replica, service.Whole.Labels, nil)...)
 		}
@@ -136,7 +138,7 @@ func (c *Children) Breaches() (breaches []history.Breach) {
 }
 
 // judge passes a child that suits any generation which the operator can have read, and else holds it against the newest.
-func (l *lineage) judge(revision int64, check func(*tfjob.Manifest) []fault) (newest []fault) {
+func (l *jobVersions) judge(revision int64, check func(*tfjob.Manifest) []fault) (newest []fault) {
 	manifests, fresh := l.before(revision)
 	for i, m := range manifests {
 		faults := slices.DeleteFunc(check(m), func(f fault) bool { return f.rule == "" })
@@ -168,10 +170,11 @@ func (c *Children) place(child Version, owners []metav1.OwnerReference) (job str
 	}
 	manifests, _ := l.before(child.Revision)
 	replica, named := tfjob.ReplicaOf(l.name, child.Name)
-	switch has := func(m *tfjob.Manifest) bool {
+	has := func(m *tfjob.Manifest) bool {
 		role, ok := m.Role(replica.Role)
 		return ok && replica.Index < role.Size()
-	}; {
+	}
+	switch {
 	case len(manifests) == 0:
 		return "", tfjob.Replica{}, fault{}
 	case !named || !slices.ContainsFunc(manifests, has):

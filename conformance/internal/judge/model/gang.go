@@ -84,7 +84,8 @@ func demands(m *tfjob.Manifest, n int) (least, most corev1.ResourceList) {
 		pod := role.Template.Spec
 		lowSum, highSum := corev1.ResourceList{}, pod.Overhead.DeepCopy()
 		for _, c := range pod.Containers {
-			if lowSum = sum(lowSum, c.Resources.Requests); c.Resources.Requests == nil {
+			lowSum = sum(lowSum, c.Resources.Requests)
+			if c.Resources.Requests == nil {
 				lowSum = sum(lowSum, c.Resources.Limits)
 			}
 		}

@@ -127,11 +127,13 @@ func (j *Job) applyJob(v Version) (broken fault) {
 	j.generation = v.Job.Generation
 	if j.Suspend && !v.Job.Suspend {
 		j.resumedEarly = j.resumedEarly || j.was(exists)
-		if j.resumed = v.Seen; j.Status.Is(history.Suspended) {
+		j.resumed = v.Seen
+		if j.Status.Is(history.Suspended) {
 			j.begun = v.Seen
 		}
 	}
-	if j.Suspend = v.Job.Suspend; j.Suspend {
+	j.Suspend = v.Job.Suspend
+	if j.Suspend {
 		j.wasSuspended = true
 		j.excuse(suspension, func(*Pod) bool { return true })
 	}
@@ -156,7 +158,7 @@ func (j *Job) applyJob(v Version) (broken fault) {
 	return broken
 }
 
-// samePolicies holds unless an edit changed the rules of the game. The contract does not say what becomes of the pods then.
+// samePolicies holds unless an edit changed a policy. The contract does not say what becomes of the pods then.
 func samePolicies(a, b history.JobSpec) bool {
 	return a.AllWorkers == b.AllWorkers && a.DynamicWorkers == b.DynamicWorkers && a.CleanPodPolicy == b.CleanPodPolicy &&
 		maps.EqualFunc(a.Roles, b.Roles, func(a, b history.RoleSpec) bool { return a.RestartPolicy == b.RestartPolicy })

@@ -47,9 +47,7 @@ func checkLabels(m *tfjob.Manifest, r tfjob.Replica, role tfjob.Role, got map[st
 			faults = append(faults, fault{"kueue-cannot-find-pods", expected, "it has " + cmp.Or(value, "none")})
 		}
 	}
-	_, chief := m.Role(tfjob.Chief)
-	_, master := m.Role(tfjob.Master)
-	leads := r.Role == tfjob.Chief || r.Role == tfjob.Master || !chief && !master && r == tfjob.Replica{Role: tfjob.Worker, Index: 0}
+	leads := r.Role == tfjob.Chief || r.Role == tfjob.Master || !hasChief(m) && r == tfjob.Replica{Role: tfjob.Worker, Index: 0}
 	switch marked := slices.Contains(labelled("job-role", got, role.Template.Labels), "master"); {
 	case leads && !marked && role.Template.Labels[labelPrefix+"job-role"] == "":
 		faults = append(faults, fault{"master-label-misplaced", "to have the label job-role=master, as it leads the job", "it has not"})

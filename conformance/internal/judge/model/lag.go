@@ -1,13 +1,11 @@
 package model
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
-	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // An operator reads from a cache that may lag, so whatever was once true excuses it. This file has the times that are allowed for.
@@ -31,9 +29,8 @@ func (j *Job) hasHugeDeadline() bool {
 
 // firstSuccess is the earliest that the job can have succeeded. A node's clock may be off, so it needs the actions.
 func (j *Job) firstSuccess() (at time.Time) {
-	decides := func(p *Pod) bool { return p.Role == cmp.Or(j.chief(), tfjob.Worker) && p.exitedZero() }
 	for _, p := range j.Pods {
-		if j.actions.Known && decides(p) && (at.IsZero() || p.endedAt.Before(at)) {
+		if j.actions.Known && j.decides(p) && p.exitedZero() && (at.IsZero() || p.endedAt.Before(at)) {
 			at = p.endedAt
 		}
 	}

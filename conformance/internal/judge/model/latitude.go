@@ -34,7 +34,7 @@ func (j *Job) excusesOf(p *Pod) (n int) {
 	return n
 }
 
-// noteStop keeps the last time that a member which the cluster stopped was seen, and marks the failures that may be its echo.
+// noteStop keeps the last time that a member which the cluster stopped was seen, and marks the failures that may follow from that.
 func (j *Job) noteStop(p *Pod, seen time.Time) {
 	// The result of a pod that is removed before the operator has counted it looks like a stop.
 	if p.ran && p.Role != tfjob.Evaluator && (p.End == Stopped || p.evicted || p.removed && !p.counted) {
@@ -60,9 +60,9 @@ func (j *Job) mayHang(p *Pod, now time.Time) bool {
 
 // mayHangAgain holds once such a chief has been run again, and has stayed as long.
 func (j *Job) mayHangAgain(now time.Time) bool {
-	return j.first(func(p *Pod) bool {
+	return j.was(func(p *Pod) bool {
 		return (p.End == Dismissed || p.End == Doubtful) && j.mayHang(p, p.endedAt) && now.Sub(p.endedAt) >= hangTime
-	}) != nil
+	})
 }
 
 // mayFailInDoubt holds where the history cannot rule out a cause, and for a job that cannot start, which other requirements are about.
@@ -80,5 +80,5 @@ func (j *Job) leavesDoubt(p *Pod) bool {
 	if next := j.latest[p.Replica]; next != p && next.ran && !counts {
 		return false
 	}
-	return p.End == Doubtful || !p.ran || p.End == Unended && p.shaky
+	return p.End == Doubtful || !p.ran || p.End == Unended && p.wasUnhealthy
 }

@@ -92,9 +92,13 @@ func checkRole(m *tfjob.Manifest, key string, others *history.JobSpec) *Uncovere
 
 // mayBeEmpty holds for dynamic workers under a chief, which decides the job however few they are.
 func mayBeEmpty(m *tfjob.Manifest, role string) bool {
+	return role == tfjob.Worker && m.Spec.DynamicWorkers && hasChief(m)
+}
+
+func hasChief(m *tfjob.Manifest) bool {
 	_, chief := m.Role(tfjob.Chief)
 	_, master := m.Role(tfjob.Master)
-	return role == tfjob.Worker && m.Spec.DynamicWorkers && (chief || master)
+	return chief || master
 }
 
 // Extension returns an annotation with which a job asks tfjoblab's operator for more than the contract, or "".

@@ -59,10 +59,10 @@ type Pod struct {
 	unstartable bool
 	// stopping says that the suite has begun to stop the pod, whether or not that shows yet.
 	stopping bool
-	// shaky says that the pod has been other than Pending or healthy.
-	shaky   bool
-	counted bool
-	excuse  excuse
+	// wasUnhealthy says that the pod has been other than Pending or healthy.
+	wasUnhealthy bool
+	counted      bool
+	excuse       excuse
 	// removed says that somebody other than the operator deleted it.
 	removed bool
 	endedAt time.Time
@@ -143,7 +143,8 @@ func (j *Job) applyPod(replica tfjob.Replica, v Version) (broken fault) {
 		if j.actions.Known && p.hasFailedInside() {
 			p.End, p.endedAt, p.exitedAt = Failed, v.Seen, v.Seen
 		}
-		if p.removed = !j.actions.Known || byCluster; !p.removed && broken.rule == "" {
+		p.removed = !j.actions.Known || byCluster
+		if !p.removed && broken.rule == "" {
 			broken = j.keepsItsPod(p, v.Seen)
 		}
 	}
@@ -158,7 +159,8 @@ func (j *Job) applyPod(replica tfjob.Replica, v Version) (broken fault) {
 	if p.End != Unended {
 		return broken
 	}
-	switch p.endedAt = v.Seen; {
+	p.endedAt = v.Seen
+	switch {
 	case !j.actions.Known && disturbed:
 		p.End = Doubtful
 	case j.actions.Evicted[p.UID] && disturbed && p.isOver():
@@ -201,6 +203,6 @@ func (p *Pod) read(state *history.PodState, disturbed bool) {
 	hasEnded := slices.ContainsFunc(state.Containers, func(c history.ContainerState) bool {
 		return c.ExitCode != nil && (*c.ExitCode != 0 || c.Name == tfjob.MainContainer) || c.Reason == "CrashLoopBackOff"
 	})
-	p.shaky = p.shaky || disturbed || hasEnded || restarts > 0 || p.ran && !state.Ready
+	p.wasUnhealthy = p.wasUnhealthy || disturbed || hasEnded || restarts > 0 || p.ran && !state.Ready
 	p.ran = p.ran || state.Phase == "Running"
 }

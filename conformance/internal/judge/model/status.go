@@ -98,7 +98,8 @@ func (j *Job) countsItsPods() (owed fault) {
 func (j *Job) mostFailed(role string) (n int) {
 	for _, p := range j.Pods {
 		if p.Role == role {
-			if n += p.Restarts; p.End != Unended && p.End != Succeeded || p.hasFailedInside() {
+			n += p.Restarts
+			if p.End != Unended && p.End != Succeeded || p.hasFailedInside() {
 				n++
 			}
 		}

@@ -78,7 +78,8 @@ func checkAddresses(m *tfjob.Manifest, self tfjob.Replica, namespace, name strin
 	needed := func(index int) bool { return name != tfjob.Evaluator || len(listed) > 0 }
 	if m.Spec.DynamicWorkers {
 		// Only a worker's view is documented: itself, and every parameter server.
-		if rule = "sparse-config-wrong-key"; self.Role != tfjob.Worker {
+		rule = "sparse-config-wrong-key"
+		if self.Role != tfjob.Worker {
 			return fault{}
 		}
 		needed = func(index int) bool { return name == tfjob.PS || self == tfjob.Replica{Role: name, Index: index} }

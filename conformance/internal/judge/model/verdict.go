@@ -199,7 +199,8 @@ func (j *Job) isFatal(p *Pod) bool {
 // failures counts all that an operator may hold against backoffLimit.
 func (j *Job) failures() (n int) {
 	for _, p := range j.Pods {
-		if n += p.Restarts; p.End == Failed || p.End == Unended && p.shaky && !p.Working && !p.exitedZero() {
+		n += p.Restarts
+		if p.End == Failed || p.End == Unended && p.wasUnhealthy && !p.Working && !p.exitedZero() {
 			n++
 		}
 	}
