@@ -23,7 +23,8 @@ type coverage struct {
 const waysOfEnding = 7
 
 func (c *coverage) note(s script.Scenario, state string) {
-	if c.played++; c.steps == nil {
+	c.played++
+	if c.steps == nil {
 		c.steps, c.states, c.endings = map[string]int{}, map[string]int{}, map[[3]string]bool{}
 	}
 	c.states[cmp.Or(state, "cut short by a fault")]++
@@ -44,7 +45,8 @@ func (c *coverage) String() string {
 func (c *coverage) table() string {
 	list := func(counts map[string]int) string {
 		var items []string
-		for _, key := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) }) {
+		byCount := func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) }
+		for _, key := range slices.SortedFunc(maps.Keys(counts), byCount) {
 			items = append(items, fmt.Sprint(counts[key], " ", key))
 		}
 		return strings.Join(items, ", ")

@@ -39,8 +39,8 @@ const (
 	clusterLife = 1000
 	// overtime is how long past the duration findings are still shrunk.
 	overtime = time.Minute
-	// mostMishaps is how many batches in a row may end in an error.
-	mostMishaps = 3
+	// maxErrorsInARow is how many batches in a row may end in an error.
+	maxErrorsInARow = 3
 )
 
 type explorer struct {
@@ -58,7 +58,7 @@ type explorer struct {
 	kept []string
 	// plays counts the batches of any kind, and sinceOpen their scenarios on this cluster.
 	plays, sinceOpen int
-	mishaps          int
+	errorsInARow     int
 	err              error
 }
 
@@ -117,7 +117,7 @@ func (e *explorer) explore(ctx context.Context) (err error) {
 		if ctx.Err() != nil || e.trouble() != nil || e.Duration > 0 && time.Since(e.started) >= e.Duration && begun {
 			break
 		}
-		if e.isWorn() {
+		if e.needsNewCluster() {
 			work.Wait()
 			if err := e.replaceCluster(ctx); err != nil {
 				return err
@@ -127,11 +127,11 @@ func (e *explorer) explore(ctx context.Context) (err error) {
 		work.Go(func() {
 			defer func() { <-slots }()
 			// The slot is kept meanwhile, so that new scenarios give way to the shrinking of what has been found.
-			var pursuits sync.WaitGroup
-			for f, suspects := range e.harvest(e.play(ctx, "explore", scripts...)) {
-				pursuits.Go(func() { e.pursue(ctx, f, suspects) })
+			var isolations sync.WaitGroup
+			for f, suspects := range e.tally(e.play(ctx, "explore", scripts...)) {
+				isolations.Go(func() { e.isolate(ctx, f, suspects) })
 			}
-			pursuits.Wait()
+			isolations.Wait()
 		})
 	}
 	work.Wait()
@@ -144,7 +144,8 @@ func (e *explorer) batches() iter.Seq[[]script.Scenario] {
 		waiting := map[string][]script.Scenario{}
 		for number := e.Shard; e.Count == 0 || number <= e.Count; number += e.Shards {
 			s := generate.Random(e.run.Seed, number, e.target.Features)
-			if waiting[s.Gang] = append(waiting[s.Gang], s); len(waiting[s.Gang]) == batchSize {
+			waiting[s.Gang] = append(waiting[s.Gang], s)
+			if len(waiting[s.Gang]) == batchSize {
 				if !yield(waiting[s.Gang]) {
 					return
 				}
@@ -163,7 +164,7 @@ func (e *explorer) isLate() bool {
 	return e.Duration > 0 && time.Since(e.started) > e.Duration+overtime
 }
 
-func (e *explorer) isWorn() bool {
+func (e *explorer) needsNewCluster() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.sinceOpen >= clusterLife
@@ -193,7 +194,7 @@ func (e *explorer) play(ctx context.Context, id string, scripts ...script.Scenar
 	config := e.run.Config
 	config.Round = fmt.Sprint(e.plays, "-")
 	e.mu.Unlock()
-	return stage{config, e.target.Features}.play(ctx, id, scripts...)
+	return playBatch(ctx, config, e.target.Features, id, scripts...)
 }
 
 // discard removes evidence that shows nothing new.
@@ -203,15 +204,16 @@ func (e *explorer) discard(b batch) {
 	}
 }
 
-// harvest counts what a batch covered and found. It returns each new finding, with the scenarios that may have caused it.
-func (e *explorer) harvest(b batch) map[*finding][]script.Scenario {
+// tally counts what a batch covered and found. It returns each new finding, with the scenarios that may have caused it.
+func (e *explorer) tally(b batch) map[*finding][]script.Scenario {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	news, wanted := map[*finding][]script.Scenario{}, len(e.kept) == 0
 	hit := func(breach history.Breach, suspects ...script.Scenario) {
 		f, isNew := e.findingOf(breach, b.history())
 		wanted = wanted || isNew
-		if isNew && !slices.Contains(e.run.Baseline, f.rule.ID) || len(suspects) == 1 && len(news[f]) == 1 && size(suspects[0]) < size(news[f][0]) {
+		smaller := len(suspects) == 1 && len(news[f]) == 1 && size(suspects[0]) < size(news[f][0])
+		if isNew && !slices.Contains(e.run.Baseline, f.rule.ID) || smaller {
 			news[f] = suspects
 		}
 	}
@@ -236,11 +238,15 @@ func (e *explorer) harvest(b batch) map[*finding][]script.Scenario {
 		hit(breach, b.scripts...)
 	}
 	if outcome := b.result.Outcome; outcome == report.Passed || outcome == report.Skipped || len(b.unplaced) > 0 {
-		e.mishaps = 0
-	} else if wanted, e.mishaps = true, e.mishaps+1; e.mishaps < mostMishaps {
-		e.sayLocked("a batch was not judged: %s", b.result.Message)
-	} else if e.err == nil {
-		e.err = fmt.Errorf("%d batches in a row were not judged; the last: %s", mostMishaps, b.result.Message)
+		e.errorsInARow = 0
+	} else {
+		wanted = true
+		e.errorsInARow++
+		if e.errorsInARow < maxErrorsInARow {
+			e.sayLocked("a batch was not judged: %s", b.result.Message)
+		} else if e.err == nil {
+			e.err = fmt.Errorf("%d batches in a row were not judged; the last: %s", maxErrorsInARow, b.result.Message)
+		}
 	}
 	if wanted {
 		e.kept = append(e.kept, b.result.Histories...)
@@ -252,7 +258,8 @@ func (e *explorer) harvest(b batch) map[*finding][]script.Scenario {
 
 func (e *explorer) findingOf(breach history.Breach, evidence string) (f *finding, isNew bool) {
 	i := slices.IndexFunc(e.findings, func(f *finding) bool { return f.rule.ID == breach.Requirement })
-	if isNew = i < 0; isNew {
+	isNew = i < 0
+	if isNew {
 		rule, err := requirement.Find(breach.Requirement)
 		e.err = errors.Join(e.err, err)
 		rule.ID = breach.Requirement
@@ -298,8 +305,8 @@ func (e *explorer) status() string {
 
 func (e *explorer) showProgress() (stop func()) {
 	ticker, done := time.NewTicker(15*time.Second), make(chan struct{})
-	var shower sync.WaitGroup
-	shower.Go(func() {
+	var printer sync.WaitGroup
+	printer.Go(func() {
 		for {
 			select {
 			case <-ticker.C:
@@ -312,6 +319,6 @@ func (e *explorer) showProgress() (stop func()) {
 	return func() {
 		ticker.Stop()
 		close(done)
-		shower.Wait()
+		printer.Wait()
 	}
 }

@@ -76,10 +76,11 @@ func (e *explorer) keep(f *finding, s script.Scenario, standing string) script.S
 	return s
 }
 
-// pursue narrows a fault down from the scenarios that may have caused it, to one small file that is seen to repeat it.
-func (e *explorer) pursue(ctx context.Context, f *finding, suspects []script.Scenario) {
+// isolate narrows a fault down from the scenarios that may have caused it, to one small file that is seen to repeat it.
+func (e *explorer) isolate(ctx context.Context, f *finding, suspects []script.Scenario) {
 	for len(suspects) > 1 {
-		if suspects = e.guiltyHalf(ctx, f, suspects); suspects == nil {
+		suspects = e.bisect(ctx, f, suspects)
+		if suspects == nil {
 			e.say("%s: no one scenario repeats it, so it has no file; see %s", f.rule.ID, f.evidence)
 			return
 		}
@@ -98,7 +99,8 @@ func (e *explorer) pursue(ctx context.Context, f *finding, suspects []script.Sce
 			e.confirm(f, s, *breach, played.history())
 			return
 		}
-		if e.discard(played); ctx.Err() != nil {
+		e.discard(played)
+		if ctx.Err() != nil {
 			return
 		}
 	}
@@ -121,14 +123,15 @@ func (e *explorer) confirm(f *finding, s script.Scenario, breach history.Breach,
 	e.say("confirmed %s in %s: %s", f.rule.ID, printable.Count(len(s.Steps), "step"), e.fileOf(f))
 }
 
-func (e *explorer) guiltyHalf(ctx context.Context, f *finding, suspects []script.Scenario) []script.Scenario {
+func (e *explorer) bisect(ctx context.Context, f *finding, suspects []script.Scenario) []script.Scenario {
 	for half := range slices.Chunk(suspects, (len(suspects)+1)/2) {
 		if e.isLate() {
 			break
 		}
 		played := e.play(ctx, "shrink", half...)
 		e.discard(played)
-		if played.breach(0, f.rule.ID) != nil || slices.ContainsFunc(played.unplaced, func(b history.Breach) bool { return b.Requirement == f.rule.ID }) {
+		breaksRule := func(b history.Breach) bool { return b.Requirement == f.rule.ID }
+		if played.breach(0, f.rule.ID) != nil || slices.ContainsFunc(played.unplaced, breaksRule) {
 			return half
 		}
 	}

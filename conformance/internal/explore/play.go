@@ -27,24 +27,19 @@ type batch struct {
 	unplaced []history.Breach
 }
 
-// stage is where batches are played.
-type stage struct {
-	config   scenario.Config
-	features []requirement.Profile
-}
-
-// play has the model judge each script, and the invariants the whole history. ID names the namespace and the evidence.
-func (st stage) play(ctx context.Context, id string, scripts ...script.Scenario) batch {
+// playBatch has the model judge each script, and the invariants the whole history. ID names the namespace and the evidence.
+func playBatch(ctx context.Context, config scenario.Config, features []requirement.Profile, id string, scripts ...script.Scenario) batch {
 	b := batch{scripts: scripts, outcomes: make([]player.Outcome, len(scripts))}
-	b.result = scenario.Run(ctx, st.config, requirement.Requirement{ID: id, Level: requirement.Core, Profile: requirement.Base}, func(s *scenario.Scenario) {
+	rule := requirement.Requirement{ID: id, Level: requirement.Core, Profile: requirement.Base}
+	b.result = scenario.Run(ctx, config, rule, func(s *scenario.Scenario) {
 		player.Play(s, scripts, b.outcomes, func(string) bool { return false })
 	})
 	if b.result.Outcome != report.Skipped && b.history() != "" {
-		b.holdAgainstInvariants(st.config.Out)
+		b.holdAgainstInvariants(config.Out)
 	}
 	unclaimed := func(breach history.Breach) bool {
 		r, err := requirement.Find(breach.Requirement)
-		return err == nil && len(r.Unclaimed(st.features)) > 0
+		return err == nil && len(r.Unclaimed(features)) > 0
 	}
 	b.unplaced = slices.DeleteFunc(b.unplaced, unclaimed)
 	for i := range b.outcomes {
@@ -75,7 +70,9 @@ func (b *batch) holdAgainstInvariants(dir string) {
 	}
 	for _, breach := range breaches {
 		job, isJob := strings.CutPrefix(breach.Object, "TFJob ")
-		i := slices.IndexFunc(b.outcomes, func(o player.Outcome) bool { return len(b.outcomes) == 1 || isJob && slices.Contains(o.Jobs, job) })
+		i := slices.IndexFunc(b.outcomes, func(o player.Outcome) bool {
+			return len(b.outcomes) == 1 || isJob && slices.Contains(o.Jobs, job)
+		})
 		if i >= 0 {
 			b.outcomes[i].Breaches = append(b.outcomes[i].Breaches, breach)
 		} else {

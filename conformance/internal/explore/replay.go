@@ -24,7 +24,9 @@ import (
 
 // Replay plays each scenario against an operator of its own, and reports it under its ID.
 // Repeat returns the command that plays one file again.
-func Replay(ctx context.Context, options runner.Options, scripts []script.Scenario, repeat func(file string) []string) (*report.Report, error) {
+func Replay(
+	ctx context.Context, options runner.Options, scripts []script.Scenario, repeat func(file string) []string,
+) (*report.Report, error) {
 	run, err := begin(options)
 	if err != nil {
 		return nil, err
@@ -75,7 +77,8 @@ func replay(ctx context.Context, run *runner.Run, scripts []script.Scenario) err
 	results := run.Report.Results
 	var playable []int
 	for i, s := range scripts {
-		if unclaimed := (requirement.Requirement{Profile: requirement.Base, Needs: player.Needs(s)}).Unclaimed(t.Features); len(unclaimed) > 0 {
+		needs := requirement.Requirement{Profile: requirement.Base, Needs: player.Needs(s)}
+		if unclaimed := needs.Unclaimed(t.Features); len(unclaimed) > 0 {
 			results[i].Outcome, results[i].Message = report.Unsupported, fmt.Sprintf("%s does not claim %v", t.Name, unclaimed)
 		} else {
 			playable = append(playable, i)
@@ -95,14 +98,15 @@ func replay(ctx context.Context, run *runner.Run, scripts []script.Scenario) err
 	done := 0
 	for _, i := range playable {
 		group.Go(func() error {
-			played := stage{run.Config, t.Features}.play(ctx, scripts[i].ID, scripts[i])
+			played := playBatch(ctx, run.Config, t.Features, scripts[i].ID, scripts[i])
 			mu.Lock()
 			defer mu.Unlock()
 			if known := settle(&results[i], played, run.Baseline); known {
 				run.Report.Baseline = append(slices.Clip(run.Report.Baseline), results[i].ID)
 			}
 			done++
-			fmt.Fprintf(run.Progress, "[%d/%d] %-7s %s (%.1fs)\n", done, len(playable), results[i].Outcome, results[i].ID, results[i].Seconds)
+			fmt.Fprintf(run.Progress, "[%d/%d] %-7s %s (%.1fs)\n",
+				done, len(playable), results[i].Outcome, results[i].ID, results[i].Seconds)
 			tell(run, results[i].Message)
 			return nil
 		})

@@ -30,7 +30,7 @@ func shrink(s script.Scenario, try func([]script.Scenario) []bool, smaller func(
 				candidates, madeBy = append(candidates, candidate), append(madeBy, by)
 			}
 		}
-		for _, candidate := range leaps(s) {
+		for _, candidate := range shortcuts(s) {
 			offer(candidate, nil)
 		}
 		for _, c := range cuts {
@@ -69,8 +69,8 @@ func apply(s script.Scenario, cuts ...cut) script.Scenario {
 	return s
 }
 
-// substance is a scenario without its name.
-func substance(s script.Scenario) string {
+// contentOf encodes a scenario without its name.
+func contentOf(s script.Scenario) string {
 	s.ID, s.Description = "", ""
 	text, _ := json.Marshal(s) // It is plain data.
 	return string(text)
@@ -79,9 +79,9 @@ func substance(s script.Scenario) string {
 // size counts a step for more than anything in a job.
 func size(s script.Scenario) int {
 	manifest := s.Manifest()
-	total := 100_000*len(s.Steps) + len(substance(s))
+	total := 100_000*len(s.Steps) + len(contentOf(s))
 	for _, role := range manifest.Spec.Roles {
-		total += 100 * int(*role.Replicas)
+		total += 100 * role.Size()
 	}
 	if manifest.Spec.Run.Clean != "None" {
 		total += 100
@@ -90,12 +90,12 @@ func size(s script.Scenario) int {
 }
 
 func sameAs(a script.Scenario) func(script.Scenario) bool {
-	want := substance(a)
-	return func(b script.Scenario) bool { return substance(b) == want }
+	want := contentOf(a)
+	return func(b script.Scenario) bool { return contentOf(b) == want }
 }
 
-// leaps are guesses that save rounds: most faults need only the last steps, and little of the job.
-func leaps(s script.Scenario) (guesses []script.Scenario) {
+// shortcuts are guesses that save rounds: most faults need only the last steps, and little of the job.
+func shortcuts(s script.Scenario) (guesses []script.Scenario) {
 	for keep := range min(len(s.Steps), 2) + 1 {
 		short := s
 		short.Steps = s.Steps[len(s.Steps)-keep:]
@@ -152,8 +152,8 @@ func jobCuts(s script.Scenario) []cut {
 		func(s *script.Scenario) { s.Mesh = false },
 		func(s *script.Scenario) { s.Gang = "" },
 		func(s *script.Scenario) {
-			_ = unstructured.SetNestedField(s.Job, "None", "spec", "runPolicy", "cleanPodPolicy")
-		}, // A generated job has that map.
+			_ = unstructured.SetNestedField(s.Job, "None", "spec", "runPolicy", "cleanPodPolicy") // A generated job has that map.
+		},
 		remove("spec", "successPolicy"),
 	}
 	// To resize fixed workers is another matter.
@@ -165,7 +165,7 @@ func jobCuts(s script.Scenario) []cut {
 	}
 	for _, key := range slices.Sorted(maps.Keys(manifest.Spec.Roles)) {
 		cuts = append(cuts, remove("spec", "tfReplicaSpecs", key))
-		replicas := int64(*manifest.Spec.Roles[key].Replicas)
+		replicas := int64(manifest.Spec.Roles[key].Size())
 		for _, fewer := range []int64{replicas - 1, needed(s, key)} {
 			if fewer > 0 && fewer < replicas {
 				cuts = append(cuts, inRole(key, "replicas", fewer))

@@ -49,8 +49,8 @@ func Rich(job builder.Job) builder.Job {
 	return job.SetInRole(builder.EveryRole, "template", richTemplate)
 }
 
-// wilful gives each role a template that sets what an operator also sets, or might expect to.
-func wilful(job builder.Job) builder.Job {
+// withConflicts gives each role a template that sets what an operator also sets, or might expect to.
+func withConflicts(job builder.Job) builder.Job {
 	return job.SetInRole(builder.EveryRole, "template", func(key string) any {
 		template := PlainTemplate()
 		template["metadata"] = object{

@@ -118,7 +118,8 @@ func cover(goalsOf func(row) []goal) (picked []row) {
 	for {
 		best, most := 0, 0
 		for i := range rows {
-			if goals[i] = slices.DeleteFunc(goals[i], func(g goal) bool { return met[g] }); len(goals[i]) > most {
+			goals[i] = slices.DeleteFunc(goals[i], func(g goal) bool { return met[g] })
+			if len(goals[i]) > most {
 				best, most = i, len(goals[i])
 			}
 		}

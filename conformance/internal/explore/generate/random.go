@@ -14,8 +14,8 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
-// author writes one random scenario. It guesses how the job goes on only to waste few steps: the model is the judge.
-type author struct {
+// generator writes one random scenario. It guesses how the job goes on only to waste few steps: the model is the judge.
+type generator struct {
 	*rand.Rand
 	features []requirement.Profile
 	job      builder.Job
@@ -36,8 +36,9 @@ var holds = []script.Hold{
 
 // Random returns the scenario of that number. It depends on nothing but its arguments, and keeps to the features given.
 func Random(seed int64, number int, features []requirement.Profile) script.Scenario {
-	a := &author{Rand: rand.New(rand.NewPCG(uint64(seed), uint64(number))), features: features, done: map[string]bool{}}
-	a.hold = holds[number/100%len(holds)] // Scenarios that are played together then wait for one kind of outage, and not for each in turn.
+	a := &generator{Rand: rand.New(rand.NewPCG(uint64(seed), uint64(number))), features: features, done: map[string]bool{}}
+	// Scenarios that are played together then wait for one kind of outage, and not for each in turn.
+	a.hold = holds[number/100%len(holds)]
 	a.writeJob()
 	s := Row(a.job.Named(fmt.Sprint("job-", number)), fmt.Sprintf("seed-%d-case-%d", uint64(seed), number))
 	a.submitted = s.Manifest()
@@ -46,15 +47,15 @@ func Random(seed int64, number int, features []requirement.Profile) script.Scena
 	return s
 }
 
-func (a *author) chance(percent int) bool { return a.IntN(100) < percent }
+func (a *generator) chance(percent int) bool { return a.IntN(100) < percent }
 
-func (a *author) may(feature requirement.Profile, percent int) bool {
+func (a *generator) may(feature requirement.Profile, percent int) bool {
 	return a.chance(percent) && slices.Contains(a.features, feature)
 }
 
-func pick[T any](a *author, choices ...T) T { return choices[a.IntN(len(choices))] }
+func pick[T any](a *generator, choices ...T) T { return choices[a.IntN(len(choices))] }
 
-func (a *author) writeJob() {
+func (a *generator) writeJob() {
 	policy := func() string {
 		return pick(a, never, never, onFailure, onFailure, exitCode, exitCode, exitCode, always)
 	}
@@ -63,7 +64,8 @@ func (a *author) writeJob() {
 		workers = 11
 	}
 	if a.chance(45) {
-		if job = job.Role(pick(a, "Chief", "Chief", "Master"), 1).Under(policy()); a.chance(20) {
+		job = job.Role(pick(a, "Chief", "Chief", "Master"), 1).Under(policy())
+		if a.chance(20) {
 			workers = 0
 		}
 	}
@@ -79,7 +81,8 @@ func (a *author) writeJob() {
 	if workers > 0 && a.chance(25) {
 		job = job.AllWorkers()
 	}
-	if a.dynamic = workers > 0 && a.may(requirement.DynamicWorkers, 25); a.dynamic {
+	a.dynamic = workers > 0 && a.may(requirement.DynamicWorkers, 25)
+	if a.dynamic {
 		job = job.DynamicWorkers()
 	}
 	if a.chance(30) {
@@ -91,21 +94,23 @@ func (a *author) writeJob() {
 	if a.chance(15) {
 		job = job.RunPolicy(pick[int64](a, 0, 1, hour), ttlKey)
 	}
-	if a.suspended = a.may(requirement.Suspend, 5); a.suspended {
+	a.suspended = a.may(requirement.Suspend, 5)
+	if a.suspended {
 		job = job.Suspended()
 	}
 	if a.chance(5) {
 		job = Rich(job)
 	}
 	if gang := pick(a, script.Gangs...); a.may(requirement.Profile(gang), 25) {
-		if a.gang = gang; a.chance(30) {
+		a.gang = gang
+		if a.chance(30) {
 			job = scheduled(job, object{"minAvailable": int64(1)})
 		}
 	}
 	a.job = job
 }
 
-func (a *author) writeSteps() (all steps) {
+func (a *generator) writeSteps() (all steps) {
 	away := a.chance(22)
 	for left := 1 + a.IntN(5); left > 0; left-- {
 		if a.over {
@@ -139,12 +144,16 @@ func (a *author) writeSteps() (all steps) {
 }
 
 // writeStep is a change, which now and then meets a fault.
-func (a *author) writeStep() steps {
+func (a *generator) writeStep() steps {
 	switch n := a.IntN(100); {
 	case n < 1:
 		return steps{{CrashOperator: &script.Crash{AfterWrites: 1 + a.IntN(3)}}, a.writeChange()}
 	case n < 10:
-		fault := &script.APIFault{Resource: pick(a, "pods", "pods", "tfjobs", "tfjobs", "services"), Kind: pick(a, script.ServerError, script.LostReply), Times: 1 + a.IntN(2)}
+		fault := &script.APIFault{
+			Resource: pick(a, "pods", "pods", "tfjobs", "tfjobs", "services"),
+			Kind:     pick(a, script.ServerError, script.LostReply),
+			Times:    1 + a.IntN(2),
+		}
 		if a.chance(10) {
 			fault.Kind = script.Throttle
 		} else if a.chance(10) {
@@ -168,13 +177,13 @@ func (a *author) writeStep() steps {
 }
 
 // again submits the job as it first was, so that a later step may name a replica which it then lacks.
-func (a *author) again() script.Step {
+func (a *generator) again() script.Step {
 	a.over, a.suspended = false, a.submitted.Spec.Run.Suspend
 	clear(a.done)
 	return recreate
 }
 
-func (a *author) writeChange() script.Step {
+func (a *generator) writeChange() script.Step {
 	replica := a.replica()
 	switch n := a.IntN(100); {
 	case a.suspended && n < 80:
@@ -210,7 +219,7 @@ func (a *author) writeChange() script.Step {
 	return Exit(replica, code)
 }
 
-func (a *author) replicas() (names []string) {
+func (a *generator) replicas() (names []string) {
 	sizes := a.job.Replicas()
 	for _, key := range slices.Sorted(maps.Keys(sizes)) {
 		for index := range sizes[key] {
@@ -221,7 +230,7 @@ func (a *author) replicas() (names []string) {
 }
 
 // replica mostly picks one that still runs.
-func (a *author) replica() string {
+func (a *generator) replica() string {
 	replica := pick(a, a.replicas()...)
 	if a.done[replica] {
 		return pick(a, a.replicas()...)
@@ -229,7 +238,7 @@ func (a *author) replica() string {
 	return replica
 }
 
-func (a *author) decider() string {
+func (a *generator) decider() string {
 	if first := a.replicas(); slices.Contains(first, "chief-0") {
 		return "chief-0"
 	} else if slices.Contains(first, "master-0") {
@@ -238,7 +247,7 @@ func (a *author) decider() string {
 	return "worker-0"
 }
 
-func (a *author) policyOf(replica string) string {
+func (a *generator) policyOf(replica string) string {
 	role, _, _ := strings.Cut(replica, "-")
 	return a.submitted.Spec.Roles[tfjob.RoleKeys[role]].RestartPolicy
 }

@@ -69,7 +69,7 @@ func Shapes() []script.Scenario {
 			exits(137, "master-0"), exits(0, "worker-0", "master-0")),
 		then(unset(blank.Role("worker", 2).Role("ps", 1), "replicas", "ps"), "spelling-fails", exits(1, "ps-0")),
 		then(unset(Rich(blank.Workers(2).PS(1)), "restartPolicy", "Worker", "PS"), "default-policy"),
-		then(wilful(blank.Workers(1).Under(onFailure).PS(1)), "wilful", exits(0, "worker-0")),
+		then(withConflicts(blank.Workers(1).Under(onFailure).PS(1)), "wilful", exits(0, "worker-0")),
 		then(Rich(blank.Chief()).Clean("All"), "lone-chief", exits(0, "chief-0")),
 		then(blank.Workers(2).Under(exitCode).PS(1).Clean("All").Named(strings.Repeat("long-", 10)+"name"), "longest-name",
 			exits(137, "worker-1"), exits(0, "worker-0")),
@@ -94,9 +94,13 @@ func Suspensions() []script.Scenario {
 	pair := blank.Workers(1).PS(1)
 	cycle, succeed := steps{suspend, resume}, exits(0, "worker-0")
 	admitted := func(pool string) steps {
-		template := object{"metadata": object{"labels": object{"example.com/admitted": pool}}, "spec": object{"nodeSelector": object{"example.com/pool": pool}}}
+		template := object{
+			"metadata": object{"labels": object{"example.com/admitted": pool}},
+			"spec":     object{"nodeSelector": object{"example.com/pool": pool}},
+		}
 		return steps{{Edit: &script.Edit{"spec": object{
-			"runPolicy": object{"suspend": false}, "tfReplicaSpecs": object{"Worker": object{"template": template}, "PS": object{"template": template}},
+			"runPolicy":      object{"suspend": false},
+			"tfReplicaSpecs": object{"Worker": object{"template": template}, "PS": object{"template": template}},
 		}}}}
 	}
 	return []script.Scenario{

@@ -29,7 +29,8 @@ func Triggers() []script.Scenario {
 		then(lone(never).Suspended(), "resumption", relisted("tfjobs", resume), succeed),
 		then(lone(onFailure).DynamicWorkers(), "resize", relisted("tfjobs", Scale(2))),
 		then(lone(never), "successor", succeed, relisted("tfjobs", recreate), exits(1, only)),
-		then(lone(exitCode).BackoffLimit(2), "successor-of-a-retry", exits(137, only), relisted("tfjobs", recreate), exits(137, only), succeed),
+		then(lone(exitCode).BackoffLimit(2), "successor-of-a-retry",
+			exits(137, only), relisted("tfjobs", recreate), exits(137, only), succeed),
 
 		then(lone(onFailure), "deletion-seen", deletePods(only), succeed),
 		then(lone(never), "service-seen", steps{deleteService(only)}),
