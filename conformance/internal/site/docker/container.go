@@ -46,11 +46,13 @@ type Container struct {
 
 var connect = sync.OnceValues(func() (client.APIClient, error) {
 	// Its reaper is an image that would have to be pulled, and a prefix would turn an image's ID into a name to pull.
-	if err := errors.Join(os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true"), os.Unsetenv("TESTCONTAINERS_HUB_IMAGE_NAME_PREFIX")); err != nil {
+	err := errors.Join(os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true"), os.Unsetenv("TESTCONTAINERS_HUB_IMAGE_NAME_PREFIX"))
+	if err != nil {
 		return nil, err
 	}
 	if testcontainers.ReadConfig().Config.HubImageNamePrefix != "" {
-		return nil, errors.New("hub.image.name.prefix in ~/.testcontainers.properties would rename the image; set it in the environment instead")
+		return nil, errors.New("hub.image.name.prefix in ~/.testcontainers.properties would rename the image; " +
+			"set it in the environment instead")
 	}
 	log.SetDefault(log.NewNoopLogger())
 	provider, err := testcontainers.NewDockerProvider()
@@ -64,7 +66,8 @@ var connect = sync.OnceValues(func() (client.APIClient, error) {
 		return nil, err
 	}
 	if info.Info.OperatingSystem == "Docker Desktop" || slices.Contains(info.Info.SecurityOptions, "name=rootless") {
-		return nil, errors.New("the containers of Docker Desktop and of rootless Docker cannot reach the local cluster on this machine's loopback; use --cluster kind, or --binary")
+		return nil, errors.New("the containers of Docker Desktop and of rootless Docker cannot reach " +
+			"the local cluster on this machine's loopback; use --cluster kind, or --binary")
 	}
 	sweep(ctx, provider.Client())
 	return provider.Client(), nil
@@ -101,7 +104,8 @@ func (s Spec) request(ctx context.Context, api client.APIClient) (testcontainers
 	}
 	program := s.Entrypoint
 	if len(program) == 0 && image.Config != nil {
-		if program = image.Config.Entrypoint; len(program) == 0 {
+		program = image.Config.Entrypoint
+		if len(program) == 0 {
 			program = image.Config.Cmd
 		}
 	}
@@ -113,7 +117,8 @@ func (s Spec) request(ctx context.Context, api client.APIClient) (testcontainers
 		mounts = append(mounts, mount.Mount{Type: mount.TypeBind, Source: outside, Target: inside, ReadOnly: true})
 	}
 	return testcontainers.ContainerRequest{
-		Name: "tfjoblab-" + strings.ToLower(rand.Text()), Image: s.Image, Entrypoint: program, Cmd: s.Args, Labels: map[string]string{dirLabel: s.Dir},
+		Name: "tfjoblab-" + strings.ToLower(rand.Text()), Image: s.Image, Entrypoint: program, Cmd: s.Args,
+		Labels: map[string]string{dirLabel: s.Dir},
 		ConfigModifier: func(config *mobycontainer.Config) {
 			// Only our user may read the mounted credentials.
 			config.User = fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid())

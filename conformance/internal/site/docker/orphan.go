@@ -50,7 +50,8 @@ const dirLabel = "io.tfjoblab.dir.v1"
 
 // sweep removes the containers that died with their watchdogs, as in a power cut. Their folders have been swept before.
 func sweep(ctx context.Context, api client.APIClient) {
-	ours, _ := api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("label", dirLabel)}) // Best effort.
+	options := client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("label", dirLabel)}
+	ours, _ := api.ContainerList(ctx, options) // Best effort.
 	for _, c := range ours.Items {
 		if _, err := os.Stat(c.Labels[dirLabel]); errors.Is(err, fs.ErrNotExist) {
 			_, _ = api.ContainerRemove(ctx, c.ID, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})

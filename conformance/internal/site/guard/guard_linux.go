@@ -58,7 +58,8 @@ func guard(path string, argv []string) (code int) {
 		case errors.Is(err, syscall.ECHILD):
 			return code
 		case pid == command.Pid:
-			if code = status.ExitStatus(); status.Signaled() {
+			code = status.ExitStatus()
+			if status.Signaled() {
 				code = 128 + int(status.Signal())
 			}
 			go killChildren()

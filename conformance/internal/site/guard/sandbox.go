@@ -24,8 +24,8 @@ type Sandbox struct {
 	Mounts map[string]string
 }
 
-// orders are what a guard in a sandbox is told.
-type orders struct {
+// sandboxConfig is what a guard in a sandbox is told.
+type sandboxConfig struct {
 	Sandbox
 	Env []string
 	Dir string
@@ -33,7 +33,7 @@ type orders struct {
 
 // Start is the package's Start in the sandbox. cmd.Path and cmd.Dir are as the command sees them.
 func (s Sandbox) Start(ctx context.Context, cmd *exec.Cmd) (wait func() error, err error) {
-	encoded, err := json.Marshal(orders{s, cmd.Env, cmd.Dir})
+	encoded, err := json.Marshal(sandboxConfig{s, cmd.Env, cmd.Dir})
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func (s Sandbox) namespaces() *syscall.SysProcAttr {
 // enter builds the sandbox round the guard, and returns the program to start in it.
 // It runs in init, and so on the one thread whose privileges that program inherits.
 func enter(encoded, program string) (string, error) {
-	var o orders
+	var o sandboxConfig
 	if err := json.Unmarshal([]byte(encoded), &o); err != nil {
 		return "", err
 	}
@@ -60,7 +60,8 @@ func enter(encoded, program string) (string, error) {
 	if o.Root != "" {
 		_ = os.MkdirAll(o.Dir, 0o755) // Chdir says what is wrong.
 	}
-	if err := cmp.Or(os.Chdir(o.Dir), unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)); err != nil || program == "" {
+	err := cmp.Or(os.Chdir(o.Dir), unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0))
+	if err != nil || program == "" {
 		return "", err
 	}
 	return exec.LookPath(program)

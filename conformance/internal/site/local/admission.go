@@ -38,13 +38,15 @@ func (s *Site) takeAdmission(object *unstructured.Unstructured) error {
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed); err != nil {
 			return err
 		}
-		s.Webhooks = append(s.Webhooks, slices.DeleteFunc(typed.Webhooks, func(w admissionv1.ValidatingWebhook) bool { return !coversJobs(w.Rules) })...)
+		ignoresJobs := func(w admissionv1.ValidatingWebhook) bool { return !coversJobs(w.Rules) }
+		s.Webhooks = append(s.Webhooks, slices.DeleteFunc(typed.Webhooks, ignoresJobs)...)
 	case "MutatingWebhookConfiguration":
 		var typed admissionv1.MutatingWebhookConfiguration
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed); err != nil {
 			return err
 		}
-		s.MutatingWebhooks = append(s.MutatingWebhooks, slices.DeleteFunc(typed.Webhooks, func(w admissionv1.MutatingWebhook) bool { return !coversJobs(w.Rules) })...)
+		ignoresJobs := func(w admissionv1.MutatingWebhook) bool { return !coversJobs(w.Rules) }
+		s.MutatingWebhooks = append(s.MutatingWebhooks, slices.DeleteFunc(typed.Webhooks, ignoresJobs)...)
 	default:
 		return nil
 	}
@@ -63,20 +65,19 @@ func coversJobs(rules []admissionv1.RuleWithOperations) bool {
 
 const sentinel = "tfjoblab-admission-sentinel"
 
-// installSentinel adds a policy after the target's. Policies take effect late and in order, so once it bites, theirs do.
+// installSentinel adds a policy after the target's. Policies take effect late and in order, so once it denies, theirs do.
 func installSentinel(ctx context.Context, api client.Client) error {
 	meta := metav1.ObjectMeta{Name: sentinel}
-	return errors.Join(
-		api.Create(ctx, &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicySpec{
-			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
-				ResourceNames: []string{sentinel}, RuleWithOperations: creationOf("configmaps"),
-			}}},
-			Validations: []admissionv1.Validation{{Expression: "false"}},
-		}}),
-		api.Create(ctx, &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
-			PolicyName: sentinel, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
-		}}),
-	)
+	policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
+			ResourceNames: []string{sentinel}, RuleWithOperations: creationOf("configmaps"),
+		}}},
+		Validations: []admissionv1.Validation{{Expression: "false"}},
+	}}
+	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+		PolicyName: sentinel, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+	}}
+	return errors.Join(api.Create(ctx, policy), api.Create(ctx, binding))
 }
 
 func creationOf(resource string) admissionv1.RuleWithOperations {

@@ -38,7 +38,8 @@ func (s *Site) confine(ctx context.Context, options Options) error {
 		return err
 	}
 	refusal := guard.Sandbox{Root: s.imageRoot(), Shared: os.DevNull}.Try(ctx)
-	if s.Sandboxed = refusal == nil; s.Sandboxed {
+	s.Sandboxed = refusal == nil
+	if s.Sandboxed {
 		return nil
 	}
 	return s.loadImage(ctx, refusal, options.Progress)
@@ -52,7 +53,8 @@ func (s *Site) loadImage(ctx context.Context, refusal error, progress io.Writer)
 	}
 	loaded := *s.Target.Image
 	loaded.InEngine = image.Ref("loaded", loaded.ID)
-	fmt.Fprintf(progress, "The kernel refuses the operator namespaces of its own (%v), so Docker runs it, as %s\n", refusal, loaded.InEngine)
+	fmt.Fprintf(progress, "The kernel refuses the operator namespaces of its own (%v), so Docker runs it, as %s\n",
+		refusal, loaded.InEngine)
 	archive, err := os.Create(filepath.Join(s.Temp, "image.tar"))
 	if err != nil {
 		return err

@@ -9,8 +9,11 @@ import (
 )
 
 func (s *Site) addFinalizersRole(plan *site.Plan) error {
-	s.Grants = []rbacv1.PolicyRule{{APIGroups: []string{s.Dialect.Group}, Resources: []string{s.Dialect.Plural + "/finalizers"}, Verbs: []string{"update"}}}
-	return plan.Add(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: site.FinalizersRole}, Rules: s.Grants})
+	s.Grants = []rbacv1.PolicyRule{{
+		APIGroups: []string{s.Dialect.Group}, Resources: []string{s.Dialect.Plural + "/finalizers"}, Verbs: []string{"update"},
+	}}
+	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: site.FinalizersRole}, Rules: s.Grants}
+	return plan.Add(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), role)
 }
 
 // finalizersBinding is for one namespace, or with "" for all.

@@ -50,7 +50,8 @@ func (r *Route) Follow(ctx context.Context) error {
 		for _, hook := range site.ItemsAt(current, "webhooks") {
 			present = append(present, hook["name"])
 		}
-		if current.Object["webhooks"] = wanted; !slices.Equal(names, present) {
+		current.Object["webhooks"] = wanted
+		if !slices.Equal(names, present) {
 			if err := r.api.Update(ctx, current); err != nil {
 				return err
 			}

@@ -112,14 +112,16 @@ func Start(ctx context.Context, options Options) (_ *Site, err error) {
 	if options.BuildFaketf {
 		small := filepath.Join(temp, "faketf")
 		build := exec.CommandContext(ctx, "go", "build", "-o", small, "github.com/tfjoblab/tfjoblab/cmd/faketf")
-		if build.Env = append(build.Environ(), "GOPROXY=off"); build.Run() == nil {
+		build.Env = append(build.Environ(), "GOPROXY=off")
+		if build.Run() == nil {
 			s.Faketf = []string{small}
 		}
 	}
 	certificate := sync.OnceValues(proxy.NewCertificate)
 	go certificate() //nolint:errcheck // It is made while the servers start, and the error is read below.
 	s.plane, err = emulator.StartControlPlane(ctx, emulator.ControlPlaneOptions{
-		KubernetesVersion: cmp.Or(options.KubernetesVersion, t.KubernetesVersion), Etcd: options.Etcd, LogDir: options.LogDir, Progress: options.Progress,
+		KubernetesVersion: cmp.Or(options.KubernetesVersion, t.KubernetesVersion),
+		Etcd:              options.Etcd, LogDir: options.LogDir, Progress: options.Progress,
 		CRDs: slices.DeleteFunc(slices.Clone(plan.Objects), func(o *unstructured.Unstructured) bool { return o.GetKind() != site.CRDKind }),
 
 		EnforceOwnerPermissions: true,
@@ -148,13 +150,16 @@ func Start(ctx context.Context, options Options) (_ *Site, err error) {
 
 func (s *Site) install(ctx context.Context, plan site.Plan, admitEverywhere bool) error {
 	_, api, err := s.Connect(nil)
-	if err = cmp.Or(err, s.addFinalizersRole(&plan)); err == nil && !admitEverywhere {
+	err = cmp.Or(err, s.addFinalizersRole(&plan))
+	if err == nil && !admitEverywhere {
 		err = plan.ConfineAdmission()
 	}
 	if err != nil {
 		return err
 	}
-	objects := slices.DeleteFunc(plan.Objects, func(o *unstructured.Unstructured) bool { return !slices.Contains(installedKinds, o.GetKind()) })
+	objects := slices.DeleteFunc(plan.Objects, func(o *unstructured.Unstructured) bool {
+		return !slices.Contains(installedKinds, o.GetKind())
+	})
 	err = site.Install(ctx, api, func(ctx context.Context, object *unstructured.Unstructured) error {
 		return cmp.Or(s.takeAdmission(object), client.IgnoreAlreadyExists(api.Create(ctx, object)))
 	}, objects)

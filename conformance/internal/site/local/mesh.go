@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -64,16 +65,13 @@ func injector(picks func(*corev1.Pod) bool) http.Handler {
 
 // joinMesh puts the proxy first, as Istio does when a program must wait for it. A cloud's webhook adds a variable.
 func joinMesh(pod *corev1.Pod) {
-	container := func(name string, script faketf.Script) corev1.Container {
-		return corev1.Container{Name: name, Image: site.Image, Env: []corev1.EnvVar{{Name: faketf.ScriptEnv, Value: script.String()}}}
-	}
 	for i := range pod.Spec.Containers {
 		c := &pod.Spec.Containers[i]
 		c.Env = append(c.Env, corev1.EnvVar{Name: "CLOUD_IDENTITY", Value: "trainer"})
 	}
-	setUp := container("istio-init", faketf.Script{Strategy: faketf.Idle, Faults: []faketf.Fault{{Action: faketf.Exit}}})
+	setUp := builder.Container("istio-init", faketf.Script{Strategy: faketf.Idle, Faults: []faketf.Fault{{Action: faketf.Exit}}})
 	pod.Spec.InitContainers = slices.Insert(pod.Spec.InitContainers, 0, setUp)
-	pod.Spec.Containers = slices.Insert(pod.Spec.Containers, 0, container("istio-proxy", faketf.Script{Strategy: faketf.Idle}))
+	pod.Spec.Containers = slices.Insert(pod.Spec.Containers, 0, builder.Container("istio-proxy", faketf.Script{Strategy: faketf.Idle}))
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, "security.istio.io/tlsMode", "istio")
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, "sidecar.istio.io/status", "injected")
 }

@@ -177,7 +177,8 @@ func (o *Operator) Terminate(ctx context.Context, grace time.Duration) error {
 		}
 	}
 	o.process.kill()
-	if <-o.process.done; o.process.lost != nil {
+	<-o.process.done
+	if o.process.lost != nil {
 		return o.process.lost
 	}
 	o.process = nil
@@ -291,7 +292,8 @@ func (o *Operator) Close() error {
 	err := o.Kill(context.Background())
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.release(); o.proxy != nil {
+	o.release()
+	if o.proxy != nil {
 		_ = o.proxy.Close() // It only drops connections.
 	}
 	return err

@@ -58,7 +58,8 @@ func (o *Operator) run() (*process, error) {
 	go func() {
 		defer close(p.done)
 		defer log.Close()
-		if wait(); ctx.Err() == nil {
+		wait()
+		if ctx.Err() == nil {
 			output, _ := io.ReadAll(io.NewSectionReader(log, earlier, 1<<30))
 			p.ending = strings.TrimSuffix(p.ending+": "+site.LastWords(output), ": ")
 			p.lost = cmp.Or(p.lost, guard.SetupFailure(output))

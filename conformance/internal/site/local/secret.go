@@ -38,7 +38,8 @@ func (s *Site) project(ctx context.Context, secret target.Secret, progress io.Wr
 	if err != nil {
 		return nil, err
 	}
-	_, err = api.CoreV1().Secrets(s.Account.Namespace).Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: secret.Name}}, metav1.CreateOptions{})
+	empty := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: secret.Name}}
+	_, err = api.CoreV1().Secrets(s.Account.Namespace).Create(ctx, empty, metav1.CreateOptions{})
 	if client.IgnoreAlreadyExists(err) != nil {
 		return nil, err
 	}
@@ -53,8 +54,9 @@ func (s *Site) project(ctx context.Context, secret target.Secret, progress io.Wr
 			failure = errors.Join(failure, folder.show(stored.Data))
 		}
 	}
+	byName := fields.OneTermEqualSelector("metadata.name", secret.Name)
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(api.CoreV1().RESTClient(), "secrets", s.Account.Namespace, fields.OneTermEqualSelector("metadata.name", secret.Name)),
+		ListerWatcher: cache.NewListWatchFromClient(api.CoreV1().RESTClient(), "secrets", s.Account.Namespace, byName),
 		ObjectType:    &corev1.Secret{},
 		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: write, UpdateFunc: func(_, object any) { write(object) }},
 	})

@@ -37,7 +37,8 @@ func StartUpgrade(ctx context.Context, options Options, earlier target.Target) (
 	if u.later.plan, err = site.NewPlan(later, options.BuiltIn); err != nil {
 		return nil, err
 	}
-	options.Target, options.KubernetesVersion = earlier, cmp.Or(options.KubernetesVersion, earlier.KubernetesVersion, later.KubernetesVersion)
+	options.Target = earlier
+	options.KubernetesVersion = cmp.Or(options.KubernetesVersion, earlier.KubernetesVersion, later.KubernetesVersion)
 	options.Target.Features = slices.DeleteFunc(slices.Clone(earlier.Features), func(p requirement.Profile) bool {
 		return !slices.Contains(later.Features, p)
 	})

@@ -39,12 +39,12 @@ func Open(file string) (*Image, error) {
 	a := &archive{file: file, members: map[string]string{}}
 	i, err := a.image()
 	if err != nil {
-		return nil, fmt.Errorf("the image archive %s: %w", file, plainly(err))
+		return nil, fmt.Errorf("the image archive %s: %w", file, explainEOF(err))
 	}
 	return i, nil
 }
 
-func plainly(err error) error {
+func explainEOF(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("it is cut off; save or download it again")
 	}
@@ -112,7 +112,8 @@ func (a *archive) list() error {
 			return err
 		}
 		name, err := within(header.Name)
-		if a.members[name] = name; err == nil && header.Typeflag == tar.TypeSymlink {
+		a.members[name] = name
+		if err == nil && header.Typeflag == tar.TypeSymlink {
 			a.members[name], err = within(path.Dir(name) + "/" + header.Linkname)
 		}
 		if err != nil {
@@ -178,7 +179,8 @@ func (a *archive) descriptors() (listed tarball.Manifest, err error) {
 
 // follow returns the images below an OCI index or manifest.
 func (a *archive) follow(name string) (listed tarball.Manifest, err error) {
-	if a.manifests++; a.manifests > maxManifests {
+	a.manifests++
+	if a.manifests > maxManifests {
 		return nil, fmt.Errorf("it has over %d manifests; save only the operator's image", maxManifests)
 	}
 	var document struct {

@@ -45,7 +45,7 @@ func (i *Image) Unpack(ctx context.Context, dir string) error {
 	u := unpacker{root: root}
 	for n, l := range i.layers {
 		if err := u.apply(ctx, l); err != nil {
-			return fmt.Errorf("layer %d of the image %s: %w", n+1, i.source, plainly(err))
+			return fmt.Errorf("layer %d of the image %s: %w", n+1, i.source, explainEOF(err))
 		}
 	}
 	return nil
@@ -91,7 +91,8 @@ func (u *unpacker) apply(ctx context.Context, l layer) error {
 
 func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 	const block = 4096
-	if u.size += min(header.Size, maxUnpacked) + block; u.size > maxUnpacked {
+	u.size += min(header.Size, maxUnpacked) + block
+	if u.size > maxUnpacked {
 		return fmt.Errorf("the image unpacks to over %d GiB", maxUnpacked>>30)
 	}
 	name, err := within(header.Name)

@@ -60,7 +60,8 @@ func Build(name string, command []string) (*Image, error) {
 	}
 	i := &Image{Entrypoint: append([]string{"/" + name}, command[1:]...)}
 	i.image, err = mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		Architecture: architecture, OS: "linux", RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{User: "65532:65532", Entrypoint: i.Entrypoint},
+		Architecture: architecture, OS: "linux", RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{User: "65532:65532", Entrypoint: i.Entrypoint},
 	})
 	if err == nil {
 		// Compressing would cost a reload seconds, and the archive seldom leaves the machine.
