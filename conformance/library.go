@@ -93,8 +93,11 @@ func Describe(options Options) bool {
 func (o Options) settle(progress io.Writer) (runner.Options, error) {
 	self, err := os.Executable()
 	settled := runner.Options{
-		Selection:         target.Selection{Target: o.Target, Binary: o.Binary, Image: o.Image, Pull: o.Pull, Manifests: o.Manifests, Stdin: os.Stdin},
-		KubernetesVersion: o.KubernetesVersion, Focus: o.Focus, Profiles: o.Profiles, Extra: o.Extra, Strict: o.Strict, Thorough: o.Thorough,
+		Selection: target.Selection{
+			Target: o.Target, Binary: o.Binary, Image: o.Image, Pull: o.Pull, Manifests: o.Manifests, Stdin: os.Stdin,
+		},
+		KubernetesVersion: o.KubernetesVersion, Focus: o.Focus, Profiles: o.Profiles, Extra: o.Extra,
+		Strict: o.Strict, Thorough: o.Thorough,
 		Seed: cmp.Or(o.Seed, rand.Int64N(1_000_000)), TimeScale: cmp.Or(o.TimeScale, 1), Parallel: o.Parallel, Out: o.Out,
 		SuiteVersion: moduleVersion(), Etcd: role.Command(self, role.Etcd), Faketf: role.Command(self, role.Faketf), BuildFaketf: true,
 		Shard: role.Command(self, role.Shard), Progress: progress,

@@ -34,7 +34,8 @@ type Dialect struct {
 // Standard returns Kubeflow's spelling, with every field stored. It serves where there is no CRD to read.
 func Standard() Dialect {
 	spec := field{Open: true, Fields: map[string]field{runPolicy: {Open: true}}}
-	return Dialect{Group: "kubeflow.org", Version: "v1", Plural: "tfjobs", Schema: field{Open: true, Fields: map[string]field{"spec": spec}}}
+	root := field{Open: true, Fields: map[string]field{"spec": spec}}
+	return Dialect{Group: "kubeflow.org", Version: "v1", Plural: "tfjobs", Schema: root}
 }
 
 // Find reads the dialect from the CRD of TFJobs among objects. Of several, it takes Kubeflow's.
@@ -42,7 +43,8 @@ func Find(objects []*unstructured.Unstructured) (Dialect, error) {
 	var found []Dialect
 	var names []string
 	for _, object := range objects {
-		if defines, _, _ := unstructured.NestedString(object.Object, "spec", "names", "kind"); object.GetKind() != "CustomResourceDefinition" || defines != kind {
+		defines, _, _ := unstructured.NestedString(object.Object, "spec", "names", "kind")
+		if object.GetKind() != "CustomResourceDefinition" || defines != kind {
 			continue
 		}
 		d, err := read(object)

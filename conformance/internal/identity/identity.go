@@ -127,7 +127,8 @@ func Differences(tested report.Target, selection target.Selection, builtIn fs.FS
 		case was == is:
 			same = append(same, part)
 		default:
-			different = append(different, fmt.Sprintf("the run tested another %s: it had %s, and this is %s", part, cmp.Or(was, "none on record"), is))
+			text := fmt.Sprintf("the run tested another %s: it had %s, and this is %s", part, cmp.Or(was, "none on record"), is)
+			different = append(different, text)
 		}
 	}
 	compare("binary", given.Digest != "" && given.ImageID == "", tested.Digest, given.Digest)

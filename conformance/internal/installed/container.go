@@ -91,7 +91,8 @@ func (r *reading) copyEnv() (variables, error) {
 }
 
 func (r *reading) set(known variables, name, value string, ok bool) {
-	switch delete(known, name); {
+	delete(known, name)
+	switch {
 	case name == "KUBECONFIG" || strings.HasPrefix(name, "KUBERNETES_SERVICE_"):
 		r.note("The variable %s is left out, because it leads to a real cluster.", name)
 	case ok:
@@ -132,7 +133,8 @@ func (r *reading) copyCommand(known variables) {
 		// A flag goes or stays with its value.
 		n, name := 1, ""
 		if isFlag(words[0]) {
-			if name = flagName(words[0]); len(words) > 1 && !isFlag(words[1]) && !strings.Contains(words[0], "=") {
+			name = flagName(words[0])
+			if len(words) > 1 && !isFlag(words[1]) && !strings.Contains(words[0], "=") {
 				n++
 			}
 		}
@@ -141,11 +143,13 @@ func (r *reading) copyCommand(known variables) {
 		last, ok := known.expand(given[n-1])
 		_, value, _ := strings.Cut(strings.Join(append(given[:n-1:n-1], last), "="), "=")
 		port := "${port:" + notPortName.ReplaceAllString(strings.ToLower(name), "-") + "}"
+		inPreset := slices.ContainsFunc(preset, func(arg string) bool { return isFlag(arg) && flagName(arg) == name })
 		switch {
-		case ownFlag.MatchString(name) || slices.ContainsFunc(preset, func(arg string) bool { return isFlag(arg) && flagName(arg) == name }):
+		case ownFlag.MatchString(name) || inPreset:
 			r.note("The suite decides on the flag %s itself.", strings.Join(given, " "))
 		case !ok:
-			r.note("The argument %s is left out, because a value in it comes from a Secret or is known only in the pod.", strings.Join(given, " "))
+			r.note("The argument %s is left out, because a value in it comes from a Secret or is known only in the pod.",
+				strings.Join(given, " "))
 		case name != "" && listenAddress.MatchString(value):
 			args = append(args, "--"+name+"=127.0.0.1:"+port)
 		case (name == "port" || strings.HasSuffix(name, "-port")) && portNumber.MatchString(value):

@@ -182,7 +182,8 @@ func (r *reading) likeness(w workload) (likeness int) {
 	if !writes || !w.allowed.Allow("create", "", "pods") || !w.allowed.Allow("create", "", "services") {
 		return 0
 	}
-	if likeness = 1; ptr.Deref(w.Spec.Replicas, 1) > 0 {
+	likeness = 1
+	if ptr.Deref(w.Spec.Replicas, 1) > 0 {
 		likeness++
 	}
 	switch {

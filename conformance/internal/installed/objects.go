@@ -71,7 +71,9 @@ func (r *reading) copyRBAC() error {
 		} else if p.Namespace == "" {
 			bindingKind = "ClusterRoleBinding"
 		}
-		binding := &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name}, RoleRef: p.RoleRef, Subjects: subjects}
+		binding := &rbacv1.RoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name}, RoleRef: p.RoleRef, Subjects: subjects,
+		}
 		err = cmp.Or(err, r.keepTyped(rbacv1.SchemeGroupVersion.WithKind(p.RoleRef.Kind), role),
 			r.keepTyped(rbacv1.SchemeGroupVersion.WithKind(bindingKind), binding))
 	}
@@ -84,10 +86,11 @@ func (r *reading) copyAdmission() error {
 	if err := r.api.List(r.ctx, &services, client.InNamespace(r.operator.Namespace)); err != nil {
 		return fmt.Errorf("listing the Services in %s: %w", r.operator.Namespace, err)
 	}
+	podLabels := labels.Set(r.operator.Spec.Template.Labels)
 	served := func(hook map[string]any) bool {
 		to, _, _ := unstructured.NestedMap(hook, "clientConfig", "service")
 		return slices.ContainsFunc(services.Items, func(s corev1.Service) bool {
-			selects := len(s.Spec.Selector) > 0 && labels.SelectorFromSet(s.Spec.Selector).Matches(labels.Set(r.operator.Spec.Template.Labels))
+			selects := len(s.Spec.Selector) > 0 && labels.SelectorFromSet(s.Spec.Selector).Matches(podLabels)
 			return selects && to["namespace"] == s.Namespace && to["name"] == s.Name
 		})
 	}

@@ -17,18 +17,19 @@ func (r *reading) preset() string {
 	image, rules := r.container.Image, r.operator.allowed.Rules()
 	tag := kubeflowTag.FindStringSubmatch(image)
 	hasWebhook := r.has("ValidatingWebhookConfiguration")
+	mentions := func(word string) bool { return strings.Contains(image+r.operator.Name, word) }
 	switch {
-	case slices.Contains([]string{path.Base(repositoryOf(image)), r.operator.Spec.Template.Labels["app.kubernetes.io/name"]}, "tfjob-operator"):
+	case path.Base(repositoryOf(image)) == "tfjob-operator", r.operator.Spec.Template.Labels["app.kubernetes.io/name"] == "tfjob-operator":
 		return "tfjoblab"
 	case r.dialect.Group == "training.kubedl.io":
 		return "kubedl"
-	case strings.Contains(image+r.operator.Name, "kubedl"):
+	case mentions("kubedl"):
 		return "kubedl-v0.2"
 	case tag != nil && slices.Contains(target.Presets(), "kubeflow-"+tag[1]):
 		return "kubeflow-" + tag[1]
 	case r.dialect.RunPolicy() == "spec":
 		return "aliyun"
-	case !names(rules, "pytorchjobs") && !names(rules, "mxjobs") && !hasWebhook && !strings.Contains(image+r.operator.Name, "training-operator"):
+	case !names(rules, "pytorchjobs") && !names(rules, "mxjobs") && !hasWebhook && !mentions("training-operator"):
 		return "kubeflow-v1.2"
 	case hasWebhook && r.dialect.Has("spec", "runPolicy", "managedBy"):
 		return "kubeflow-v1.9"
@@ -61,7 +62,8 @@ func (r *reading) makeTarget(base *target.File) error {
 	for _, p := range r.operator.allowed {
 		if p.Namespace != "" && names(p.Rules, r.dialect.Plural) && len(r.operator.allowed.Beyond(p.Rules)) > 0 && r.Target.Grants == nil {
 			r.Target.Grants = p.Rules
-			r.note("It may serve only some namespaces. The suite makes its own, so grants repeats the rules of the %s %s.", p.RoleRef.Kind, p.RoleRef.Name)
+			r.note("It may serve only some namespaces. The suite makes its own, so grants repeats the rules of the %s %s.",
+				p.RoleRef.Kind, p.RoleRef.Name)
 		}
 	}
 	r.dropClaims()
@@ -79,8 +81,9 @@ func (r *reading) dropClaims() {
 		return slices.ContainsFunc(groups, func(group string) bool { return r.operator.allowed.Allow("create", group, "podgroups") })
 	}
 	suspends := r.dialect.Has("spec", "runPolicy", "suspend")
+	admits := r.has("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "ValidatingAdmissionPolicyBinding")
 	present := map[requirement.Profile]bool{
-		requirement.Admission:    r.has("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "ValidatingAdmissionPolicyBinding"),
+		requirement.Admission:    admits,
 		requirement.Volcano:      gangs("scheduling.volcano.sh"),
 		requirement.Coscheduling: gangs("scheduling.x-k8s.io", "scheduling.sigs.k8s.io"),
 		requirement.Suspend:      suspends,

@@ -59,8 +59,10 @@ func (p *Proxy) parse(r *http.Request) (call, error) {
 	if resource.Group == "metrics.k8s.io" { // whose "pods" must not pass for pods, in a count or in a fault
 		c.Resource = resource.String()
 	}
-	if (c.Verb == "list" || c.Verb == "watch") && c.Namespace == "" && p.options.Namespace != "" && p.options.Namespaced[resource.String()] {
-		if c.sifted = p.second.Load() != nil; c.sifted {
+	clusterWide := (c.Verb == "list" || c.Verb == "watch") && c.Namespace == ""
+	if clusterWide && p.options.Namespace != "" && p.options.Namespaced[resource.String()] {
+		c.sifted = p.second.Load() != nil
+		if c.sifted {
 			p.widened.Store(true)
 			askForJSON(r)
 		} else {

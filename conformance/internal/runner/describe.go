@@ -180,9 +180,10 @@ func (d *described) finish(suite ginkgo.Report) {
 	}
 	own := slices.DeleteFunc(slices.Clone(r.Report.Results), func(result report.Result) bool { return result.External })
 	r.Report.Partial = len(own) < len(requirement.All())
-	if results := r.Report.Results; len(results) > 0 && !slices.ContainsFunc(results, func(result report.Result) bool {
+	couldRun := func(result report.Result) bool {
 		return result.Outcome != report.Unsupported || len(result.Histories) > 0
-	}) {
+	}
+	if results := r.Report.Results; len(results) > 0 && !slices.ContainsFunc(results, couldRun) {
 		d.trouble = cmp.Or(d.trouble, nothingCanRun(results[0]))
 	}
 	r.applyInvariants()
@@ -205,7 +206,8 @@ func Complaint(r *report.Report) string {
 	var lines []string
 	for _, result := range r.Results {
 		if result.Outcome == report.Error || r.FailsRun(result) {
-			lines = append(lines, fmt.Sprintf("%s: %s\n    %s", result.ID, result.Outcome, strings.ReplaceAll(publish.Explain(result), "\n", "\n    ")))
+			why := strings.ReplaceAll(publish.Explain(result), "\n", "\n    ")
+			lines = append(lines, fmt.Sprintf("%s: %s\n    %s", result.ID, result.Outcome, why))
 		}
 	}
 	return printable.Text(cmp.Or(strings.Join(lines, "\n"), "the operator does not conform; see the report"))

@@ -53,7 +53,8 @@ func (r *Run) claimOut() (err error) {
 	dir := r.Config.Out
 	if _, err := os.Stat(filepath.Join(dir, rundir.Marker)); errors.Is(err, os.ErrNotExist) {
 		if names, _ := rundir.InTheWay(dir); len(names) > 0 { // Clear reports a folder that cannot be read.
-			return fmt.Errorf("%s would be overwritten, and no run of tfjoblab wrote it; choose another --out", filepath.Join(dir, names[0]))
+			return fmt.Errorf("%s would be overwritten, and no run of tfjoblab wrote it; choose another --out",
+				filepath.Join(dir, names[0]))
 		}
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {

@@ -81,7 +81,8 @@ func superviseShard(ctx context.Context, command []string, logPath string, work 
 		if decoder.Decode(&m) != nil {
 			break
 		}
-		if begun = m.Begun; m.Result != nil {
+		begun = m.Begun
+		if m.Result != nil {
 			done(*m.Result)
 		}
 	}

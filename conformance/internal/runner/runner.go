@@ -120,14 +120,14 @@ func Begin(options Options) (*Run, error) {
 // Finish stops the site, and writes the report whatever else went wrong. It returns the report even if that cannot be stored.
 // Trouble is what ended the run early, if anything did.
 func (r *Run) Finish(ctx context.Context, trouble error) (*report.Report, error) {
-	var untidy error
+	var stopErr error
 	if s := r.Config.Site; s != nil {
-		trouble, untidy = errors.Join(trouble, s.Err()), s.Stop()
+		trouble, stopErr = errors.Join(trouble, s.Err()), s.Stop()
 	}
 	if ctx.Err() != nil {
 		trouble = errors.New("the run was interrupted")
 	}
-	if trouble = errors.Join(trouble, untidy); trouble != nil {
+	if trouble = errors.Join(trouble, stopErr); trouble != nil {
 		r.Report.Error, r.Report.Partial = trouble.Error(), true
 	}
 	if err := errors.Join(publish.Finish(r.Report, r.Config.Out), r.release()); err != nil {
@@ -186,13 +186,15 @@ func (r *Run) play(ctx context.Context, chosen []specs.Spec) error {
 			ids = append(ids, spec.Requirement.ID)
 		}
 	}
-	if r.progress.total = len(ids) + len(extra) + len(upgrades); r.progress.total == 0 {
+	r.progress.total = len(ids) + len(extra) + len(upgrades)
+	if r.progress.total == 0 {
 		return nothingCanRun(r.Report.Results[0])
 	}
 	if err := r.Open(ctx); err != nil {
 		return err
 	}
-	fmt.Fprintf(r.Progress, "Running %d specs against %s, %d at a time, with seed %d\n", r.progress.total, t.Name, min(r.progress.total, r.parallel()), r.Seed)
+	fmt.Fprintf(r.Progress, "Running %d specs against %s, %d at a time, with seed %d\n",
+		r.progress.total, t.Name, min(r.progress.total, r.parallel()), r.Seed)
 	if shared, ok := r.Config.Site.(site.Shared); ok && !r.Config.Site.About().Has(site.Undivided) {
 		err = r.playSharing(ctx, shared, ids)
 	} else {

@@ -70,8 +70,8 @@ func RunShard() int {
 	return 0
 }
 
-// earliness keeps together the specs that need an installed operator in the same mode, and puts those that need none first.
-func earliness(modes []requirement.Profile) int {
+// modePriority keeps together the specs that need an installed operator in the same mode, and puts those that need none first.
+func modePriority(modes []requirement.Profile) int {
 	if len(modes) == 0 {
 		return len(requirement.Profiles)
 	}
@@ -86,7 +86,7 @@ func (a assignment) offer(ctx context.Context, spec specs.Spec, messages *json.E
 	}
 	config := a.Config.unpack()
 	if facts := config.Site.About(); !facts.Has(site.OwnOperator) {
-		priority += 2 * ginkgo.SpecPriority(earliness(facts.Switches(r.Features())))
+		priority += 2 * ginkgo.SpecPriority(modePriority(facts.Switches(r.Features())))
 	}
 	ginkgo.Describe(r.ID, ginkgo.Label(spec.Labels()...), priority, func() {
 		ginkgo.It(r.Rule, func() {

@@ -37,7 +37,8 @@ func (r *Run) Target() (t target.Target, err error) {
 	if r.Cluster == report.ExistingCluster {
 		t, err = target.Load(r.Selection)
 	} else if t, err = target.Resolve(r.Selection); err == nil {
-		if t.BuiltIn = t.BuiltIn && r.BuiltIn != nil; !t.BuiltIn && (len(t.Sources) == 0 || len(t.Command) == 0 && t.Image == nil) {
+		t.BuiltIn = t.BuiltIn && r.BuiltIn != nil
+		if !t.BuiltIn && (len(t.Sources) == 0 || len(t.Command) == 0 && t.Image == nil) {
 			return t, errors.New("a test carries no operator of its own: name a Binary or an Image, and its Manifests")
 		}
 		if r.UpgradeFrom != "" {
@@ -47,7 +48,8 @@ func (r *Run) Target() (t target.Target, err error) {
 			}
 		}
 	}
-	if r.Report.Target.Name, r.Report.Target.Features = t.Name, t.Features; err == nil {
+	r.Report.Target.Name, r.Report.Target.Features = t.Name, t.Features
+	if err == nil {
 		r.target = &t
 	}
 	return t, err
@@ -106,7 +108,9 @@ func (r *Run) startSite(ctx context.Context, t target.Target) (site.Site, error)
 		r.Kind.Progress = r.Progress
 		return kind.Start(ctx, kind.SiteOptions{
 			Options: r.Kind, Keep: r.Keep, Target: t, BuiltIn: r.BuiltIn, Faketf: r.Faketf, Log: filepath.Join(logs, "operator.log"),
-			Broker: broker.Options{Slots: r.parallel(), Patience: 90 * time.Second, StartTimeout: 4 * scenario.NewTimeouts(r.TimeScale).Start},
+			Broker: broker.Options{
+				Slots: r.parallel(), Patience: 90 * time.Second, StartTimeout: 4 * scenario.NewTimeouts(r.TimeScale).Start,
+			},
 		})
 	}
 	return local.Start(ctx, r.localOptions(t))
@@ -156,7 +160,8 @@ func (r *Run) playSharing(ctx context.Context, shared site.Shared, ids []string)
 			return false
 		}
 		void[result.ID] = result.Histories
-		result.Outcome, result.Message = report.Skipped, "the operator crashed or stalled while others shared it, and the run ended before this spec had it alone"
+		result.Outcome = report.Skipped
+		result.Message = "the operator crashed or stalled while others shared it, and the run ended before this spec had it alone"
 		result.Failure, result.BlockedBy = nil, ""
 		*r.resultOf(result.ID) = result
 		return true

@@ -40,7 +40,8 @@ func (r *Run) findEarlier(later target.Target) error {
 	id.Dialect, r.Report.UpgradeFrom = publish.Dialect(from), &id
 	to, err := later.Dialect(r.BuiltIn)
 	if err == nil && from.Kind() != to.Kind() {
-		return fmt.Errorf("%s serves %s and %s serves %s, so neither sees the other's jobs", r.earlier.Name, from.APIVersion(), later.Name, to.APIVersion())
+		return fmt.Errorf("%s serves %s and %s serves %s, so neither sees the other's jobs",
+			r.earlier.Name, from.APIVersion(), later.Name, to.APIVersion())
 	}
 	return err
 }
@@ -53,7 +54,8 @@ func (r *Run) playUpgrades(ctx context.Context, upgrades []specs.Spec) error {
 	var group errgroup.Group
 	group.SetLimit(r.parallel())
 	// With no sandbox, only one cluster at a time can have a Secret's folder.
-	if main, ok := r.Config.Site.(*local.Site); r.earlier.Exclusive || ok && !main.Sandboxed && len(r.target.Secrets)+len(r.earlier.Secrets) > 0 {
+	main, isLocal := r.Config.Site.(*local.Site)
+	if r.earlier.Exclusive || isLocal && !main.Sandboxed && len(r.target.Secrets)+len(r.earlier.Secrets) > 0 {
 		group.SetLimit(1)
 	}
 	if err := errors.Join(r.Config.Site.Err(), r.Config.Site.Stop()); err != nil {

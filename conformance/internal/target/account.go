@@ -65,11 +65,13 @@ func (f File) Account(objects []*unstructured.Unstructured) (types.NamespacedNam
 			return candidates[0], nil
 		}
 		if len(candidates) > 1 {
-			return types.NamespacedName{}, fmt.Errorf("the operator could be any of %v; name one as serviceAccount in the target file", candidates)
+			const format = "the operator could be any of %v; name one as serviceAccount in the target file"
+			return types.NamespacedName{}, fmt.Errorf(format, candidates)
 		}
 	}
 	if len(f.Grants) == 0 {
-		return types.NamespacedName{}, errors.New("there is no ServiceAccount and no role binding; the operator runs under its own RBAC, so add that with another --manifests")
+		return types.NamespacedName{}, errors.New("there is no ServiceAccount and no role binding; " +
+			"the operator runs under its own RBAC, so add that with another --manifests")
 	}
 	return types.NamespacedName{Namespace: metav1.NamespaceDefault, Name: defaultAccount}, nil
 }

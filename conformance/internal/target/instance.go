@@ -61,7 +61,7 @@ func (t Target) Place(p Placement) (*Instance, error) {
 	env, account := map[string]string{"PATH": os.Getenv("PATH")}, i.account
 	err := errors.Join(i.writeAccount(p), i.mount(t, p), os.WriteFile(zone, []byte(farZone), 0o600))
 	if t.Image != nil && err == nil {
-		env, err = i.furnishPod(t, p)
+		env, err = i.setUpImage(t, p)
 		account, i.Mounts[kubeconfig], i.Mounts[zone] = accountFolder, kubeconfig, zone
 	}
 	if err = cmp.Or(err, p.writeKubeconfig(kubeconfig, filepath.Join(account, "token"))); err != nil {
@@ -123,9 +123,9 @@ func (i *Instance) mount(t Target, p Placement) (err error) {
 	return err
 }
 
-// furnishPod gives an image what a kubelet would, and returns its environment.
+// setUpImage gives an image what a kubelet would, and returns its environment.
 // It gets a folder below the placement's, so that it cannot turn what we write or mount into a link.
-func (i *Instance) furnishPod(t Target, p Placement) (env map[string]string, err error) {
+func (i *Instance) setUpImage(t Target, p Placement) (env map[string]string, err error) {
 	server, err := url.Parse(p.Server)
 	if err != nil {
 		return nil, err

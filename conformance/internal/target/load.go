@@ -152,7 +152,8 @@ func (f File) validate(document input.Document) error {
 func checkPlaceholders(document input.Document, parent, args []string, env map[string]string) error {
 	check := func(text string, keys ...string) error {
 		if unknown := unknownPlaceholder(text); unknown != "" {
-			return document.Errorf(slices.Concat(parent, keys), "%s is not one of ${namespace}, ${home}, ${dir}, ${tmp}, ${kubeconfig} and ${port:NAME}", unknown)
+			const format = "%s is not one of ${namespace}, ${home}, ${dir}, ${tmp}, ${kubeconfig} and ${port:NAME}"
+			return document.Errorf(slices.Concat(parent, keys), format, unknown)
 		}
 		return nil
 	}

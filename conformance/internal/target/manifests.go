@@ -196,7 +196,8 @@ func readFiles(dir string, nested bool) (objects []object, folders []string, err
 		if err != nil && !errors.Is(err, input.ErrEmpty) {
 			return nil, nil, err
 		}
-		more, err := decode(slices.DeleteFunc(documents, func(d input.Document) bool { return nested && cmp.Or(d.Text("apiVersion"), d.Text("kind")) == "" }))
+		isForeign := func(d input.Document) bool { return nested && cmp.Or(d.Text("apiVersion"), d.Text("kind")) == "" }
+		more, err := decode(slices.DeleteFunc(documents, isForeign))
 		if err != nil {
 			return nil, nil, err
 		}

@@ -71,7 +71,8 @@ func (r RBAC) Of(account types.NamespacedName) (permissions Permissions) {
 
 func (r RBAC) rulesOf(binding rbacv1.RoleBinding) []rbacv1.PolicyRule {
 	i := slices.IndexFunc(r.roles, func(role rbacv1.ClusterRole) bool {
-		return role.Name == binding.RoleRef.Name && role.Kind == binding.RoleRef.Kind && (role.Namespace == "" || role.Namespace == binding.Namespace)
+		inScope := role.Namespace == "" || role.Namespace == binding.Namespace
+		return role.Name == binding.RoleRef.Name && role.Kind == binding.RoleRef.Kind && inScope
 	})
 	if i < 0 {
 		return nil

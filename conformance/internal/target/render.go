@@ -25,10 +25,12 @@ func renderChart(chart string) ([]object, error) {
 	cmd.Stderr = &complaint
 	rendered, err := cmd.Output()
 	if errors.Is(err, exec.ErrNotFound) {
-		return nil, fmt.Errorf("%s is a Helm chart, and helm is not on the PATH; pass the output of `%s` as --manifests", chart, printable.Command(command))
+		return nil, fmt.Errorf("%s is a Helm chart, and helm is not on the PATH; pass the output of `%s` as --manifests",
+			chart, printable.Command(command))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("`%s` failed: %w: %s", printable.Command(command), err, printable.Text(string(bytes.TrimSpace(complaint.Bytes()))))
+		said := printable.Text(string(bytes.TrimSpace(complaint.Bytes())))
+		return nil, fmt.Errorf("`%s` failed: %w: %s", printable.Command(command), err, said)
 	}
 	documents, err := input.Parse("helm's output", rendered)
 	if err != nil {

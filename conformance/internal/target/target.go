@@ -130,7 +130,8 @@ func Resolve(selection Selection) (Target, error) {
 		return Target{}, fmt.Errorf("target %s needs the operator's binary: pass --binary PATH or --image ARCHIVE", t.Name)
 	}
 	if len(t.Sources) == 0 && !t.BuiltIn {
-		return Target{}, fmt.Errorf("target %s needs the operator's CRD and RBAC: pass --manifests with that release's manifests folder", t.Name)
+		const format = "target %s needs the operator's CRD and RBAC: pass --manifests with that release's manifests folder"
+		return Target{}, fmt.Errorf(format, t.Name)
 	}
 	return t, nil
 }
