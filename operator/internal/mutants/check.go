@@ -39,7 +39,8 @@ func checkFaulty(ctx context.Context, s suite, args []string) error {
 	for round := 1; len(waiting) > 0; round++ {
 		ids := slices.Sorted(maps.Keys(waiting))
 		// Those that take something out of the manifests wait until the others are done.
-		if others := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return amendments[waiting[id][0]].takesAway() }); len(others) > 0 {
+		takesAway := func(id string) bool { return amendments[waiting[id][0]].takesAway() }
+		if others := slices.DeleteFunc(slices.Clone(ids), takesAway); len(others) > 0 {
 			ids = others
 		}
 		var cast []string
@@ -47,7 +48,8 @@ func checkFaulty(ctx context.Context, s suite, args []string) error {
 			cast = append(cast, id+"="+waiting[id][0])
 		}
 		fmt.Fprintf(s.log, "Round %d: %d requirements\n", round, len(ids))
-		results, err := s.certify(ctx, fmt.Sprint(round), strings.Join(cast, " "), append([]string{"--focus", strings.Join(ids, ",")}, flags...)...)
+		focused := append([]string{"--focus", strings.Join(ids, ",")}, flags...)
+		results, err := s.certify(ctx, fmt.Sprint(round), strings.Join(cast, " "), focused...)
 		if err != nil {
 			return err
 		}

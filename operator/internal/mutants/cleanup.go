@@ -83,4 +83,5 @@ var _ = mutant("a-limit-cleans-all", misreading(func(in *plan.Input) {
 	}
 }), "clean-none-ignored-on-limit")
 
-var _ = mutant("sets-no-timer", misacting(func(_ plan.Input, out *plan.Result) { out.WakeAt = time.Time{} }), "ttl-not-honoured", "deadline-never-fires")
+var _ = mutant("sets-no-timer", misacting(func(_ plan.Input, out *plan.Result) { out.WakeAt = time.Time{} }),
+	"ttl-not-honoured", "deadline-never-fires")

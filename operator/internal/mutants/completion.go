@@ -122,7 +122,9 @@ var _ = mutant("only-counts-finished-workers", misreading(func(in *plan.Input) {
 	spec := v1.Resolve(in.Job, in.Config.Defaults)
 	for index := range spec.Role(v1.Worker).Replicas {
 		name := v1.ReplicaName(in.Job.Name, v1.Worker, index)
-		runs := slices.ContainsFunc(in.Pods, func(pod *corev1.Pod) bool { return pod.Name == name && pod.Status.Phase == corev1.PodRunning })
+		runs := slices.ContainsFunc(in.Pods, func(pod *corev1.Pod) bool {
+			return pod.Name == name && pod.Status.Phase == corev1.PodRunning
+		})
 		if !runs && len(done) < int(in.Job.Status.ReplicaStatuses[v1.Worker].Succeeded) {
 			done = append(done, strconv.Itoa(index))
 		}

@@ -17,22 +17,22 @@ import (
 	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
 )
 
-var _ = mutant("retries-a-server-on-any-code", misreading(func(in *plan.Input) {
-	in.Pods = misseeing(in.Pods, func(pod *corev1.Pod) {
-		for _, c := range pod.Status.ContainerStatuses {
-			if ended := c.State.Terminated; ended != nil && ended.ExitCode == 1 && pod.Labels[v1.LabelRole] == "ps" {
-				ended.ExitCode = 137
-			}
+var _ = mutant("retries-a-server-on-any-code", misreadingPods(func(pod *corev1.Pod) {
+	for _, c := range pod.Status.ContainerStatuses {
+		if ended := c.State.Terminated; ended != nil && ended.ExitCode == 1 && pod.Labels[v1.LabelRole] == "ps" {
+			ended.ExitCode = 137
 		}
-	})
+	}
 }), "table-of-endings")
 
 var _ = mutant("drops-pull-secrets", misbuilding(func(pod *corev1.Pod) { pod.Spec.ImagePullSecrets = nil }), "table-of-shapes")
 
-var _ = mutant("sorts-workers-as-strings", rewritingEnv("TF_CONFIG", `("[^"]*-worker-2\.[^"]*"),(.*),("[^"]*-worker-10\.[^"]*")`, "$3,$1,$2"), "table-of-shapes")
+var _ = mutant("sorts-workers-as-strings",
+	rewritingEnv("TF_CONFIG", `("[^"]*-worker-2\.[^"]*"),(.*),("[^"]*-worker-10\.[^"]*")`, "$3,$1,$2"), "table-of-shapes")
 
 var _ = mutant("ttl-counts-from-the-start-time", misacting(func(in plan.Input, out *plan.Result) {
-	if ttl, status := in.Job.Spec.RunPolicy.TTLSecondsAfterFinished, in.Job.Status; ttl != nil && status.Finished() && status.StartTime != nil {
+	ttl, status := in.Job.Spec.RunPolicy.TTLSecondsAfterFinished, in.Job.Status
+	if ttl != nil && status.Finished() && status.StartTime != nil {
 		out.DeleteJob = out.DeleteJob || in.Now.Sub(status.StartTime.Time) >= time.Duration(*ttl)*time.Second
 	}
 }), "table-of-limits")
@@ -75,14 +75,12 @@ var _ = mutant("selects-by-the-users-labels", misacting(func(in plan.Input, out 
 	}
 }), "service-selector-misses-pod")
 
-var _ = mutant("takes-a-scheduled-pod-for-running", misreading(func(in *plan.Input) {
-	in.Pods = misseeing(in.Pods, func(pod *corev1.Pod) {
-		if pod.Status.Phase == corev1.PodPending && pod.Spec.NodeName != "" {
-			pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: []corev1.ContainerStatus{
-				{Name: v1.ContainerName, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}},
-			}}
-		}
-	})
+var _ = mutant("takes-a-scheduled-pod-for-running", misreadingPods(func(pod *corev1.Pod) {
+	if pod.Status.Phase == corev1.PodPending && pod.Spec.NodeName != "" {
+		pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: []corev1.ContainerStatus{
+			{Name: v1.ContainerName, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}},
+		}}
+	}
 }), "pending-counted-as-active")
 
 var _ = mutant("suspends-only-once", misreading(func(in *plan.Input) {
@@ -105,10 +103,8 @@ var _ = mutant("gang-leaves-out-a-tenth", misbuilding(func(group *podgroup.PodGr
 	group.Spec.MinMember = min(group.Spec.MinMember, 10)
 }), "table-of-volcano-gangs", "table-of-coscheduled-gangs")
 
-var _ = mutant("labels-every-pod-as-the-first", misacting(func(_ plan.Input, out *plan.Result) {
-	for _, pod := range all[*corev1.Pod](out.Create) {
-		pod.Labels["tf-replica-index"] = "0"
-	}
+var _ = mutant("labels-every-pod-as-the-first", misbuilding(func(pod *corev1.Pod) {
+	pod.Labels["tf-replica-index"] = "0"
 }), "labels-name-the-replica")
 
 var _ = mutant("worker-0-is-always-master", misbuilding(func(pod *corev1.Pod) {
@@ -150,24 +146,20 @@ var _ = mutant("removes-finished-workers", misacting(func(in plan.Input, out *pl
 	}
 }), "pod-deleted-without-cause")
 
-var _ = mutant("overlooks-a-failed-evaluator", misreading(func(in *plan.Input) {
-	in.Pods = misseeing(in.Pods, func(pod *corev1.Pod) {
-		if pod.Labels[v1.LabelRole] == "evaluator" && pod.Status.Phase == corev1.PodFailed {
-			pod.Status = corev1.PodStatus{Phase: corev1.PodRunning}
-		}
-	})
+var _ = mutant("overlooks-a-failed-evaluator", misreadingPods(func(pod *corev1.Pod) {
+	if pod.Labels[v1.LabelRole] == "evaluator" && pod.Status.Phase == corev1.PodFailed {
+		pod.Status = corev1.PodStatus{Phase: corev1.PodRunning}
+	}
 }), "failure-ends-only-some-jobs")
 
 var _ = mutant("cleans-up-no-service", misacting(func(_ plan.Input, out *plan.Result) {
 	out.Delete = slices.DeleteFunc(out.Delete, is[*corev1.Service])
 }), "service-outlives-cleaned-pod")
 
-var _ = mutant("reads-the-first-exit-code", misreading(func(in *plan.Input) {
-	in.Pods = misseeing(in.Pods, func(pod *corev1.Pod) {
-		if statuses := pod.Status.ContainerStatuses; pod.Status.Phase == corev1.PodFailed && len(statuses) > 1 {
-			statuses[1].State = statuses[0].State
-		}
-	})
+var _ = mutant("reads-the-first-exit-code", misreadingPods(func(pod *corev1.Pod) {
+	if statuses := pod.Status.ContainerStatuses; pod.Status.Phase == corev1.PodFailed && len(statuses) > 1 {
+		statuses[1].State = statuses[0].State
+	}
 }), "exit-code-of-another-container")
 
 var _ = mutant("deadline-overflows", concluding(v1.Failed, func(in plan.Input) bool {
@@ -247,9 +239,7 @@ var _ = mutant("drops-the-volumes-of-gpu-pods", misbuilding(func(pod *corev1.Pod
 	}
 }), "table-of-shapes")
 
-var _ = mutant("keeps-finished-members-in-the-gang", misacting(func(in plan.Input, out *plan.Result) {
-	out.Update = slices.DeleteFunc(out.Update, func(u plan.Update) bool { return is[*podgroup.PodGroup](u.New) })
-}), "gang-short-after-finish")
+var _ = mutant("keeps-finished-members-in-the-gang", updatingNoPodGroup, "gang-short-after-finish")
 
 var _ = mutant("panics-and-recovers", misacting(func(in plan.Input, _ *plan.Result) {
 	if in.Job.GenerateName != "" {

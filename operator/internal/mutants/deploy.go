@@ -49,7 +49,8 @@ func inCRD(op, path string, value func(here string) any) amendment {
 // admitting makes the admission policy skip the requests for which a CEL expression holds.
 func admitting(expression string) amendment {
 	return inPolicy("/spec/matchConditions/0", func(here string) any {
-		return map[string]any{"name": fmt.Sprintf("mutant-%x", crc32.ChecksumIEEE([]byte(here))), "expression": "!(" + here + " && " + expression + ")"}
+		name := fmt.Sprintf("mutant-%x", crc32.ChecksumIEEE([]byte(here)))
+		return map[string]any{"name": name, "expression": "!(" + here + " && " + expression + ")"}
 	})
 }
 

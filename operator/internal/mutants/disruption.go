@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tfjoblab/tfjoblab/operator/internal/api/podgroup"
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 	"github.com/tfjoblab/tfjoblab/operator/internal/app"
 	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
@@ -18,24 +17,28 @@ func misreadingPods(change func(*corev1.Pod)) app.Hooks {
 }
 
 func dropDisruptionTarget(pod *corev1.Pod) {
-	pod.Status.Conditions = slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget })
+	pod.Status.Conditions = slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.DisruptionTarget
+	})
 }
 
 // forgetting keeps the operator from remembering anything while a condition holds.
 func forgetting(when func(plan.Input) bool) app.Hooks {
 	return misreading(func(in *plan.Input) {
 		if when(*in) {
-			in.Job.Status.Conditions = slices.DeleteFunc(in.Job.Status.Conditions, func(c v1.Condition) bool { return c.Type == v1.Ledger })
+			forgetLedger(in)
 		}
 	})
 }
 
 var _ = mutant("takes-every-exit-for-a-result", misreadingPods(func(pod *corev1.Pod) { pod.Status.ObservedGeneration = 1 }),
-	"stopped-pod-taken-as-success", "stopped-pod-fails-job", "stopped-pod-spends-backoff-limit", "preempted-pod-decides-job", "protected-stop-taken-as-result")
+	"stopped-pod-taken-as-success", "stopped-pod-fails-job", "stopped-pod-spends-backoff-limit",
+	"preempted-pod-decides-job", "protected-stop-taken-as-result")
 
 var _ = mutant("trusts-the-clock-of-the-node", misreadingPods(func(pod *corev1.Pod) {
 	for _, c := range pod.Status.ContainerStatuses {
-		if exit := c.State.Terminated; exit != nil && pod.DeletionTimestamp != nil && exit.FinishedAt.Add(45*time.Second).Before(pod.DeletionTimestamp.Time) {
+		exit := c.State.Terminated
+		if exit != nil && pod.DeletionTimestamp != nil && exit.FinishedAt.Add(45*time.Second).Before(pod.DeletionTimestamp.Time) {
 			pod.Status.ObservedGeneration = 1
 		}
 	}
@@ -44,7 +47,8 @@ var _ = mutant("trusts-the-clock-of-the-node", misreadingPods(func(pod *corev1.P
 var _ = mutant("reads-only-the-phase", misreadingPods(func(pod *corev1.Pod) {
 	dropDisruptionTarget(pod)
 	pod.Status.Reason, pod.Status.Message = "", ""
-}), "node-shutdown-taken-as-success", "node-shutdown-strands-replica", "pressure-eviction-taken-as-success", "pressure-eviction-is-a-failure", "rejected-pod-fails-job")
+}), "node-shutdown-taken-as-success", "node-shutdown-strands-replica", "pressure-eviction-taken-as-success",
+	"pressure-eviction-is-a-failure", "rejected-pod-fails-job")
 
 func overlookingRejection(reason string) app.Hooks {
 	return misreadingPods(func(pod *corev1.Pod) {
@@ -93,8 +97,7 @@ var _ = mutant("awaits-no-peer", forcingOption("peer-grace", "0s"), "group-resta
 
 var _ = mutant("trusts-its-cache", misacting(func(_ plan.Input, out *plan.Result) { out.Missing = nil }), "unlabelled-pod-restarts-group")
 
-var _ = mutant("never-shrinks-the-gang", misacting(func(_ plan.Input, out *plan.Result) {
-	out.Update = slices.DeleteFunc(out.Update, func(u plan.Update) bool { return is[*podgroup.PodGroup](u.New) })
-}), "gang-short-after-finish", "coscheduling-short-after-finish")
+var _ = mutant("never-shrinks-the-gang", updatingNoPodGroup, "gang-short-after-finish", "coscheduling-short-after-finish")
 
-var _ = mutant("publishes-only-ready-pods", misbuilding(func(service *corev1.Service) { service.Spec.PublishNotReadyAddresses = false }), "peers-unresolvable-until-ready")
+var _ = mutant("publishes-only-ready-pods", misbuilding(func(service *corev1.Service) { service.Spec.PublishNotReadyAddresses = false }),
+	"peers-unresolvable-until-ready")

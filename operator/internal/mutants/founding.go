@@ -20,28 +20,22 @@ var _ = mutant("spares-parameter-servers", misacting(func(in plan.Input, out *pl
 	out.Delete = slices.DeleteFunc(out.Delete, func(child plan.Object) bool { return roleOf(in, child) == v1.PS })
 }), "ps-outlives-job")
 
-var _ = mutant("never-notices-a-stall", misreading(func(in *plan.Input) {
-	metav1.SetMetaDataAnnotation(&in.Job.ObjectMeta, "tfjoblab.io/stall-grace", "1000h")
-}), "stuck-running-after-training")
+var _ = mutant("never-notices-a-stall", forcingOption("stall-grace", "1000h"), "stuck-running-after-training")
 
 var _ = mutant("succeeds-without-the-chief", misreading(func(in *plan.Input) {
 	metav1.SetMetaDataAnnotation(&in.Job.ObjectMeta, "tfjoblab.io/stall-grace", "1500ms")
 	metav1.SetMetaDataAnnotation(&in.Job.ObjectMeta, "tfjoblab.io/stall-action", "Succeed")
 }), "hung-chief-is-no-success")
 
-var _ = mutant("every-worker-founds", misacting(func(_ plan.Input, out *plan.Result) {
-	for _, pod := range all[*corev1.Pod](out.Create) {
-		for i, variable := range pod.Spec.Containers[0].Env {
-			if variable.Name == "TFJOBLAB_MEMBER_ROLE" {
-				pod.Spec.Containers[0].Env[i].Value = "founder"
-			}
+var _ = mutant("every-worker-founds", misbuilding(func(pod *corev1.Pod) {
+	for i, variable := range pod.Spec.Containers[0].Env {
+		if variable.Name == "TFJOBLAB_MEMBER_ROLE" {
+			pod.Spec.Containers[0].Env[i].Value = "founder"
 		}
 	}
 }), "elastic-version-mismatch")
 
-var _ = mutant("deletes-leavers-at-once", misreading(func(in *plan.Input) {
-	metav1.SetMetaDataAnnotation(&in.Job.ObjectMeta, "tfjoblab.io/leave-grace", "1ms")
-}), "elastic-version-mismatch")
+var _ = mutant("deletes-leavers-at-once", forcingOption("leave-grace", "1ms"), "elastic-version-mismatch")
 
 var _ = mutant("scaling-restarts-everyone", misacting(func(in plan.Input, out *plan.Result) {
 	if len(all[*corev1.Pod](out.Delete)) > 0 {

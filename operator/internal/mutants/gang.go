@@ -49,11 +49,9 @@ var _ = mutant("crashes-on-podgroup-status", misreading(func(in *plan.Input) {
 	}
 }), "podgroup-update-crashes-operator")
 
-var _ = mutant("pods-name-no-group", misacting(func(_ plan.Input, out *plan.Result) {
-	for _, pod := range all[*corev1.Pod](out.Create) {
-		delete(pod.Annotations, "scheduling.k8s.io/group-name")
-		delete(pod.Labels, "scheduling.x-k8s.io/pod-group")
-	}
+var _ = mutant("pods-name-no-group", misbuilding(func(pod *corev1.Pod) {
+	delete(pod.Annotations, "scheduling.k8s.io/group-name")
+	delete(pod.Labels, "scheduling.x-k8s.io/pod-group")
 }), "pods-not-linked-to-podgroup", "coscheduling-gang-not-formed")
 
 var _ = mutant("one-pod-is-no-gang", misreading(func(in *plan.Input) {
@@ -73,9 +71,11 @@ var _ = mutant("notices-only-a-gangs-size", misacting(func(in plan.Input, out *p
 	})
 }), "podgroup-stale-after-resize", "coscheduling-policy-ignored")
 
-var _ = mutant("never-updates-podgroups", misacting(func(_ plan.Input, out *plan.Result) {
+var updatingNoPodGroup = misacting(func(_ plan.Input, out *plan.Result) {
 	out.Update = slices.DeleteFunc(out.Update, func(u plan.Update) bool { return is[*podgroup.PodGroup](u.New) })
-}), "podgroup-stale-after-resize", "coscheduling-policy-ignored")
+})
+
+var _ = mutant("never-updates-podgroups", updatingNoPodGroup, "podgroup-stale-after-resize", "coscheduling-policy-ignored")
 
 var _ = mutant("resets-the-queue", misacting(func(in plan.Input, out *plan.Result) {
 	if in.PodGroup != nil && in.PodGroup.Spec.Queue != "default" {
@@ -110,9 +110,11 @@ var _ = mutant("overwrites-the-scheduler", misreadingRoles(func(role *v1.Replica
 	role.Template.Spec.SchedulerName = ""
 }), "gang-scheduler-name-not-set", "coscheduling-gang-not-formed")
 
-var _ = mutant("makes-up-a-queue", misbuilding(func(group *podgroup.PodGroup) { group.Spec.Queue = group.Namespace }), "podgroup-empty-queue")
+var _ = mutant("makes-up-a-queue", misbuilding(func(group *podgroup.PodGroup) { group.Spec.Queue = group.Namespace }),
+	"podgroup-empty-queue")
 
-var _ = mutant(amending("lets-the-queue-change", inCRD("remove", specSchema+"/runPolicy/properties/schedulingPolicy/properties/queue/x-kubernetes-validations", nil)),
+var _ = mutant(amending("lets-the-queue-change",
+	inCRD("remove", specSchema+"/runPolicy/properties/schedulingPolicy/properties/queue/x-kubernetes-validations", nil)),
 	app.Hooks{}, "job-queue-mutable")
 
 var _ = mutant("leaves-the-podgroup-to-the-ttl", misacting(func(_ plan.Input, out *plan.Result) {
@@ -124,7 +126,9 @@ var _ = mutant("leaves-the-podgroup-to-the-ttl", misacting(func(_ plan.Input, ou
 var _ = mutant("reserves-no-gpus", misreadingRoles(func(role *v1.ReplicaSpec) {
 	resources := &v1.MainContainer(&role.Template.Spec).Resources
 	resources.Limits = nil
-	maps.DeleteFunc(resources.Requests, func(name corev1.ResourceName, _ resource.Quantity) bool { return strings.Contains(string(name), "/") })
+	maps.DeleteFunc(resources.Requests, func(name corev1.ResourceName, _ resource.Quantity) bool {
+		return strings.Contains(string(name), "/")
+	})
 }), "minresources-omits-gpus", "minresources-undercounts")
 
 var _ = mutant("a-restart-deletes-the-podgroup", misacting(func(in plan.Input, out *plan.Result) {

@@ -34,7 +34,9 @@ var _ = harmless("another-write-order", misacting(func(_ plan.Input, out *plan.R
 var _ = harmless("every-count-at-once", misacting(func(_ plan.Input, out *plan.Result) { out.CanWait = false }))
 
 // The operator patches status, and Kubeflow's puts it.
-var _ = harmless(amending("update-for-patch", granting("update", "tfjobs/status")), sending(func(request *http.Request, real http.RoundTripper) (*http.Response, error) {
+var _ = harmless(amending("update-for-patch", granting("update", "tfjobs/status")), puttingStatus)
+
+var puttingStatus = sending(func(request *http.Request, real http.RoundTripper) (*http.Response, error) {
 	if !isStatusWrite(request) {
 		return real.RoundTrip(request)
 	}
@@ -57,7 +59,7 @@ var _ = harmless(amending("update-for-patch", granting("update", "tfjobs/status"
 	request.Method = http.MethodPut
 	request.Header.Set("Content-Type", "application/json")
 	return real.RoundTrip(request)
-}))
+})
 
 // A message keeps its causes, which requirements may ask for, in other surroundings. The planner sees its own wording.
 var _ = harmless("other-messages", planning(func(in plan.Input, real plan.Func) plan.Result {

@@ -44,7 +44,8 @@ var _ = mutant("prunes-template-metadata", misreadingRoles(func(role *v1.Replica
 	role.Template.Labels, role.Template.Annotations = nil, nil
 }), "template-metadata-dropped")
 
-var _ = mutant("every-task-has-index-0", rewritingEnv("TF_CONFIG", `"index":\d+`, `"index":0`), "tfconfig-lists-the-cluster", "multi-worker-training")
+var _ = mutant("every-task-has-index-0", rewritingEnv("TF_CONFIG", `"index":\d+`, `"index":0`),
+	"tfconfig-lists-the-cluster", "multi-worker-training")
 
 var _ = mutant("always-sets-tfconfig", misbuilding(func(pod *corev1.Pod) {
 	main := v1.MainContainer(&pod.Spec)
@@ -58,7 +59,8 @@ var _ = mutant("omits-the-evaluator", rewritingEnv("TF_CONFIG", `"evaluator":\[[
 
 var _ = mutant("omits-the-environment", rewritingEnv("TF_CONFIG", `,"environment":"cloud"`, ""), "tfconfig-environment-missing")
 
-var _ = mutant("assumes-cluster-local", misreading(func(in *plan.Input) { in.Config.ClusterDomain = "cluster.local" }), "hardcoded-cluster-domain")
+var _ = mutant("assumes-cluster-local", misreading(func(in *plan.Input) { in.Config.ClusterDomain = "cluster.local" }),
+	"hardcoded-cluster-domain")
 
 var _ = mutant("always-uses-port-2222", misreadingRoles(func(role *v1.ReplicaSpec) {
 	v1.MainContainer(&role.Template.Spec).Ports = nil

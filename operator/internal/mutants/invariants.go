@@ -25,18 +25,14 @@ func trueNow(in plan.Input, t v1.ConditionType) v1.Condition {
 	return v1.Condition{Type: t, Status: corev1.ConditionTrue, Reason: "TFJob" + string(t), LastUpdateTime: now, LastTransitionTime: now}
 }
 
-func hasFailedPod(in plan.Input) bool {
-	return slices.ContainsFunc(in.Pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed })
-}
-
 var _ = mutant("fails-only-while-a-failed-pod-exists", misreading(func(in *plan.Input) {
-	if in.Job.Status.Is(v1.Failed) && !hasFailedPod(*in) {
+	if in.Job.Status.Is(v1.Failed) && !somePodIs(*in, corev1.PodFailed) {
 		*in = withoutVerdict(*in)
 	}
 }), "verdict-never-revoked")
 
 var _ = mutant("gives-both-verdicts", misacting(func(in plan.Input, out *plan.Result) {
-	if out.Status == nil || !out.Status.Finished() || !hasFailedPod(in) {
+	if out.Status == nil || !out.Status.Finished() || !somePodIs(in, corev1.PodFailed) {
 		return
 	}
 	for _, verdict := range []v1.ConditionType{v1.Succeeded, v1.Failed} {
@@ -66,8 +62,10 @@ var _ = mutant("makes-unseen-pods-again", misacting(func(in plan.Input, out *pla
 		name := pod.Name + "-again"
 		if roleOf(in, pod) != "" && !slices.ContainsFunc(in.Pods, func(p *corev1.Pod) bool { return p.Name == name }) {
 			out.Create = append(out.Create, &corev1.Pod{
-				ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: name, Labels: pod.Labels, OwnerReferences: pod.OwnerReferences},
-				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "tensorflow", Image: "localhost/faketf:latest"}}},
+				ObjectMeta: metav1.ObjectMeta{
+					Namespace: pod.Namespace, Name: name, Labels: pod.Labels, OwnerReferences: pod.OwnerReferences,
+				},
+				Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "tensorflow", Image: "localhost/faketf:latest"}}},
 			})
 		}
 	}

@@ -11,10 +11,8 @@ import (
 	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
 )
 
-var _ = mutant("drops-scheduling-gates", misacting(func(_ plan.Input, out *plan.Result) {
-	for _, pod := range all[*corev1.Pod](out.Create) {
-		pod.Spec.SchedulingGates = nil
-	}
+var _ = mutant("drops-scheduling-gates", misbuilding(func(pod *corev1.Pod) {
+	pod.Spec.SchedulingGates = nil
 }), "kueue-directives-lost")
 
 // firstTemplates holds each job's roles as they were when it first ran.
@@ -37,10 +35,8 @@ var _ = mutant("replaces-pods-that-drift", misacting(func(in plan.Input, out *pl
 	}
 }), "kueue-ungated-pod-replaced")
 
-var _ = mutant("omits-the-index-label", misacting(func(_ plan.Input, out *plan.Result) {
-	for _, pod := range all[*corev1.Pod](out.Create) {
-		delete(pod.Labels, v1.LabelIndex)
-	}
+var _ = mutant("omits-the-index-label", misbuilding(func(pod *corev1.Pod) {
+	delete(pod.Labels, v1.LabelIndex)
 }), "kueue-cannot-find-pods")
 
 var _ = mutant("suspension-keeps-ps-active", misacting(func(in plan.Input, out *plan.Result) {
@@ -61,7 +57,9 @@ var _ = mutant("suspension-clears-the-verdict", misreading(func(in *plan.Input) 
 	}
 }), "kueue-verdict-misread")
 
-var _ = mutant(amending("stores-the-default-port", granting("patch", "tfjobs")), sending(func(request *http.Request, real http.RoundTripper) (*http.Response, error) {
+var _ = mutant(amending("stores-the-default-port", granting("patch", "tfjobs")), storingTheDefaultPort, "kueue-pod-sets-changed")
+
+var storingTheDefaultPort = sending(func(request *http.Request, real http.RoundTripper) (*http.Response, error) {
 	response, err := real.RoundTrip(request)
 	job, isStatus := strings.CutSuffix(request.URL.String(), "/status")
 	if err != nil || !isStatus {
@@ -78,9 +76,10 @@ var _ = mutant(amending("stores-the-default-port", granting("patch", "tfjobs")),
 		return nil, err
 	}
 	return response, reply.Body.Close()
-}), "kueue-pod-sets-changed")
+})
 
-var _ = mutant("ignores-managed-by", misreading(func(in *plan.Input) { in.Job.Spec.RunPolicy.ManagedBy = nil }), "externally-managed-job-runs-locally")
+var _ = mutant("ignores-managed-by", misreading(func(in *plan.Input) { in.Job.Spec.RunPolicy.ManagedBy = nil }),
+	"externally-managed-job-runs-locally")
 
 var _ = mutant("suspends-managed-jobs", misreading(func(in *plan.Input) {
 	if in.Job.Spec.RunPolicy.Suspend {

@@ -72,7 +72,8 @@ var excused sync.Map
 // The counts that the planner reads and writes are converted too, so that the stored ones are true.
 var letsTheChiefDecide = planning(func(in plan.Input, real plan.Func) plan.Result {
 	spec := v1.Resolve(in.Job, in.Config.Defaults)
-	if spec.Role(v1.Chief).Replicas == 0 || spec.Role(v1.Worker).RestartPolicy != v1.RestartNever || spec.Dynamic || in.Job.Status.Finished() {
+	retried := spec.Role(v1.Worker).RestartPolicy != v1.RestartNever
+	if spec.Role(v1.Chief).Replicas == 0 || retried || spec.Dynamic || in.Job.Status.Finished() {
 		return real(in)
 	}
 	stored, _ := excused.LoadOrStore(in.Job.UID, map[string]types.UID{})
@@ -119,7 +120,9 @@ var startsServersFirst = misacting(func(in plan.Input, out *plan.Result) {
 		}
 	}
 	if awaited > 0 && in.Config.GangScheduler == "" {
-		out.Create = slices.DeleteFunc(out.Create, func(child plan.Object) bool { return is[*corev1.Pod](child) && roleOf(in, child) != v1.PS })
+		out.Create = slices.DeleteFunc(out.Create, func(child plan.Object) bool {
+			return is[*corev1.Pod](child) && roleOf(in, child) != v1.PS
+		})
 	}
 })
 
@@ -156,7 +159,9 @@ var listsOnePort = misbuilding(func(service *corev1.Service) {
 })
 
 var fixesTheDeadline = inCRD("add", specSchema+"/runPolicy/x-kubernetes-validations", func(string) any {
-	return []map[string]string{{"rule": "self.?activeDeadlineSeconds == oldSelf.?activeDeadlineSeconds", "message": "the deadline is immutable"}}
+	return []map[string]string{{
+		"rule": "self.?activeDeadlineSeconds == oldSelf.?activeDeadlineSeconds", "message": "the deadline is immutable",
+	}}
 })
 
 // It backs off from the first failure as batch/v1 does, and sees to a TTL on a pass that starts one reconcile period late.

@@ -28,9 +28,12 @@ const (
 func main() {
 	if cast, ok := os.LookupEnv(castEnv); ok {
 		v := variantFor(cast, os.Getenv(namespaceEnv))
-		os.Exit(app.Run(slices.DeleteFunc(os.Args[1:], func(arg string) bool { return strings.HasPrefix(arg, "--"+v.ignores+"=") }), v.hooks))
+		args := slices.DeleteFunc(os.Args[1:], func(arg string) bool { return strings.HasPrefix(arg, "--"+v.ignores+"=") })
+		os.Exit(app.Run(args, v.hooks))
 	}
-	checks := map[string]func(context.Context, suite, []string) error{"faulty": checkFaulty, "harmless": checkHarmless, "explore": exploreHarmless}
+	checks := map[string]func(context.Context, suite, []string) error{
+		"faulty": checkFaulty, "harmless": checkHarmless, "explore": exploreHarmless,
+	}
 	if len(os.Args) < 3 || checks[os.Args[1]] == nil {
 		fmt.Fprintln(os.Stderr, "usage: mutants faulty|harmless|explore TFJOBLAB [NAME...]")
 		os.Exit(2)

@@ -29,7 +29,8 @@ func misseeing[T plan.Object](children []T, change func(T)) []T {
 	return copies
 }
 
-var _ = mutant("services-have-no-owner", misbuilding(func(service *corev1.Service) { service.OwnerReferences = nil }), "service-lacks-owner")
+var _ = mutant("services-have-no-owner", misbuilding(func(service *corev1.Service) { service.OwnerReferences = nil }),
+	"service-lacks-owner")
 
 var _ = mutant("creates-services-only-at-the-start", misacting(func(in plan.Input, out *plan.Result) {
 	if in.Job.Status.Is(v1.Running) {
@@ -117,4 +118,5 @@ var _ = mutant("misses-a-change-of-controller", misreading(func(in *plan.Input) 
 	}
 }), "changed-controller-not-noticed")
 
-var _ = mutant(amending("may-not-update-finalizers", amendment{"ClusterRole", "tfjob-operator", "remove", "/rules/2", nil}), app.Hooks{}, "finalizers-permission-missing")
+var _ = mutant(amending("may-not-update-finalizers", amendment{"ClusterRole", "tfjob-operator", "remove", "/rules/2", nil}), app.Hooks{},
+	"finalizers-permission-missing")

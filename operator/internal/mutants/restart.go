@@ -53,7 +53,8 @@ func mistakingPolicy(policy, taken v1.RestartPolicy) app.Hooks {
 
 var _ = mutant("takes-exitcode-for-onfailure", mistakingPolicy(v1.RestartExitCode, v1.RestartOnFailure), "restart-policy-reaches-pods")
 
-var _ = mutant("takes-exitcode-for-never", mistakingPolicy(v1.RestartExitCode, v1.RestartNever), "exitcode-retry-fails-job", "exitcode-range-mismatch")
+var _ = mutant("takes-exitcode-for-never", mistakingPolicy(v1.RestartExitCode, v1.RestartNever),
+	"exitcode-retry-fails-job", "exitcode-range-mismatch")
 
 var _ = mutant("takes-never-for-exitcode", mistakingPolicy(v1.RestartNever, v1.RestartExitCode), "never-means-no-retry")
 
@@ -71,7 +72,8 @@ var _ = mutant("restarting-outranks-failure", misacting(func(in plan.Input, out 
 
 var _ = mutant("has-no-backoff-limit", misreading(func(in *plan.Input) {
 	in.Job.Spec.RunPolicy.BackoffLimit = nil
-}), "in-place-restarts-reach-backoff-limit", "exitcode-ignores-backoff-limit", "evicted-without-exit-code-retried", "init-crashloop-escapes-backoff")
+}), "in-place-restarts-reach-backoff-limit", "exitcode-ignores-backoff-limit",
+	"evicted-without-exit-code-retried", "init-crashloop-escapes-backoff")
 
 var _ = mutant("stalls-after-a-refusal", stallingAfter(func(in plan.Input) bool { return in.Refusal != nil }), "failed-create-stalls-retry")
 
@@ -109,28 +111,28 @@ func misreadingLimit(limit func(int32) int32) app.Hooks {
 }
 
 var (
-	_ = mutant("doubles-the-backoff-limit", misreadingLimit(func(n int32) int32 { return 2 * n }), "in-place-restarts-reach-backoff-limit", "init-crashloop-escapes-backoff")
-	_ = mutant("allows-no-restart", misreadingLimit(func(int32) int32 { return 0 }), "in-place-restarts-reach-backoff-limit", "init-crashloop-escapes-backoff")
+	_ = mutant("doubles-the-backoff-limit", misreadingLimit(func(n int32) int32 { return 2 * n }),
+		"in-place-restarts-reach-backoff-limit", "init-crashloop-escapes-backoff")
+	_ = mutant("allows-no-restart", misreadingLimit(func(int32) int32 { return 0 }),
+		"in-place-restarts-reach-backoff-limit", "init-crashloop-escapes-backoff")
 )
 
-var _ = mutant("overlooks-deleted-pods", misreading(func(in *plan.Input) {
-	in.Pods = misseeing(in.Pods, func(pod *corev1.Pod) { pod.DeletionTimestamp = nil })
-}), "terminating-pod-counted-active")
+var _ = mutant("overlooks-deleted-pods", misreadingPods(func(pod *corev1.Pod) { pod.DeletionTimestamp = nil }),
+	"terminating-pod-counted-active")
 
 // rereadingExits changes the exit code of every container that has failed.
 func rereadingExits(code func(int32) int32) app.Hooks {
-	return misreading(func(in *plan.Input) {
-		in.Pods = misseeing(in.Pods, func(pod *corev1.Pod) {
-			for _, container := range pod.Status.ContainerStatuses {
-				if exit := container.State.Terminated; exit != nil && exit.ExitCode != 0 {
-					exit.ExitCode = code(exit.ExitCode)
-				}
+	return misreadingPods(func(pod *corev1.Pod) {
+		for _, container := range pod.Status.ContainerStatuses {
+			if exit := container.State.Terminated; exit != nil && exit.ExitCode != 0 {
+				exit.ExitCode = code(exit.ExitCode)
 			}
-		})
+		}
 	})
 }
 
-var _ = mutant("takes-every-exit-for-a-kill", rereadingExits(func(int32) int32 { return 137 }), "exitcode-range-mismatch", "exit-code-not-shown")
+var _ = mutant("takes-every-exit-for-a-kill", rereadingExits(func(int32) int32 { return 137 }),
+	"exitcode-range-mismatch", "exit-code-not-shown")
 
 var _ = mutant("retries-exit-126", rereadingExits(func(code int32) int32 {
 	if code == 126 {

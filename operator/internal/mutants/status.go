@@ -63,7 +63,9 @@ var _ = mutant("restamps-conditions", misreporting(func(in plan.Input, status *v
 
 var _ = mutant("says-running-after-the-verdict", misreporting(func(in plan.Input, status *v1.Status) {
 	if now := metav1.NewTime(in.Now); status.Finished() && status.Condition(v1.Running) == nil {
-		status.Conditions = append(status.Conditions, v1.Condition{Type: v1.Running, Status: corev1.ConditionTrue, LastUpdateTime: now, LastTransitionTime: now})
+		status.Conditions = append(status.Conditions, v1.Condition{
+			Type: v1.Running, Status: corev1.ConditionTrue, LastUpdateTime: now, LastTransitionTime: now,
+		})
 	}
 }), "terminal-state-not-last")
 
@@ -83,7 +85,8 @@ var _ = mutant("success-keeps-the-counts", misreporting(func(in plan.Input, stat
 	}
 }), "succeeded-job-keeps-active-counts", "stopped-workers-not-counted")
 
-var _ = mutant(amending("prints-no-columns", inCRD("remove", "/spec/versions/0/additionalPrinterColumns", nil)), app.Hooks{}, "no-state-column")
+var _ = mutant(amending("prints-no-columns", inCRD("remove", "/spec/versions/0/additionalPrinterColumns", nil)), app.Hooks{},
+	"no-state-column")
 
 var _ = mutant("exports-no-count-of-failures", misreading(func(*plan.Input) {
 	// A registry knows a collector by its name and its constant labels.

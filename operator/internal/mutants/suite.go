@@ -64,8 +64,8 @@ func (s suite) certify(ctx context.Context, run, cast string, args ...string) ([
 	if err := os.RemoveAll(path); err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, s.tfjoblab, append([]string{cmp.Or(s.command, "certify"), "--target", target, "--out", out}, args...)...)
-	output, runErr := cmd.CombinedOutput()
+	args = append([]string{cmp.Or(s.command, "certify"), "--target", target, "--out", out}, args...)
+	output, runErr := exec.CommandContext(ctx, s.tfjoblab, args...).CombinedOutput()
 	var report struct {
 		Error   string
 		Results []result

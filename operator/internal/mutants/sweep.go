@@ -18,7 +18,8 @@ var _ = mutant("forgets-jobs-on-restart", planning(func(in plan.Input, real plan
 		return plan.Result{}
 	}
 	return real(in)
-}), "crash-during-success", "crash-during-failure", "crash-during-retry", "crash-during-suspend", "crash-during-scaling", "crash-during-gang")
+}), "crash-during-success", "crash-during-failure", "crash-during-retry",
+	"crash-during-suspend", "crash-during-scaling", "crash-during-gang")
 
 var hasReplacedAPod bool
 

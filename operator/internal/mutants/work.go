@@ -43,16 +43,15 @@ var _ = mutant("only-reports-a-stall", forcingOption("stall-action", "Report"), 
 
 var _ = mutant("stops-work-in-silence", misacting(func(_ plan.Input, out *plan.Result) { out.AtWork = nil }), "stopped-work-unannounced")
 
-var _ = mutant("never-takes-no-for-an-answer", misreading(func(in *plan.Input) { in.Unchangeable = nil }), "refused-stop-leaves-pod-running")
+var _ = mutant("never-takes-no-for-an-answer", misreading(func(in *plan.Input) { in.Unchangeable = nil }),
+	"refused-stop-leaves-pod-running")
 
 var _ = mutant("excuses-peers-for-long", forcingOption("peer-grace", "1h"), "peer-excuses-never-end")
 
-var _ = mutant("counts-sidecar-restarts", misreading(func(in *plan.Input) {
-	in.Pods = misseeing(in.Pods, func(pod *corev1.Pod) {
-		if len(pod.Status.InitContainerStatuses) > 0 {
-			pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
-		}
-	})
+var _ = mutant("counts-sidecar-restarts", misreadingPods(func(pod *corev1.Pod) {
+	if len(pod.Status.InitContainerStatuses) > 0 {
+		pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
+	}
 }), "sidecar-restart-fails-job")
 
 var _ = mutant("keeps-the-hosts-dns", misbuilding(func(pod *corev1.Pod) { pod.Spec.DNSPolicy = "" }), "host-network-peers-unresolvable")
@@ -70,4 +69,5 @@ var _ = mutant("adopts-any-program", misreading(func(in *plan.Input) {
 
 var _ = mutant("never-gives-way", misreading(func(in *plan.Input) { in.BehindHolder = false }), "quota-holders-never-give-way")
 
-var _ = mutant("reads-no-namespace", misreading(func(in *plan.Input) { in.Config.NamespaceAnnotations = nil }), "namespace-defaults-ignored")
+var _ = mutant("reads-no-namespace", misreading(func(in *plan.Input) { in.Config.NamespaceAnnotations = nil }),
+	"namespace-defaults-ignored")
