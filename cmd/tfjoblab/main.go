@@ -22,7 +22,9 @@ func main() {
 func lint(job []byte) []conformance.Finding {
 	var findings []conformance.Finding
 	for _, f := range operator.Lint(job) {
-		findings = append(findings, conformance.Finding{Invalid: f.Severity == operator.Error, Field: f.Field, Message: f.Message, Requirement: f.Requirement})
+		findings = append(findings, conformance.Finding{
+			Invalid: f.Severity == operator.Error, Field: f.Field, Message: f.Message, Requirement: f.Requirement,
+		})
 	}
 	return findings
 }

@@ -151,7 +151,8 @@ func (in *inquiry) look(ctx context.Context, price int) (found plan.Finding, wor
 			if in.lines == nil {
 				in.lines = map[int]string{}
 			}
-			if in.lines[i] = line; known && line != before {
+			in.lines[i] = line
+			if known && line != before {
 				return i
 			}
 		}
@@ -173,7 +174,8 @@ func (in *inquiry) look(ctx context.Context, price int) (found plan.Finding, wor
 	}
 
 	found.Calm = began.Sub(in.calmSince)
-	if found.NoUsage = use.missing; use.missing == "" {
+	found.NoUsage = use.missing
+	if use.missing == "" {
 		found.Calm = min(found.Calm, use.resting)
 	}
 	if logErr != nil {

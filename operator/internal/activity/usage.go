@@ -87,7 +87,8 @@ func (u *usage) of(ctx context.Context, namespace string, containers []plan.Cont
 	defer u.release(namespace, s)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.refresh(ctx, u.source, namespace); s.err != nil {
+	s.refresh(ctx, u.source, namespace)
+	if s.err != nil {
 		all.missing = explain(s.err)
 	}
 	now := time.Now()
@@ -160,7 +161,8 @@ func (u *usage) hold(namespace string) *sampler {
 func (u *usage) release(namespace string, s *sampler) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if s.readers--; !s.ticking {
+	s.readers--
+	if !s.ticking {
 		s.ticking = true
 		go u.tick(namespace, s)
 	}

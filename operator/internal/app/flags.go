@@ -42,30 +42,29 @@ var ignoredFlags = []string{
 
 // parseFlags prints its own errors, as the flag package does.
 func parseFlags(args []string, output io.Writer) (*settings, error) {
-	s := &settings{plan: plan.Config{Defaults: v1.Defaults{CleanPodPolicy: v1.CleanIdle, ClusterDomain: os.Getenv("CUSTOM_CLUSTER_DOMAIN")}}}
+	defaults := v1.Defaults{CleanPodPolicy: v1.CleanIdle, ClusterDomain: os.Getenv("CUSTOM_CLUSTER_DOMAIN")}
+	s := &settings{plan: plan.Config{Defaults: defaults}}
 	flags := flag.NewFlagSet("tfjob-operator", flag.ContinueOnError)
 	flags.SetOutput(output)
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "the cluster to serve (default $KUBECONFIG, else the cluster this runs in)")
-	flags.StringVar(&s.namespace, "namespace", os.Getenv("KUBEFLOW_NAMESPACE"), "serve only this namespace (default $KUBEFLOW_NAMESPACE, else all)")
+	flags.StringVar(&s.namespace, "namespace", os.Getenv("KUBEFLOW_NAMESPACE"),
+		"serve only this namespace (default $KUBEFLOW_NAMESPACE, else all)")
 	flags.StringVar(&s.metricsAddress, "metrics-bind-address", ":8080", "where /metrics is served; 0 for nowhere")
 	flags.StringVar(&s.probeAddress, "health-probe-bind-address", ":8081", "where /healthz and /readyz are served; 0 for nowhere")
 	flags.StringVar(&s.pprofAddress, "pprof-bind-address", "0", "where /debug/pprof is served; 0 for nowhere")
 	flags.BoolVar(&s.leaderElect, "leader-elect", false, "act only while holding a Lease in $MY_POD_NAMESPACE")
 	flags.StringVar(&s.leaderElectionID, "leader-election-id", "1ca428e5.training-operator.kubeflow.org", "the name of that Lease")
-	flags.StringVar(&s.plan.GangScheduler, "gang-scheduler-name", "", "volcano, or the name of a scheduler-plugins scheduler; empty for no gang scheduling")
+	flags.StringVar(&s.plan.GangScheduler, "gang-scheduler-name", "",
+		"volcano, or the name of a scheduler-plugins scheduler; empty for no gang scheduling")
 	flags.IntVar(&s.threads, "controller-threads", 8, "how many jobs are handled at once")
 	flags.Float64Var(&s.qps, "kube-api-qps", 0, "the most requests a second; 0 leaves the pace to the API server")
 	flags.IntVar(&s.burst, "kube-api-burst", 30, "the most requests in a burst, with --kube-api-qps")
 	flags.BoolVar(&s.preview, "preview", false, "list what taking over the cluster's jobs would change, write nothing, and exit")
 	flags.BoolVar(&s.version, "version", false, "print the version and exit")
-	flags.Func("default-clean-pod-policy", "the `policy` for jobs that set none: Idle (default), Running, All, or None as in Kubeflow since v1.6", func(value string) error {
-		s.plan.CleanPodPolicy = v1.CleanPodPolicy(value)
-		if !slices.Contains([]v1.CleanPodPolicy{v1.CleanIdle, v1.CleanRunning, v1.CleanAll, v1.CleanNone}, s.plan.CleanPodPolicy) {
-			return errors.New("must be Idle, Running, All or None")
-		}
-		return nil
-	})
-	flags.Func("default-annotation", "an annotation, as `KEY=VALUE`, for jobs and namespaces that do not set it; may be repeated", s.addDefault)
+	flags.Func("default-clean-pod-policy",
+		"the `policy` for jobs that set none: Idle (default), Running, All, or None as in Kubeflow since v1.6", s.setCleanPodPolicy)
+	flags.Func("default-annotation",
+		"an annotation, as `KEY=VALUE`, for jobs and namespaces that do not set it; may be repeated", s.addDefault)
 	flags.Func("enable-scheme", "a `kind` of job; any but tfjob is ignored", func(value string) error {
 		if !strings.EqualFold(value, v1.Kind.Kind) {
 			s.ignored = append(s.ignored, "--enable-scheme="+value)
@@ -90,9 +89,18 @@ func parseFlags(args []string, output io.Writer) (*settings, error) {
 	return s, err
 }
 
+func (s *settings) setCleanPodPolicy(value string) error {
+	s.plan.CleanPodPolicy = v1.CleanPodPolicy(value)
+	if !slices.Contains([]v1.CleanPodPolicy{v1.CleanIdle, v1.CleanRunning, v1.CleanAll, v1.CleanNone}, s.plan.CleanPodPolicy) {
+		return errors.New("must be Idle, Running, All or None")
+	}
+	return nil
+}
+
 func (s *settings) addDefault(text string) error {
 	key, value, found := strings.Cut(text, "=")
-	if key = v1.AnnotationPrefix + strings.TrimPrefix(key, v1.AnnotationPrefix); !found || !slices.Contains(v1.Annotations(), key) {
+	key = v1.AnnotationPrefix + strings.TrimPrefix(key, v1.AnnotationPrefix)
+	if !found || !slices.Contains(v1.Annotations(), key) {
 		return fmt.Errorf("must be KEY=VALUE, and KEY one of %s", strings.Join(v1.Annotations(), ", "))
 	}
 	if problems := v1.CheckOptions(map[string]string{key: value}); len(problems) > 0 {

@@ -66,7 +66,8 @@ func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 		foreignLease.Set(0)
 		return held, raw, nil
 	}
-	if foreignLease.Set(1); l.reported != held.HolderIdentity {
+	foreignLease.Set(1)
+	if l.reported != held.HolderIdentity {
 		l.reported = held.HolderIdentity
 		log.Log.Error(nil,
 			"Another operator holds the Lease, so this one serves no job. Stop it, or give one of the two another --leader-election-id.",

@@ -32,7 +32,7 @@ func (r *reconciler) apply(ctx context.Context, key client.ObjectKey, in plan.In
 
 	more := false
 	defer func() { r.turns.leave(key, more) }()
-	wake := r.ration(ctx, key, in, &result, m)
+	wake := r.holdCreations(ctx, key, in, &result, m)
 	if result.Filing == nil {
 		m.filing = filingPause{}
 	} else if in.Now.Before(m.filing.until) {
@@ -60,7 +60,7 @@ func (r *reconciler) apply(ctx context.Context, key client.ObjectKey, in plan.In
 	progressed, err := remember(m, writes)
 	if job != nil {
 		r.announce(job, writes, result.AtWork)
-		r.heed(job, len(in.Pods) > 0, m, writes)
+		r.noteCreations(job, len(in.Pods) > 0, m, writes)
 	}
 	if err == nil && result.DeleteJob {
 		err = r.deleteJob(ctx, job, m, result.AtWork)
@@ -116,7 +116,7 @@ func (r *reconciler) deleteJob(ctx context.Context, job *v1.TFJob, m *memory, at
 		client.PropagationPolicy(metav1.DeletePropagationBackground))
 	switch {
 	case err == nil:
-		r.tell(job, "SuccessfulDeleteJob", "Deleted job: "+job.Name, slices.Sorted(maps.Values(atWork)))
+		r.reportAction(job, "SuccessfulDeleteJob", "Deleted job: "+job.Name, slices.Sorted(maps.Values(atWork)))
 	case apierrors.IsNotFound(err):
 	case apierrors.IsConflict(err):
 		return errStale

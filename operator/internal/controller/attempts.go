@@ -47,7 +47,8 @@ func (r *reconciler) file(ctx context.Context, job *v1.TFJob, f *plan.Filing, m 
 	}
 
 	// The server's answer is left out of the event, since a webhook may quote what it was sent.
-	if m.filing.delay = min(max(2*m.filing.delay, firstFilingDelay), maxFilingDelay); m.filing.delay == 4*firstFilingDelay {
+	m.filing.delay = min(max(2*m.filing.delay, firstFilingDelay), maxFilingDelay)
+	if m.filing.delay == 4*firstFilingDelay {
 		log.FromContext(ctx).Error(w.err, "Cannot write a job's attempts", "configMap", f.New.Name)
 		r.Recorder.Event(job, corev1.EventTypeWarning, "AttemptsNotRecorded",
 			"ConfigMap "+f.New.Name+" cannot be written, and the job goes on without it. The operator's log says why.")

@@ -67,7 +67,7 @@ func (w *write) overtaken() bool {
 
 // failed reports a request whose error somebody should hear of.
 func (w *write) failed() bool {
-	return w.err != nil && !w.overtaken() && !dyingNamespace(w.err) && !errors.Is(w.err, context.Canceled)
+	return w.err != nil && !w.overtaken() && !namespaceTerminating(w.err) && !errors.Is(w.err, context.Canceled)
 }
 
 func bulk(result plan.Result) bool { return result.Writes() > bulkWrites }

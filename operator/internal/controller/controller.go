@@ -53,17 +53,17 @@ type Options struct {
 type reconciler struct {
 	Options
 	// client reads from the cache, and live from the API server.
-	client   client.Client
-	live     client.Reader
-	memories memories
-	nodes    *nodes
-	around   *surroundings
-	kills    kills
-	activity *activity.Monitor
-	line     *line
-	turns    turnstiles
-	rivals   *rivals
-	echoes   echoes
+	client     client.Client
+	live       client.Reader
+	memories   memories
+	nodes      *nodes
+	namespaces *namespaceInfo
+	kills      kills
+	activity   *activity.Monitor
+	line       *line
+	turns      turnstiles
+	rivals     *rivals
+	echoes     echoes
 	// queue is set before the first pass, and so never in a standby.
 	queue   atomic.Pointer[requestQueue]
 	retries workqueue.TypedRateLimiter[client.ObjectKey]
@@ -90,7 +90,8 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	)
 	r.activity = activity.New(ctx, activity.API{Core: options.Core}, r.call)
 	var err error
-	if r.around, err = newSurroundings(ctx, options, func(namespace string) { r.callAllIn(ctx, namespace) }); err != nil {
+	r.namespaces, err = newNamespaceInfo(ctx, options, func(namespace string) { r.callAllIn(ctx, namespace) })
+	if err != nil {
 		return err
 	}
 	if r.kills, err = newKills(ctx, options); err != nil {
@@ -111,7 +112,7 @@ func Add(ctx context.Context, mgr manager.Manager, options Options) error {
 	if err := r.watch(ctx, mgr, b); err != nil {
 		return err
 	}
-	return errors.Join(mgr.Add(census{mgr.GetCache()}), b.Complete(r))
+	return errors.Join(mgr.Add(jobCollector{mgr.GetCache()}), b.Complete(r))
 }
 
 // call has a job handled soon.
@@ -140,7 +141,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	wake, err := r.pass(ctx, key, m)
 	switch {
-	case err == nil || dyingNamespace(err): // That namespace takes the job with it, so there is nothing to try again.
+	case err == nil || namespaceTerminating(err): // That namespace takes the job with it, so there is nothing to try again.
 		r.retries.Forget(key)
 		wake = earliest(wake, m.nextCheck())
 	case routine(err):
@@ -179,16 +180,20 @@ func (r *reconciler) pass(ctx context.Context, key client.ObjectKey, m *memory) 
 		}
 	}
 
-	if !result.CanWait {
+	if result.CanWait {
+		m.countsDue = earliest(m.countsDue, in.Now.Add(r.rivals.delay(in.Job)))
+		if in.Now.Before(m.countsDue) {
+			return earliest(result.WakeAt, m.countsDue), nil
+		}
+		if large(in.Job) {
+			r.echoes.expect(in.Job, result.Status)
+		}
+	} else {
 		m.countsDue = time.Time{}
-	} else if m.countsDue = earliest(m.countsDue, in.Now.Add(r.rivals.delay(in.Job))); in.Now.Before(m.countsDue) {
-		return earliest(result.WakeAt, m.countsDue), nil
-	} else if large(in.Job) {
-		r.echoes.expect(in.Job, result.Status)
 	}
 	wake, err = r.apply(ctx, key, in, result, m)
-	if dyingNamespace(err) {
-		m.doomedJob = in.Job.UID
+	if namespaceTerminating(err) {
+		m.terminatingJob = in.Job.UID
 	}
 	if err == nil {
 		clear(m.lastSeen)
@@ -216,7 +221,7 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey, m *memory) 
 	}
 	in := NewInput(r.Config, job, children)
 	if job != nil {
-		if in.Config.NamespaceAnnotations, err = r.around.annotations(ctx, key.Namespace); err != nil {
+		if in.Config.NamespaceAnnotations, err = r.namespaces.annotations(ctx, key.Namespace); err != nil {
 			return plan.Input{}, err
 		}
 	}
@@ -232,7 +237,7 @@ func (r *reconciler) read(ctx context.Context, key client.ObjectKey, m *memory) 
 
 var errStale = errors.New("the job has changed since it was read")
 
-func dyingNamespace(err error) bool {
+func namespaceTerminating(err error) bool {
 	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 

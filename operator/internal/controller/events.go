@@ -67,7 +67,7 @@ func (r *reconciler) announce(job *v1.TFJob, writes []*write, atWork map[string]
 			}
 		}
 		if len(kinds) > 0 {
-			r.tell(job, "Successful"+string(verb)+kinds[0], strings.Join(parts, ". "), interrupted)
+			r.reportAction(job, "Successful"+string(verb)+kinds[0], strings.Join(parts, ". "), interrupted)
 		}
 	}
 	if i := slices.IndexFunc(writes, func(w *write) bool { return w.verb != verbCreate && w.failed() }); i >= 0 {
@@ -75,8 +75,8 @@ func (r *reconciler) announce(job *v1.TFJob, writes []*write, atWork map[string]
 	}
 }
 
-// tell reports an action, as a Warning if it has ended containers that were not known to be idle.
-func (r *reconciler) tell(job *v1.TFJob, reason, message string, interrupted []string) {
+// reportAction gives a Warning for an action that has ended containers that were not known to be idle.
+func (r *reconciler) reportAction(job *v1.TFJob, reason, message string, interrupted []string) {
 	if len(interrupted) == 0 {
 		r.Recorder.Event(job, corev1.EventTypeNormal, reason, message)
 	} else {

@@ -32,8 +32,8 @@ type memory struct {
 	job *v1.TFJob
 	// deletedJob is the job whose TTL we have carried out.
 	deletedJob types.UID
-	// doomedJob is the job whose namespace is being deleted, and takes no more children.
-	doomedJob types.UID
+	// terminatingJob is the job whose namespace is being deleted, and takes no more children.
+	terminatingJob types.UID
 
 	known map[childKey]sighting
 	// deleted holds the grace period of each deletion that we asked for.
@@ -120,7 +120,7 @@ func (m *memory) newestJob(cached *v1.TFJob) *v1.TFJob {
 	}
 	m.job = nil
 	if cached == nil {
-		m.refusal, m.gaveWay, m.doomedJob = nil, false, ""
+		m.refusal, m.gaveWay, m.terminatingJob = nil, false, ""
 		clear(m.known)
 		clear(m.gone)
 	}
@@ -231,7 +231,7 @@ func (m *memory) markDeleted(children []client.Object) {
 }
 
 func (m *memory) empty() bool {
-	return m.job == nil && m.deletedJob == "" && m.doomedJob == "" && m.refusal == nil && !m.gaveWay && m.countsDue.IsZero() &&
+	return m.job == nil && m.deletedJob == "" && m.terminatingJob == "" && m.refusal == nil && !m.gaveWay && m.countsDue.IsZero() &&
 		m.filing.delay == 0 && len(m.known)+len(m.deleted)+len(m.gone)+len(m.unchangeable)+len(m.lastSeen) == 0
 }
 

@@ -148,7 +148,8 @@ func (l *line) remove(key client.ObjectKey) {
 	switch {
 	case len(q.waiters) == 0:
 		l.count--
-		if delete(l.queues[key.Namespace], q.request); len(l.queues[key.Namespace]) == 0 {
+		delete(l.queues[key.Namespace], q.request)
+		if len(l.queues[key.Namespace]) == 0 {
 			delete(l.queues, key.Namespace)
 		}
 	case wasFirst:

@@ -109,13 +109,13 @@ func TestOneProbeAsksForAWholeQueue(t *testing.T) {
 
 func TestRefusalsBackOffWhateverTheirText(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		around := &surroundings{quotas: &optionalWatch{SharedIndexInformer: toolscache.NewSharedIndexInformer(nil, nil, 0, nil)}}
-		g, r, m := NewWithT(t), &reconciler{line: newQuota().line, around: around}, newMemory()
+		namespaces := &namespaceInfo{quotas: &optionalWatch{SharedIndexInformer: toolscache.NewSharedIndexInformer(nil, nil, 0, nil)}}
+		g, r, m := NewWithT(t), &reconciler{line: newQuota().line, namespaces: namespaces}, newMemory()
 		in := plan.Input{Job: &v1.TFJob{}}
 		in.Job.UID = "job"
 		pass := func() (sent int, news bool) {
 			result := plan.Result{Create: []plan.Object{&corev1.Pod{}, &corev1.Pod{}, &corev1.Pod{}}}
-			if r.ration(t.Context(), client.ObjectKey{}, in, &result, &m); len(result.Create) > 0 {
+			if r.holdCreations(t.Context(), client.ObjectKey{}, in, &result, &m); len(result.Create) > 0 {
 				news = m.noteRefusal(in.Job, "Pod", plan.Cause{Message: time.Now().String()})
 			}
 			return len(result.Create), news

@@ -46,8 +46,8 @@ func (m *memory) noteRefusal(job *v1.TFJob, kind string, cause plan.Cause) (news
 	return old == nil || old.Cause != next.Cause
 }
 
-// heed keeps a failed creation for the job's status, and forgets one that has been made good.
-func (r *reconciler) heed(job *v1.TFJob, hasPods bool, m *memory, writes []*write) {
+// noteCreations keeps a failed creation for the job's status, and forgets one that has been made good.
+func (r *reconciler) noteCreations(job *v1.TFJob, hasPods bool, m *memory, writes []*write) {
 	var turnedDown *write
 	madeGood := false
 	for _, w := range writes {
@@ -76,14 +76,18 @@ func (r *reconciler) heed(job *v1.TFJob, hasPods bool, m *memory, writes []*writ
 	}
 }
 
-// ration takes out of a result the creations that must wait, and returns until when.
-func (r *reconciler) ration(ctx context.Context, key client.ObjectKey, in plan.Input, result *plan.Result, m *memory) (until time.Time) {
+// holdCreations takes out of a result the creations that must wait, and returns until when.
+func (r *reconciler) holdCreations(
+	ctx context.Context, key client.ObjectKey, in plan.Input, result *plan.Result, m *memory,
+) (until time.Time) {
 	job := in.Job
-	if job == nil || job.UID == m.doomedJob {
+	if job == nil || job.UID == m.terminatingJob {
 		result.Create = nil
 	}
-	if m.gaveWay = (m.gaveWay || result.GivesWay) && !job.Spec.RunPolicy.Suspend && !job.Status.Finished(); m.gaveWay {
-		if r.line.leave(key); r.line.hasHolder(key.Namespace) {
+	m.gaveWay = (m.gaveWay || result.GivesWay) && !job.Spec.RunPolicy.Suspend && !job.Status.Finished()
+	if m.gaveWay {
+		r.line.leave(key)
+		if r.line.hasHolder(key.Namespace) {
 			result.Create = nil
 			return time.Now().Add(minProbePeriod)
 		}
@@ -103,17 +107,17 @@ func (r *reconciler) ration(ctx context.Context, key client.ObjectKey, in plan.I
 
 	if m.refusal != nil && m.refusal.generation == job.Generation && time.Now().Before(m.refusal.retryAt) {
 		until = m.refusal.retryAt
-	} else if r.around.mayHaveQuota(key.Namespace) && !r.turns.enter(ctx, key) {
+	} else if r.namespaces.mayHaveQuota(key.Namespace) && !r.turns.enter(ctx, key) {
 		until = time.Now().Add(turnPoll)
 	} else if m.refusal != nil || !r.line.has(key) {
 		// One in line with no refusal has just been served. It goes on until it is refused, so that its status can say why.
 		until = r.line.await(ctx, waiterOf(job, len(in.Pods) > 0))
 	}
 	// After a refusal one child tries the way, and the rest follow in the next pass.
-	pilot := slices.IndexFunc(result.Create, refused)
+	trial := slices.IndexFunc(result.Create, refused)
 	var allowed []plan.Object
 	for i, o := range result.Create {
-		if until.IsZero() && (i == pilot || !refused(o)) || m.refusal != nil && !refused(o) {
+		if until.IsZero() && (i == trial || !refused(o)) || m.refusal != nil && !refused(o) {
 			allowed = append(allowed, o)
 		}
 	}

@@ -61,7 +61,8 @@ func (r *rivals) watch() predicate.Predicate {
 
 func (r *rivals) note(job *v1.TFJob, manager string) {
 	n := r.count(job) + 1
-	if r.writes.Set(job.UID, n, rivalMemory); n >= rivalWrites {
+	r.writes.Set(job.UID, n, rivalMemory)
+	if n >= rivalWrites {
 		foreignWrites.Inc()
 	}
 	if n == rivalWrites {

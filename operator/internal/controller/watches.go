@@ -39,7 +39,7 @@ func (r *reconciler) watch(ctx context.Context, mgr manager.Manager, b *builder.
 	children := handler.Funcs{CreateFunc: r.childCreated, UpdateFunc: r.childUpdated, DeleteFunc: r.childDeleted}
 	watches := []watch{
 		{&v1.TFJob{}, &handler.EnqueueRequestForObject{}, jobFilters},
-		{&v1.TFJob{}, handler.Funcs{CreateFunc: hastenUnstarted}, nil},
+		{&v1.TFJob{}, handler.Funcs{CreateFunc: prioritizeUnstarted}, nil},
 		{&corev1.Pod{}, children, nil}, {&corev1.Service{}, children, nil}, {&corev1.ConfigMap{}, children, nil},
 	}
 	if _, on := r.Config.PodGroupKind(); on {
@@ -56,8 +56,8 @@ func (r *reconciler) watch(ctx context.Context, mgr manager.Manager, b *builder.
 	return nil
 }
 
-// hastenUnstarted puts the jobs that have waited for a leader before the many that probably need nothing.
-func hastenUnstarted(_ context.Context, e event.CreateEvent, q requestQueue) {
+// prioritizeUnstarted puts the jobs that have waited for a leader before the many that probably need nothing.
+func prioritizeUnstarted(_ context.Context, e event.CreateEvent, q requestQueue) {
 	job := e.Object.(*v1.TFJob)
 	if e.IsInInitialList && job.ManagedHere() &&
 		(len(job.Status.Conditions) == 0 || job.Status.Is(v1.Suspended) != job.Spec.RunPolicy.Suspend) {

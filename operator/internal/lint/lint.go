@@ -39,7 +39,9 @@ func Check(data []byte) []Finding {
 
 	var findings []Finding
 	for _, problem := range spec.Problems {
-		findings = append(findings, Finding{Invalid: true, Field: problem.Field, Message: problem.ErrorBody(), Requirement: cmp.Or(problem.Origin, v1.RuleValid)})
+		findings = append(findings, Finding{
+			Invalid: true, Field: problem.Field, Message: problem.ErrorBody(), Requirement: cmp.Or(problem.Origin, v1.RuleValid),
+		})
 	}
 	if job.Spec.Unreadable == "" {
 		findings = slices.Concat(findings, droppedFields(data), roleTraps(&spec), policyTraps(&spec), findTraps(&job, &spec))
@@ -69,7 +71,8 @@ func droppedFields(data []byte) []Finding {
 		const fate = "so kubectl apply refuses the file, and for other clients the API server drops it"
 		finding := Finding{Field: located.FieldPath(), Message: "is not a field of TFJob, " + fate}
 		if name, ok := strings.CutPrefix(finding.Field, "spec."); ok && slices.Contains(runPolicyFields, name) {
-			finding.Message, finding.Requirement = "is not a field here, "+fate+": move it to spec.runPolicy."+name, "legacy-top-level-policy-ignored"
+			finding.Message = "is not a field here, " + fate + ": move it to spec.runPolicy." + name
+			finding.Requirement = "legacy-top-level-policy-ignored"
 		}
 		findings = append(findings, finding)
 	}
@@ -84,7 +87,8 @@ func roleTraps(spec *v1.Resolved) []Finding {
 			findings = append(findings, Finding{Field: at.String(), Message: message, Requirement: requirement})
 		}
 		if role.Key != string(role.Role) {
-			warn(path, "role-name-case", fmt.Sprintf("Kueue does not see this spelling, and reserves nothing for these pods: write %s", role.Role))
+			warn(path, "role-name-case",
+				fmt.Sprintf("Kueue does not see this spelling, and reserves nothing for these pods: write %s", role.Role))
 		}
 		if inner := v1.RestartPolicy(role.Template.Spec.RestartPolicy); inner != "" && inner != role.RestartPolicy {
 			warn(path.Child("template", "spec", "restartPolicy"), "restart-policy-reaches-pods",
@@ -94,9 +98,11 @@ func roleTraps(spec *v1.Resolved) []Finding {
 		switch {
 		case role.RestartPolicy != v1.RestartAlways:
 		case role.Role == v1.Evaluator:
-			warn(path.Child("restartPolicy"), "stuck-running-after-training", "Always starts the evaluator again each time it finishes: use OnFailure")
+			warn(path.Child("restartPolicy"), "stuck-running-after-training",
+				"Always starts the evaluator again each time it finishes: use OnFailure")
 		case decides && spec.RestartScope != v1.ScopeGroup:
-			warn(path.Child("restartPolicy"), "stuck-running-after-training", "Always starts this replica again when it finishes, so the job never succeeds: use OnFailure")
+			warn(path.Child("restartPolicy"), "stuck-running-after-training",
+				"Always starts this replica again when it finishes, so the job never succeeds: use OnFailure")
 		}
 	}
 	return findings
@@ -109,8 +115,9 @@ func policyTraps(spec *v1.Resolved) []Finding {
 			Message: "Kubeflow's operator ignores AllWorkers beside a chief; this one waits for the workers too"})
 	}
 	if s := spec.SchedulingPolicy; s != nil && s.MinAvailable != nil && int(*s.MinAvailable) > spec.Total() {
-		findings = append(findings, Finding{Field: "spec.runPolicy.schedulingPolicy.minAvailable", Requirement: "scheduling-policy-not-propagated",
-			Message: fmt.Sprintf("is more than the job's %d replicas, so a gang scheduler never starts it", spec.Total())})
+		findings = append(findings, Finding{Field: "spec.runPolicy.schedulingPolicy.minAvailable",
+			Requirement: "scheduling-policy-not-propagated",
+			Message:     fmt.Sprintf("is more than the job's %d replicas, so a gang scheduler never starts it", spec.Total())})
 	}
 	return findings
 }

@@ -178,7 +178,8 @@ func (t *traps) idleSettings() {
 	extended := slices.ContainsFunc(v1.Annotations(), func(key string) bool { return metav1.HasAnnotation(t.job.ObjectMeta, key) })
 	if limit := spec.BackoffLimit; limit != nil && *limit > 0 && len(spec.Roles) > 0 && !slices.ContainsFunc(spec.Roles, restarts) &&
 		!extended {
-		t.warn(root.Child("runPolicy", "backoffLimit"), "retries nothing, since every role has restartPolicy Never: use OnFailure or ExitCode")
+		t.warn(root.Child("runPolicy", "backoffLimit"),
+			"retries nothing, since every role has restartPolicy Never: use OnFailure or ExitCode")
 	}
 	workers := spec.Role(v1.Worker).Key != ""
 	if spec.Dynamic && !workers {
@@ -193,7 +194,8 @@ func (t *traps) idleSettings() {
 		{"join-grace", "the annotation tfjoblab.io/elastic", spec.Elastic},
 		{"leave-grace", "the annotation tfjoblab.io/elastic", spec.Elastic},
 		{"memory-ceiling", "a tensorflow container that has less memory, in a job that Kueue does not manage", t.canGrow()},
-		{"failure-rules", "a rule for a role that the job has", len(spec.FailureRules) == 0 || slices.ContainsFunc(spec.FailureRules, t.hasRoleOf)},
+		{"failure-rules", "a rule for a role that the job has",
+			len(spec.FailureRules) == 0 || slices.ContainsFunc(spec.FailureRules, t.hasRoleOf)},
 	} {
 		if key := v1.AnnotationPrefix + option.name; !option.applies && metav1.HasAnnotation(t.job.ObjectMeta, key) {
 			t.warn(field.NewPath("metadata", "annotations").Key(key), "has no effect without %s", option.needs)

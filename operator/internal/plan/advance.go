@@ -42,7 +42,7 @@ func advance(v *view, status *v1.Status, before ledger) step {
 	l = l.withResults(all).withUpset(v, all).withStart(v, status, all)
 
 	s := step{ledger: l, replicas: all}
-	s.exits = all.where(func(r replica) bool { return r.state == succeeded && !before.Done[r.role][r.index] })
+	s.exits = all.where(func(r replica) bool { return r.state == succeeded && !before.Done.has(r.slot) })
 	if status.Is(v1.Running) || l.Formed || l.Elastic.Seen > 0 {
 		for _, r := range all.where(inState(absent)) {
 			s.missing = append(s.missing, v.nameOf(r.slot))
@@ -72,7 +72,7 @@ func advance(v *view, status *v1.Status, before ledger) step {
 		s.ledger.Counted, s.ledger.Excused, s.ledger.RevivedAt = nil, nil, 0
 		s.ledger.Streak, s.ledger.RetryAt, s.ledger.Round, s.ledger.Replaced = 0, 0, nil, nil
 	case v.valid():
-		s.revive(v)
+		s.restartStalled(v)
 		s.giveWay(v)
 		s.restartGroup(v)
 		s.replace(v)
@@ -99,7 +99,8 @@ func (s *step) settled(v *view, lost replicas) (known replicas) {
 	_, members := groupOf(v, s.ledger, s.replicas)
 	interrupted := len(interruptions(v, s.ledger, members)) > 0
 	for _, r := range lost {
-		if r.remedy = remedies[r.slot]; r.loss == v1.LossFailed && breaksGroup(r) && interrupted && mayHaveLostPeer(r) {
+		r.remedy = remedies[r.slot]
+		if r.loss == v1.LossFailed && breaksGroup(r) && interrupted && mayHaveLostPeer(r) {
 			r.loss = v1.LossPeerStopped
 		}
 		if !undecided(r) || s.verdict != nil {
@@ -119,7 +120,8 @@ func (s *step) followShape(v *view, status *v1.Status) {
 		return
 	}
 	defer s.look(v)
-	if s.ledger.Shape = now; before == "" || s.ledger.Draining == drainAll {
+	s.ledger.Shape = now
+	if before == "" || s.ledger.Draining == drainAll {
 		return
 	}
 	s.ledger = s.ledger.draining(v, drainAll)

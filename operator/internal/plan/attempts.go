@@ -130,7 +130,7 @@ func pageOf(v *view, a attempt) (attemptPage, *LogTail) {
 	}
 	container, exit := v1.ContainerName, exitOf(r)
 	if a.Loss == v1.LossFailed {
-		container, exit = lastWord(r)
+		container, exit = failedContainer(r)
 	}
 	if page.ExitCode == nil && exit != nil && !vanished(exit) && a.Loss != v1.LossStalled {
 		page.ExitCode = &exit.ExitCode
@@ -164,7 +164,8 @@ func fileAttempts(v *view, d *draft, rec record) {
 			continue
 		}
 		page, log := pageOf(v, a)
-		if data[attemptKey(a.Number)] = mustYAML(page); log != nil {
+		data[attemptKey(a.Number)] = mustYAML(page)
+		if log != nil {
 			f.Logs = with(f.Logs, attemptKey(a.Number)+LogSuffix, *log)
 		}
 	}
@@ -172,7 +173,8 @@ func fileAttempts(v *view, d *draft, rec record) {
 		number, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(key, attemptPrefix), LogSuffix))
 		return err == nil && !kept(number, count)
 	})
-	if f.New.Data = data; old == nil || !maps.Equal(old.Data, data) {
+	f.New.Data = data
+	if old == nil || !maps.Equal(old.Data, data) {
 		d.Filing = f
 	}
 }

@@ -120,10 +120,7 @@ func newService(v *view, at slot) *corev1.Service {
 func servicePorts(declared []corev1.ContainerPort) []corev1.ServicePort {
 	var ports []corev1.ServicePort
 	for _, p := range declared {
-		port := corev1.ServicePort{Name: p.Name, Port: p.ContainerPort, Protocol: p.Protocol}
-		if port.Protocol == "" {
-			port.Protocol = corev1.ProtocolTCP
-		}
+		port := corev1.ServicePort{Name: p.Name, Port: p.ContainerPort, Protocol: cmp.Or(p.Protocol, corev1.ProtocolTCP)}
 		if port.Name == "" {
 			// Longer than a container port's name may be, so it clashes with none.
 			port.Name = fmt.Sprintf("container-port-%s-%d", strings.ToLower(string(port.Protocol)), port.Port)

@@ -126,8 +126,8 @@ func waitForEvaluator(v *view, pod *corev1.Pod, end time.Time) wait {
 	return p.with(v, pod, mainStatus(pod))
 }
 
-// maxEncore bounds the runs that waitAfterFailure lets repeat.
-const maxEncore = time.Minute
+// maxRepeatedRun bounds the runs that waitAfterFailure lets repeat.
+const maxRepeatedRun = time.Minute
 
 // waitAfterFailure lets a container that has just been restarted after a quick crash come to that crash again.
 // A kubelet keeps the log of only one dead run, so stopping this one sooner would take the error away.
@@ -138,7 +138,8 @@ func waitAfterFailure(v *view, pod *corev1.Pod, role v1.Role, end time.Time) wai
 			continue
 		}
 		ran := last.FinishedAt.Sub(last.StartedAt.Time) + time.Second // Both times are rounded down.
-		if encore := ran * 3 / 2; ran <= maxEncore && end.Sub(c.State.Running.StartedAt.Time) <= encore && !v.graceOver(end, encore) {
+		allowed := ran * 3 / 2
+		if ran <= maxRepeatedRun && end.Sub(c.State.Running.StartedAt.Time) <= allowed && !v.graceOver(end, allowed) {
 			return wait{goesOn: true}
 		}
 	}
@@ -174,7 +175,8 @@ func expire(v *view, d *draft, spared []*corev1.Pod, waits map[string]wait) {
 	if ttl == nil || !v.reached(d.status.CompletionTime.Add(time.Duration(*ttl)*time.Second)) || len(d.Delete) == batchSize {
 		return
 	}
-	if d.DeleteJob = !slices.ContainsFunc(spared, func(pod *corev1.Pod) bool { return waits[pod.Name].timed }); d.DeleteJob {
+	d.DeleteJob = !slices.ContainsFunc(spared, func(pod *corev1.Pod) bool { return waits[pod.Name].timed })
+	if d.DeleteJob {
 		for _, pod := range spared {
 			if at, _ := v.slotOf(pod); at.role != v1.PS {
 				d.interrupt(v, pod, "ttlSecondsAfterFinished is over")

@@ -152,7 +152,8 @@ func unfold(conditions []v1.Condition) []v1.Condition {
 	for _, line := range lines[1:] {
 		if m := foldedNote.FindStringSubmatch(line); m != nil && (isNote(v1.ConditionType(m[1])) || m[2] == reasonResumed) {
 			note := created
-			if note.Type, note.Reason, note.Message = v1.ConditionType(m[1]), m[2], m[3]; note.Reason == reasonResumed {
+			note.Type, note.Reason, note.Message = v1.ConditionType(m[1]), m[2], m[3]
+			if note.Reason == reasonResumed {
 				note.Status = corev1.ConditionFalse
 			}
 			conditions = append(conditions, note)

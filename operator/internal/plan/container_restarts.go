@@ -55,7 +55,8 @@ func (l ledger) excusingRestarts(v *view, pod *corev1.Pod, n int, known bool) le
 		crashedAt = finishedAt(v, crash)
 	}
 	for at, _ := v.slotOf(pod); n > 0 && l.Disruption.excuses(v, at, crashedAt); n-- {
-		if l.Carried--; known {
+		l.Carried--
+		if known {
 			l.Disruption = l.Disruption.excusing(at)
 		}
 	}

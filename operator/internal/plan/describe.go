@@ -31,14 +31,14 @@ func describe(v *view, r replica) string {
 		return fmt.Sprintf("%s failed (%s)%s", name, cmp.Or(r.pod.Status.Reason, "Evicted"),
 			quote(cmp.Or(r.pod.Status.Message, disruptionTarget(r.pod).Message)))
 	}
-	if container, exit := lastWord(r); exit != nil && exit.ExitCode != 0 {
+	if container, exit := failedContainer(r); exit != nil && exit.ExitCode != 0 {
 		return name + " " + describeExit(container, exit)
 	}
 	return name + " failed before its " + v1.ContainerName + " container ended"
 }
 
-// lastWord returns the container that a replica's pod failed by, or else tensorflow.
-func lastWord(r replica) (container string, exit *corev1.ContainerStateTerminated) {
+// failedContainer returns the container that a replica's pod failed by, or else tensorflow.
+func failedContainer(r replica) (container string, exit *corev1.ContainerStateTerminated) {
 	if exit = exitOf(r); exit == nil || exit.ExitCode == 0 || vanished(exit) {
 		for c := range containerStatuses(r.pod) {
 			if other := c.State.Terminated; other != nil && other.ExitCode != 0 {

@@ -34,7 +34,7 @@ func (l ledger) withExits(v *view) ledger {
 	for name, exit := range l.Exits {
 		role, index, _ := v1.ParseReplicaName(v.Job.Name, name)
 		pod := v.podAt[slot{role, index}]
-		booked := l.Done[role][index] || role == v1.Worker && l.GivenUp[index] || slices.Contains(l.Counted, exit.Pod)
+		booked := l.Done.has(slot{role, index}) || role == v1.Worker && l.GivenUp[index] || slices.Contains(l.Counted, exit.Pod)
 		stands := pod == nil || shortUID(pod) == exit.Pod && !live(pod) && !stopOf(pod).mayPrecede(mainExit(pod))
 		if stands && !booked && index < wanted(v, l, role) {
 			exit.At = min(exit.At, instantOf(v.Now))

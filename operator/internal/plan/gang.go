@@ -101,7 +101,8 @@ func lessened(own, before, after corev1.ResourceList) corev1.ResourceList {
 	for name, quantity := range left {
 		if fall := before[name].DeepCopy(); fall.Cmp(after[name]) > 0 {
 			fall.Sub(after[name])
-			if quantity.Sub(fall); quantity.Sign() < 0 {
+			quantity.Sub(fall)
+			if quantity.Sign() < 0 {
 				quantity.Set(0)
 			}
 			left[name] = quantity

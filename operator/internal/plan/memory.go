@@ -30,7 +30,8 @@ func (l ledger) nextSize(v *view, r replica) (size resource.Quantity, grows bool
 	}
 	had, now := v1.MemoryOf(&r.pod.Spec), l.Memory[r.role]
 	size = had.DeepCopy()
-	if size.Mul(2); size.Cmp(v.spec.MemoryCeiling) > 0 {
+	size.Mul(2)
+	if size.Cmp(v.spec.MemoryCeiling) > 0 {
 		size = v.spec.MemoryCeiling
 	}
 	return size, size.Cmp(had) > 0 && (size.Cmp(now.Size) > 0 || !now.Given[r.index])

@@ -171,7 +171,7 @@ func Plan(in Input) Result {
 		cleanUp(v, d)
 		fileAttempts(v, d, stored.Attempts)
 	case errors.Is(err, errLaterLedger):
-		standBack(v, d, err)
+		leaveToLaterRelease(v, d, err)
 	case !v.valid() && !v.started():
 		d.setCreated()
 		finish(v, d, nil, verdict{v1.Failed, Cause{reasonInvalid, v.title() + " is invalid: " + v.problems()}})
@@ -189,8 +189,8 @@ func Plan(in Input) Result {
 	return d.result()
 }
 
-// standBack leaves a job to the release that wrote its ledger. Only a suspension needs nothing from it.
-func standBack(v *view, d *draft, because error) {
+// leaveToLaterRelease leaves a job to the release that wrote its ledger. Only a suspension needs nothing from it.
+func leaveToLaterRelease(v *view, d *draft, because error) {
 	if v.spec.Suspend {
 		suspend(v, d, ledger{})
 		return

@@ -95,7 +95,7 @@ func (s *step) keepRecord(v *view, lost replicas) {
 	for _, r := range lost {
 		a := attemptOf(v, r)
 		l.Strikes = l.Strikes.after(rec, a)
-		rec.add(a, r.remedy == failJob || r.remedy == tolerate)
+		rec.add(a, permanent(r))
 	}
 	rec.close(v, s.replicas, s.verdict != nil || s.trained || v.spec.Suspend)
 	l.Attempts = rec
@@ -217,7 +217,8 @@ func (rec record) String() string {
 	var down time.Duration
 	for _, loss := range v1.Losses {
 		total := rec.Totals[loss]
-		if down += total.Down.Duration; total.Count == 1 {
+		down += total.Down.Duration
+		if total.Count == 1 {
 			parts = append(parts, "1 "+lossNames[loss])
 		} else if total.Count > 1 {
 			parts = append(parts, fmt.Sprintf("%d %ss", total.Count, lossNames[loss]))

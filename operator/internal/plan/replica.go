@@ -111,7 +111,8 @@ func observe(v *view, l ledger) replicas {
 func observeSlot(v *view, l ledger, at slot) replica {
 	r := replica{slot: at, pod: v.podAt[at], podState: l.recalled(v, at)}
 	if r.pod != nil {
-		if r.uid = shortUID(r.pod); r.state == absent {
+		r.uid = shortUID(r.pod)
+		if r.state == absent {
 			r.podState = readPod(v, l, r.pod)
 		}
 		if computing(r) && mainExit(r.pod) == nil {
@@ -132,7 +133,7 @@ func (l ledger) recalled(v *view, at slot) podState {
 	case pod != nil && (l.Draining.covers(at.role) || slices.Contains(l.Counted, shortUID(pod))):
 		return podState{state: retiring}
 	case pod != nil && live(pod): // Another operator may have run the replica again.
-	case l.Done[at.role][at.index]:
+	case l.Done.has(at):
 		if pod != nil && mainExit(pod) != nil {
 			return podState{state: succeeded, endedAt: finishedAt(v, mainExit(pod))}
 		}

@@ -38,7 +38,8 @@ func count(v *view, all replicas, countsAsFailed func(replica) bool) map[v1.Role
 // reportProgress keeps Running true only while the job has the replicas that it needs to train. Kueue takes
 // that for "the pods are ready", and evicts a job that does not get there, or back there.
 func reportProgress(v *view, d *draft, s step) {
-	if d.Restarted = s.cause; s.gaveWay {
+	d.Restarted = s.cause
+	if s.gaveWay {
 		d.warn(Cause{"GaveWay", v.title() + " gives up its idle pods, so that a job ahead of it can have the rest of their quota."})
 	}
 	switch all, wasRunning := s.replicas, d.status.Is(v1.Running); {

@@ -31,7 +31,8 @@ func withRemedies(v *view, l ledger, all replicas) replicas {
 		if r.state == failed {
 			r.loss = l.lossOfFailure(v, r)
 		}
-		if r = l.ruled(r); r.state == failed {
+		r = l.ruled(r)
+		if r.state == failed {
 			all[i] = withRemedy(v, l, r)
 		}
 	}

@@ -34,7 +34,8 @@ func awaitNode(v *view, d *draft, stored ledger, s step) (held bool) {
 		d.RollCall = rollCall(s.replicas, dead.first().pod)
 		return false
 	}
-	if stored = stored.rewound(v); stored.Mute.Name == "" {
+	stored = stored.rewound(v)
+	if stored.Mute.Name == "" {
 		stored.Mute = muteNode{v.MuteNode, instantOf(v.Now)}
 	}
 	if v.reached(stored.Mute.Since.plus(v.spec.PeerGrace)) {

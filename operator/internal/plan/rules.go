@@ -31,7 +31,8 @@ func (l ledger) withRulings(v *view, lost replicas) ledger {
 		case r.crash != nil && r.loss.Own() && v.spec.BackoffLimit != nil && l.InPlace+l.Carried > 0:
 			l.Carried-- // The replacement counts in its place.
 		}
-		if r.state = failed; r.endedAt.IsZero() {
+		r.state = failed
+		if r.endedAt.IsZero() {
 			r.endedAt = v.Now
 		}
 		l.rulings = with(l.rulings, r.slot, r)

@@ -100,14 +100,15 @@ func (s stall) victim(v *view, all replicas, end *verdict) *replica {
 	return &r
 }
 
-// revive runs the pods of a stalled job again, at no cost to its backoffLimit.
-func (s *step) revive(v *view) {
+// restartStalled runs the pods of a stalled job again, at no cost to its backoffLimit.
+func (s *step) restartStalled(v *view) {
 	if !s.stall.callsForRestart(v, s.replicas) {
 		return
 	}
 	defer s.look(v)
 	l := &s.ledger
-	if l.RevivedAt = instantOf(v.Now); s.stall.afterTraining {
+	l.RevivedAt = instantOf(v.Now)
+	if s.stall.afterTraining {
 		chief := s.replicas.leaders()[0].uid
 		l.Counted, l.Excused = append(slices.Clip(l.Counted), chief), append(slices.Clip(l.Excused), chief)
 	} else {

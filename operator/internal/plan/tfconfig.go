@@ -28,12 +28,8 @@ func fullCluster(spec *v1.Resolved) string {
 	return mustJSON(cluster)
 }
 
-const (
-	// minKnownWorkers is how many workers a parameter server knows of at least, whether or not they exist.
-	minKnownWorkers = 64
-	// maxClusterBytes leaves room for the task in the 128 KiB that Linux allows one variable.
-	maxClusterBytes = 127 << 10
-)
+// minKnownWorkers is how many workers a parameter server knows of at least, whether or not they exist.
+const minKnownWorkers = 64
 
 // sparseCluster tells a worker of no other, so that workers can come and go.
 func sparseCluster(spec *v1.Resolved, at slot) string {
@@ -57,7 +53,7 @@ func sparseCluster(spec *v1.Resolved, at slot) string {
 		// The chief of ParameterServerStrategy needs workers, and waits for all that it knows of.
 		known = workers.Replicas
 	}
-	room := maxClusterBytes - len(mustJSON(cluster))
+	room := v1.MaxAddressBytes - len(mustJSON(cluster))
 	for index := range known {
 		key, address := strconv.Itoa(index), spec.Address(workers, index)
 		if room -= len(key) + len(address) + len(`"":"",`); room < 0 {

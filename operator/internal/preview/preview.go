@@ -43,11 +43,12 @@ func Write(ctx context.Context, out io.Writer, reader client.Reader, namespace s
 		key := client.ObjectKeyFromObject(job)
 		in := controller.NewInput(config, job.(*v1.TFJob), children[key])
 		in.Now, in.Config.NamespaceAnnotations = time.Now(), defaults[key.Namespace]
-		changes := foresee(in)
+		changes := simulate(in)
 		if len(changes) == 0 {
 			continue
 		}
-		if affected++; affected == 1 {
+		affected++
+		if affected == 1 {
 			fmt.Fprintln(table, "JOB\tWHEN\tACTION\tDETAIL")
 		}
 		for _, c := range changes {
@@ -74,7 +75,9 @@ func namespaceDefaults(ctx context.Context, reader client.Reader, only string) (
 	return defaults, nil
 }
 
-func listChildren(ctx context.Context, reader client.Reader, namespace string, config plan.Config) (map[client.ObjectKey][]client.Object, error) {
+func listChildren(
+	ctx context.Context, reader client.Reader, namespace string, config plan.Config,
+) (map[client.ObjectKey][]client.Object, error) {
 	type query struct {
 		list   client.ObjectList
 		labels client.MatchingLabels

@@ -67,7 +67,9 @@ func Decode[T any](data []byte, into *T) error {
 
 var (
 	hugeExponent = regexp.MustCompile(`^\s*[+-]?[0-9.]*[eE][+-]?0*[1-9][0-9]{2,}\s*$`)
-	quantityKeys = map[string]bool{"limits": true, "requests": true, "minResources": true, "overhead": true, "sizeLimit": true, "divisor": true}
+	quantityKeys = map[string]bool{
+		"limits": true, "requests": true, "minResources": true, "overhead": true, "sizeLimit": true, "divisor": true,
+	}
 )
 
 // checkExponents refuses quantities such as 1e-999999999, on which arithmetic takes hours.
@@ -90,7 +92,8 @@ func mayHoldExponent(data []byte) bool {
 			digits = 0
 			continue
 		}
-		if digits++; digits == 3 && i >= 3 {
+		digits++
+		if digits == 3 && i >= 3 {
 			switch data[i-3] {
 			case 'e', 'E', '+', '-':
 				return true

@@ -30,7 +30,10 @@ const (
 )
 
 // Losses lists every loss, the cluster's first.
-var Losses = []Loss{LossPreempted, LossDeleted, LossNodeLost, LossRejected, LossPeerStopped, LossFailed, LossOOMKilled, LossEvicted, LossStalled}
+var Losses = []Loss{
+	LossPreempted, LossDeleted, LossNodeLost, LossRejected, LossPeerStopped,
+	LossFailed, LossOOMKilled, LossEvicted, LossStalled,
+}
 
 // Own reports a loss that the replica may have brought on itself.
 func (l Loss) Own() bool {
@@ -164,7 +167,8 @@ func parseCodes(text string) (codes codeRange, ok bool) {
 		return codes, false
 	}
 	codes.first, _ = strconv.Atoi(m[1]) // Both have matched.
-	if codes.last = codes.first; m[2] != "" {
+	codes.last = codes.first
+	if m[2] != "" {
 		codes.last, _ = strconv.Atoi(m[2])
 	}
 	return codes, codes.first <= codes.last && codes.last <= 255

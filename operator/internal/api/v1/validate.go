@@ -13,8 +13,8 @@ const (
 	// MaxReplicas limits the sum over a job's roles.
 	MaxReplicas = 4096
 
-	// maxAddressBytes leaves room for the rest of TF_CONFIG in the 128 KiB that Linux allows one variable.
-	maxAddressBytes = 127 << 10
+	// MaxAddressBytes leaves room for the rest of TF_CONFIG in the 128 KiB that Linux allows one variable.
+	MaxAddressBytes = 127 << 10
 )
 
 // A validation error's Origin is the conformance requirement behind its rule; without one it is RuleValid.
@@ -43,7 +43,8 @@ var (
 // validate holds the same rules as the admission policy, which a cluster may lack.
 func validate(job *TFJob, keys []string, r *Resolved) field.ErrorList {
 	if job.Spec.Unreadable != "" {
-		return field.ErrorList{field.Invalid(specPath, field.OmitValueType{}, "cannot be read: "+job.Spec.Unreadable).WithOrigin(RuleReadable)}
+		detail := "cannot be read: " + job.Spec.Unreadable
+		return field.ErrorList{field.Invalid(specPath, field.OmitValueType{}, detail).WithOrigin(RuleReadable)}
 	}
 	var problems field.ErrorList
 	for _, key := range keys {
@@ -55,12 +56,14 @@ func validate(job *TFJob, keys []string, r *Resolved) field.ErrorList {
 func validateName(r *Resolved) field.ErrorList {
 	path := field.NewPath("metadata", "name")
 	if len(validation.IsDNS1035Label(r.Name)) > 0 {
-		return field.ErrorList{field.Invalid(path, r.Name,
-			"must be a DNS-1035 label (at most 63 lower-case letters, digits and '-', starting with a letter), since Services are named after it").WithOrigin(ruleName)}
+		const detail = "must be a DNS-1035 label (at most 63 lower-case letters, digits and '-', starting with a letter), " +
+			"since Services are named after it"
+		return field.ErrorList{field.Invalid(path, r.Name, detail).WithOrigin(ruleName)}
 	}
 	for _, role := range r.Roles {
 		if last := ReplicaName(r.Name, role.Role, role.Replicas-1); role.Replicas > 0 && len(last) > validation.DNS1035LabelMaxLength {
-			return field.ErrorList{field.Invalid(path, r.Name, fmt.Sprintf("is too long: the Service name %q must be at most 63 characters", last)).WithOrigin(ruleNameLength)}
+			detail := fmt.Sprintf("is too long: the Service name %q must be at most 63 characters", last)
+			return field.ErrorList{field.Invalid(path, r.Name, detail).WithOrigin(ruleNameLength)}
 		}
 	}
 	return nil
@@ -77,7 +80,8 @@ func validateRole(key string, spec ReplicaSpec, r *Resolved) (problems field.Err
 	}
 	problems = notNegative(path.Child("replicas"), spec.Replicas).WithOrigin(ruleNegative)
 	if role.Leads() && spec.Replicas != nil && *spec.Replicas > 1 {
-		problems = append(problems, field.Invalid(path.Child("replicas"), *spec.Replicas, "must be at most 1 for a Chief or Master").WithOrigin(ruleOneChief))
+		problems = append(problems,
+			field.Invalid(path.Child("replicas"), *spec.Replicas, "must be at most 1 for a Chief or Master").WithOrigin(ruleOneChief))
 	}
 	problems = append(problems, supported(path.Child("restartPolicy"), spec.RestartPolicy, restartPolicies...)...)
 
@@ -98,7 +102,8 @@ func validateShape(r *Resolved) (problems field.ErrorList) {
 		problems = append(problems, field.Forbidden(rolesPath, "a job may have a Chief or a Master, not both").WithOrigin(ruleOneChief))
 	}
 	if !r.HasLeader() && r.Role(Worker).Replicas == 0 {
-		problems = append(problems, field.Required(rolesPath, "a job needs a Chief, a Master or at least one Worker to decide its outcome").WithOrigin(ruleDecider))
+		problems = append(problems,
+			field.Required(rolesPath, "a job needs a Chief, a Master or at least one Worker to decide its outcome").WithOrigin(ruleDecider))
 	}
 	if r.Total() > MaxReplicas {
 		return append(problems, field.Forbidden(rolesPath, fmt.Sprintf("a job may have at most %d replicas in all", MaxReplicas)))
@@ -109,7 +114,7 @@ func validateShape(r *Resolved) (problems field.ErrorList) {
 			size += role.Replicas * len(`"`+r.Address(role, role.Replicas-1)+`",`)
 		}
 	}
-	if size > maxAddressBytes {
+	if size > MaxAddressBytes {
 		problems = append(problems, field.Forbidden(rolesPath,
 			"TF_CONFIG would exceed the 128 KiB that Linux allows a variable: use fewer replicas, a shorter name or enableDynamicWorker"))
 	}
@@ -136,10 +141,12 @@ func validatePolicies(spec *Spec) field.ErrorList {
 
 func validateOptions(r *Resolved) (problems field.ErrorList) {
 	if r.Elastic && (!r.Dynamic || r.Role(Worker).Replicas == 0) {
-		problems = append(problems, field.Invalid(annotationPath("elastic"), "true", "needs spec.enableDynamicWorker and at least one Worker"))
+		problems = append(problems,
+			field.Invalid(annotationPath("elastic"), "true", "needs spec.enableDynamicWorker and at least one Worker"))
 	}
 	if r.RestartScope == ScopeGroup && r.Dynamic {
-		problems = append(problems, field.Invalid(annotationPath("restart-scope"), ScopeGroup, "needs a fixed group, so not spec.enableDynamicWorker"))
+		problems = append(problems,
+			field.Invalid(annotationPath("restart-scope"), ScopeGroup, "needs a fixed group, so not spec.enableDynamicWorker"))
 	}
 	return problems
 }

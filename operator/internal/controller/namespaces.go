@@ -39,16 +39,16 @@ func OptionsOf(o metav1.Object) (options map[string]string) {
 	return options
 }
 
-// surroundings is what the operator knows of its jobs' namespaces.
-type surroundings struct {
+// namespaceInfo is what the operator knows of its jobs' namespaces.
+type namespaceInfo struct {
 	api metadata.Interface
 	// namespaces is nil for an operator that serves only one, whose flags are the defaults of that one.
 	namespaces, quotas *optionalWatch
 }
 
-// newSurroundings calls changed with each namespace whose options change.
-func newSurroundings(ctx context.Context, options Options, changed func(namespace string)) (s *surroundings, err error) {
-	s = &surroundings{api: options.Metadata}
+// newNamespaceInfo calls changed with each namespace whose options change.
+func newNamespaceInfo(ctx context.Context, options Options, changed func(namespace string)) (s *namespaceInfo, err error) {
+	s = &namespaceInfo{api: options.Metadata}
 	s.quotas, err = watchMetadata(ctx, s.api, "resourcequotas", options.Namespace, "the jobs of each namespace create their pods in turn")
 	if err != nil || options.Namespace != "" {
 		return s, err
@@ -69,7 +69,7 @@ func newSurroundings(ctx context.Context, options Options, changed func(namespac
 }
 
 // annotations returns the options that a Namespace sets. No job is planned without them, unless they may not be read.
-func (s *surroundings) annotations(ctx context.Context, namespace string) (map[string]string, error) {
+func (s *namespaceInfo) annotations(ctx context.Context, namespace string) (map[string]string, error) {
 	if s.namespaces == nil {
 		return nil, nil
 	}
@@ -89,7 +89,7 @@ func (s *surroundings) annotations(ctx context.Context, namespace string) (map[s
 	return OptionsOf(live), nil
 }
 
-func (s *surroundings) mayHaveQuota(namespace string) bool {
+func (s *namespaceInfo) mayHaveQuota(namespace string) bool {
 	quotas, _ := s.quotas.GetIndexer().IndexKeys(toolscache.NamespaceIndex, namespace) // The index exists.
 	return len(quotas) > 0 || !s.quotas.HasSynced()
 }

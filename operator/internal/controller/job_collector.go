@@ -19,19 +19,19 @@ var (
 		[]string{"job_namespace", "reason"}, nil)
 )
 
-// census counts the cached jobs at each scrape, so a series goes with its last job.
-type census struct{ cached client.Reader }
+// jobCollector counts the cached jobs at each scrape, so a series goes with its last job.
+type jobCollector struct{ cached client.Reader }
 
 // Start runs on the leader only, so that a standby's figures are not added to its own.
-func (c census) Start(context.Context) error { return metrics.Registry.Register(c) }
+func (c jobCollector) Start(context.Context) error { return metrics.Registry.Register(c) }
 
-func (census) Describe(out chan<- *prometheus.Desc) {
+func (jobCollector) Describe(out chan<- *prometheus.Desc) {
 	out <- jobsByState
 	out <- jobsBlocked
 	out <- jobsStalled
 }
 
-func (c census) Collect(out chan<- prometheus.Metric) {
+func (c jobCollector) Collect(out chan<- prometheus.Metric) {
 	var jobs v1.TFJobList
 	if err := c.cached.List(context.Background(), &jobs); err != nil {
 		out <- prometheus.NewInvalidMetric(jobsByState, err)

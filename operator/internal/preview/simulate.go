@@ -19,14 +19,15 @@ const (
 // change is one line of the preview.
 type change struct{ when, action, detail string }
 
-// foresee plays the planner forward, as if no pod changed except by its hand. It takes each container that
+// simulate plays the planner forward, as if no pod changed except by its hand. It takes each container that
 // the planner suspects to be idle, and says so of all that follows from there.
-func foresee(in plan.Input) (changes []change) {
+func simulate(in plan.Input) (changes []change) {
 	start, suspected := in.Now, map[string]time.Time{}
 	for range maxPasses {
 		result := plan.Plan(in)
 		for _, c := range describe(in, result) {
-			if c.when = "at once"; in.Now.After(start) {
+			c.when = "at once"
+			if in.Now.After(start) {
 				c.when = "in " + in.Now.Sub(start).Round(time.Second).String()
 			}
 			if len(in.Findings) > 0 {
@@ -42,7 +43,9 @@ func foresee(in plan.Input) (changes []change) {
 		}
 
 		next := result.WakeAt
-		questions := slices.DeleteFunc(result.Questions, func(q plan.Question) bool { return q.Routine || in.Findings[q.Topic].Calm > q.Span })
+		questions := slices.DeleteFunc(result.Questions, func(q plan.Question) bool {
+			return q.Routine || in.Findings[q.Topic].Calm > q.Span
+		})
 		for _, q := range questions {
 			if suspected[q.Topic].IsZero() {
 				suspected[q.Topic] = in.Now
