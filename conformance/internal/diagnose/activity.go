@@ -72,7 +72,8 @@ func (e *exam) activity(p *dump.Pod, c dump.Container) (a activity) {
 		return activity{} // What a container did before says nothing of its next run.
 	}
 	recent := cmp.Or(a.since, started)
-	switch a.text = strings.Join(signs, ", and "); {
+	a.text = strings.Join(signs, ", and ")
+	switch {
 	case len(signs) == 0:
 	case busy(p, c.Name), !recent.IsZero() && e.age(recent) < e.idleGrace():
 		a.level = working
@@ -153,7 +154,8 @@ func (e *exam) failedForStall(failed *dump.Condition) bool {
 	e.report(c, e.ended(), nil, Finding{
 		Summary: "The operator has failed the job because it hung.", Certainty: certainIf(sawIdleness(failed)),
 		Evidence:   []string{quote(failed)},
-		Workaround: "Look at where the logs end. The annotation tfjoblab.io/stall-action: Report leaves such a job running.", Next: e.logs(),
+		Workaround: "Look at where the logs end. The annotation tfjoblab.io/stall-action: Report leaves such a job running.",
+		Next:       e.logs(),
 	})
 	return true
 }
@@ -181,7 +183,8 @@ func (e *exam) unreachablePeer() {
 	}
 	if strings.Contains(waiting[0].Text, "incarnation") {
 		f.Summary = "A replica has been restarted alone, and cannot rejoin its group."
-		f.Workaround = "Such replicas must restart together. With tfjoblab's operator, set the annotation tfjoblab.io/restart-scope to Group."
+		f.Workaround = "Such replicas must restart together. " +
+			"With tfjoblab's operator, set the annotation tfjoblab.io/restart-scope to Group."
 	} else if slices.ContainsFunc(e.Pods, func(p *dump.Pod) bool { return slices.ContainsFunc(p.Containers, isProxy) }) {
 		f.Workaround = "The pods have a mesh's proxy, which often breaks the replicas' connections. Turn it off in each role's template."
 	}
@@ -195,7 +198,8 @@ func (e *exam) stall() {
 	telling := false
 	for _, p := range pods {
 		a := e.training(p)
-		levels[a.level], since = levels[a.level]+1, dump.Latest(since, a.since)
+		levels[a.level]++
+		since = dump.Latest(since, a.since)
 		// A server or an evaluator is often quiet in a healthy job.
 		telling = telling || a.level != unknown && (p.Role != tfjob.PS && p.Role != tfjob.Evaluator)
 	}
@@ -212,8 +216,8 @@ func (e *exam) stall() {
 		return
 	}
 	f := Finding{
-		Summary: "The job's pods run, but do nothing.", Certainty: certainIf(sawIdleness(said) || levels[idle] == len(pods) && len(pods) > 0),
-		Next: e.logs(),
+		Summary: "The job's pods run, but do nothing.", Next: e.logs(),
+		Certainty: certainIf(sawIdleness(said) || levels[idle] == len(pods) && len(pods) > 0),
 		Evidence: each(slices.DeleteFunc(pods, func(p *dump.Pod) bool { return e.training(p).level == unknown }), func(p *dump.Pod) string {
 			return e.training(p).text + "."
 		}),
@@ -222,7 +226,7 @@ func (e *exam) stall() {
 		f.Evidence, since = append([]string{quote(said)}, f.Evidence...), cmp.Or(since, said.LastTransitionTime.Time)
 	}
 	if p := e.pod(e.leader); p != nil {
-		f.Evidence = append(f.Evidence, e.lastWords(p, p.Trainer)...)
+		f.Evidence = append(f.Evidence, e.logExcerpt(p, p.Trainer)...)
 	}
 	if f.Certainty == Suspected {
 		f.Summary, f.Settle = "The job's pods run, but show no sign of work.", e.activityCommand()

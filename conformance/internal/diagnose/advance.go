@@ -85,7 +85,8 @@ func (e *exam) absent(c cause, since time.Time, idle []*dump.Pod, state string) 
 		return
 	}
 	f := Finding{
-		Summary: "No operator seems to serve the job.", Certainty: Suspected, Next: findOperator, Settle: "kubectl get pods,leases -A -o yaml",
+		Summary: "No operator seems to serve the job.", Certainty: Suspected,
+		Next: findOperator, Settle: "kubectl get pods,leases -A -o yaml",
 		Evidence: append([]string{fmt.Sprintf("The job %s. %s", state, e.began(since))}, e.operator.troubles...),
 	}
 	if e.NoStatus && c == neverSeen {
@@ -98,7 +99,8 @@ func (e *exam) absent(c cause, since time.Time, idle []*dump.Pod, state string) 
 	}
 	if len(e.dump.Operators) > 0 {
 		operator := e.dump.Operators[0]
-		if f.Next = kubectl(operator.Namespace, "logs", operator.Name, "--tail=50"); f.Certainty == Suspected {
+		f.Next = kubectl(operator.Namespace, "logs", operator.Name, "--tail=50")
+		if f.Certainty == Suspected {
 			f.Settle = e.again()
 		}
 	}
@@ -166,7 +168,7 @@ func (e *exam) awaitStart() {
 			if p == slow[0] {
 				next = e.logOf(p, init)
 			}
-			return strings.Join(append([]string{"still waits for " + initName(p, init) + "."}, e.lastWords(p, init.Name)...), " ")
+			return strings.Join(append([]string{"still waits for " + initName(p, init) + "."}, e.logExcerpt(p, init.Name)...), " ")
 		}
 		return "is Pending."
 	})
@@ -190,7 +192,8 @@ func (e *exam) lastedInPod(p *dump.Pod, normal time.Duration, state string) bool
 
 // awaitEnd is for pods that have ended, while the operator has neither ended the job nor replaced them.
 func (e *exam) awaitEnd() {
-	if e.awaitNeeded(); e.NoStatus {
+	e.awaitNeeded()
+	if e.NoStatus {
 		return
 	}
 	if p := e.pod(e.leader); p != nil && p.Phase == corev1.PodSucceeded && !stopped(p) {
@@ -202,11 +205,13 @@ func (e *exam) awaitEnd() {
 		switch final := exit != nil && !stopped(p) && model.MustFail(e.spec, p.Replica, int32(exit.ExitCode)); {
 		case e.said("Waiting") != nil && e.age(since) < 2*overdue:
 		case final && e.is("Restarting") != nil && !e.ours():
-			if c := map[string]cause{tfjob.Never: failureMasked, tfjob.ExitCode: stuckRestarting}; e.lasted(since, prompt, "is Restarting") {
-				e.report(c[e.policyOf(p)], since, e.Pods, Finding{
+			if e.lasted(since, prompt, "is Restarting") {
+				byPolicy := map[string]cause{tfjob.Never: failureMasked, tfjob.ExitCode: stuckRestarting}
+				e.report(byPolicy[e.policyOf(p)], since, e.Pods, Finding{
 					Summary: "A replica has failed for good, but the job stays Restarting.", Next: e.logOf(p, p.Training()),
 					Evidence: []string{
-						fmt.Sprintf("%s %s %s, which restartPolicy %s does not retry.", p.Name, describeExit(exit), e.ago(since), e.policyOf(p)),
+						fmt.Sprintf("%s %s %s, which restartPolicy %s does not retry.",
+							p.Name, describeExit(exit), e.ago(since), e.policyOf(p)),
 					},
 				})
 			}
@@ -216,7 +221,8 @@ func (e *exam) awaitEnd() {
 			return
 		case e.leads(p) || p.Role == tfjob.PS || e.is("Restarting") != nil:
 			if e.lasted(since, time.Minute, "has a failed pod") {
-				e.standstill("has neither ended nor replaced a failed pod", since, Suspected, e.describePod(p.Name), p.Name+" "+describeEnd(p)+".")
+				e.standstill("has neither ended nor replaced a failed pod", since, Suspected, e.describePod(p.Name),
+					p.Name+" "+describeEnd(p)+".")
 			}
 			return
 		default:
@@ -240,7 +246,8 @@ func (e *exam) awaitNeeded() {
 	case len(e.Pods) > 0 || e.podsKnown() || e.NoStatus || e.is("Restarting") != nil:
 	case e.counted(tfjob.PS).Failed > 0 || counts.Failed > 0 && counts.Active == 0:
 		if e.lasted(e.lastChange(), time.Minute, "counts a failed replica") {
-			e.standstill("has not ended, though a replica that it needs has failed", e.lastChange(), Suspected, e.logs(), e.describeFailedCounts())
+			e.standstill("has not ended, though a replica that it needs has failed", e.lastChange(), Suspected, e.logs(),
+				e.describeFailedCounts())
 		}
 	}
 }

@@ -40,7 +40,8 @@ func describeOperator(d *dump.Dump) *operator {
 			o.troubles = append(o.troubles, fmt.Sprintf("The operator's pod %s is %s.", title(p.Namespace, p.Name), state))
 		}
 		image, tag, _ := strings.Cut(p.Image[strings.LastIndexByte(p.Image, '/')+1:], ":")
-		if o.ours = o.ours || image == "tfjob-operator"; image == "training-operator" {
+		o.ours = o.ours || image == "tfjob-operator"
+		if image == "training-operator" {
 			o.release, _ = version.ParseSemantic(tag) // Most tags are commits, which tell nothing.
 		}
 	}
@@ -66,7 +67,8 @@ func describeOperator(d *dump.Dump) *operator {
 
 // ours reports whether tfjoblab's operator has the job. It keeps a ledger while a job runs, and a selector in the status for good.
 func (e *exam) ours() bool {
-	return e.operator.ours || e.said("Ledger") != nil || e.counted("").Selector != "" || e.said("Blocked") != nil || e.said("Stalled") != nil
+	return e.operator.ours || e.said("Ledger") != nil || e.counted("").Selector != "" ||
+		e.said("Blocked") != nil || e.said("Stalled") != nil
 }
 
 const forcesDeletion = "The operator forces the deletion after tfjoblab.io/terminating-grace, but it removes nobody else's finalizer."

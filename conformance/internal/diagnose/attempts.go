@@ -13,7 +13,7 @@ import (
 
 // lossKinds holds the causes of an attempt that can make a loop. A peer's exit is an effect, and a stall has its own finding.
 var lossKinds = map[string]loop{
-	"Failed": failingLoop, "OOMKilled": starvingLoop, "Rejected": rejectedLoop,
+	"Failed": failingLoop, "OOMKilled": oomLoop, "Rejected": rejectedLoop,
 	"Evicted": stoppedLoop, "Preempted": stoppedLoop, "Deleted": stoppedLoop, "NodeLost": stoppedLoop,
 }
 
@@ -31,7 +31,7 @@ func (e *exam) streak(until time.Time) (streak []dump.Attempt) {
 		if len(streak) > 0 && a.Pod != streak[0].Pod {
 			continue
 		}
-		if next.Sub(a.At.Time) >= forgotten || len(streak) > 0 && lossKinds[a.Cause] != lossKinds[streak[0].Cause] {
+		if next.Sub(a.At.Time) >= backoffReset || len(streak) > 0 && lossKinds[a.Cause] != lossKinds[streak[0].Cause] {
 			break
 		}
 		streak, next = slices.Insert(streak, 0, a), a.At.Time
@@ -72,14 +72,14 @@ func (e *exam) describeStreak(streak []dump.Attempt) []string {
 	if latest.Node != "" && !slices.ContainsFunc(streak, func(a dump.Attempt) bool { return a.Node != latest.Node }) {
 		lines = append(lines, "Each time it was on the node "+latest.Node+".")
 	}
-	return append(lines, e.keptWords(latest.Pod)...)
+	return append(lines, e.attemptLogExcerpt(latest.Pod)...)
 }
 
-// keptWords quotes the log of a pod's latest attempt.
-func (e *exam) keptWords(pod string) []string {
+// attemptLogExcerpt quotes the log of a pod's latest attempt.
+func (e *exam) attemptLogExcerpt(pod string) []string {
 	for _, a := range slices.Backward(e.attempts()) {
-		if a.Pod == pod && a.LastWords != "" {
-			return []string{fmt.Sprintf("The log that %s left %s has: %s", pod, e.ago(a.At.Time), a.LastWords)}
+		if a.Pod == pod && a.LogExcerpt != "" {
+			return []string{fmt.Sprintf("The log that %s left %s has: %s", pod, e.ago(a.At.Time), a.LogExcerpt)}
 		}
 	}
 	return nil
@@ -93,7 +93,8 @@ func (e *exam) tellAttempts() {
 	} else if c := e.said("Attempts"); c != nil {
 		summary = c.Message
 	}
-	switch summary = strings.TrimSuffix(clip(summary), "."); {
+	summary = strings.TrimSuffix(clip(summary), ".")
+	switch {
 	case summary == "":
 	case len(e.findings) > 0:
 		e.findings[0].Evidence = append(e.findings[0].Evidence, "So far the job has had "+summary+".")

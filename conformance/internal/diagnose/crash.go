@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// forgotten is how long it takes a kubelet to forget a crash.
-	forgotten = 10 * time.Minute
+	// backoffReset is how long it takes a kubelet to forget a crash.
+	backoffReset = 10 * time.Minute
 	// oftenLost is the number of losses that makes a loop.
 	oftenLost = 3
 )
@@ -30,7 +30,7 @@ func (e *exam) looping(p *dump.Pod) (dump.Container, bool) {
 			continue
 		}
 		often := c.RestartCount >= oftenLost || c.RestartCount == 2 && p.Row
-		if waiting != nil && waiting.Reason == "CrashLoopBackOff" || often && e.age(exit.FinishedAt.Time) < forgotten {
+		if waiting != nil && waiting.Reason == "CrashLoopBackOff" || often && e.age(exit.FinishedAt.Time) < backoffReset {
 			return c, true
 		}
 	}
@@ -66,7 +66,7 @@ func (e *exam) loops() {
 func (e *exam) crashingContainers() {
 	crashing := e.pods(func(p *dump.Pod) bool { _, ok := e.looping(p); return ok })
 	if len(crashing) == 0 {
-		e.crashesByHearsay()
+		e.reportedCrashes()
 		return
 	}
 	// The one that has crashed most often is the likeliest to have begun.
@@ -84,7 +84,7 @@ func (e *exam) crashingContainers() {
 			(container.Name != first.Trainer || !e.worksAgain(first))),
 		Evidence: each(crashing, func(p *dump.Pod) string { c, _ := e.looping(p); return describeRestarts(c) }),
 	}
-	f.Evidence = append(f.Evidence, e.lastWords(first, container.Name)...)
+	f.Evidence = append(f.Evidence, e.logExcerpt(first, container.Name)...)
 	if event := e.podEvent(first, "Unhealthy"); event != nil && !strings.HasPrefix(event.Message, "Readiness") {
 		f.Evidence = append(f.Evidence, e.describeEvent(event))
 	}
@@ -101,15 +101,15 @@ func describeRestarts(c dump.Container) string {
 	return fmt.Sprintf("has restarted %s %s, which last %s.", c.Name, printable.Count(c.RestartCount, "time"), describeExit(c.LastExit()))
 }
 
-// crashesByHearsay is for pods that are not in the input, or of which it has only the events.
-func (e *exam) crashesByHearsay() {
+// reportedCrashes is for pods that are not in the input, or of which it has only the events.
+func (e *exam) reportedCrashes() {
 	for _, event := range slices.Backward(e.Events) {
 		pod := dump.PodIn(event.Message)
 		if event.About.Kind == "Pod" {
 			pod = event.About.Name
 		}
 		backsOff := event.Reason == "CrashLoopBackOff" || event.Reason == "BackOff" && strings.Contains(event.Message, "restarting")
-		if p := e.podNamed(pod); backsOff && !e.podsKnown() && e.age(event.Last) < forgotten && (p == nil || len(p.Containers) == 0) {
+		if p := e.podNamed(pod); backsOff && !e.podsKnown() && e.age(event.Last) < backoffReset && (p == nil || len(p.Containers) == 0) {
 			e.report(crashLoop, event.First, nil, Finding{
 				Summary: "A container crashes again and again.", Certainty: Suspected,
 				Next:     e.kubectl("logs", cmp.Or(pod, dump.UnnamedPod), "--previous"),
@@ -135,7 +135,7 @@ type loop struct {
 
 var (
 	failingLoop  = loop{retryLoop, "A replica's pod fails and is replaced again and again.", ""}
-	starvingLoop = loop{outOfMemory, "A replica runs out of memory again and again.", moreMemory + " " + ceilingAdvice}
+	oomLoop      = loop{outOfMemory, "A replica runs out of memory again and again.", moreMemory + " " + ceilingAdvice}
 	stoppedLoop  = loop{evicted, "The cluster stops a replica's pod again and again.", ""}
 	rejectedLoop = loop{
 		rejected, "A kubelet rejects each new pod of a replica.", "Cordon the node that rejects them, so that the next pod goes elsewhere.",
@@ -147,7 +147,8 @@ func (e *exam) replacements() {
 	made, pod := map[string]int{}, ""
 	for _, event := range e.events(e.Metadata.Name, "SuccessfulCreatePod") {
 		for _, name := range createdPods(event) {
-			if made[name] += event.Count; made[name] > made[pod] {
+			made[name] += event.Count
+			if made[name] > made[pod] {
 				pod = name
 			}
 		}
@@ -165,7 +166,7 @@ func (e *exam) replacements() {
 	escapes := ending != nil && limit != nil && retries > *limit && e.spec.Roles[replica.Role].RestartPolicy == tfjob.ExitCode && !e.ours()
 	resumed := e.lastEvent(e.Metadata.Name, "TFJobResumed") != nil && retries < 5
 	// A loop soon has its events throttled, so the status too may show that it goes on.
-	goesOn := ending != nil && retries >= oftenLost && (e.age(ending.Last) < forgotten || e.is("Restarting") != nil)
+	goesOn := ending != nil && retries >= oftenLost && (e.age(ending.Last) < backoffReset || e.is("Restarting") != nil)
 	if !backsOff && (resumed || !escapes && !goesOn) {
 		return
 	}
@@ -178,7 +179,10 @@ func (e *exam) replacements() {
 	} else if ending != nil {
 		f.Evidence = append(f.Evidence, e.describeEvent(ending))
 	}
-	why := strings.Join(f.Evidence[max(0, len(f.Evidence)-1):], "")
+	why := ""
+	if n := len(f.Evidence); n > 0 {
+		why = f.Evidence[n-1]
+	}
 	f.Next = e.kubectl("logs", "-f", cmp.Or(dump.PodIn(why), pod, dump.UnnamedPod))
 	switch warnings := e.kubectl("get", "events", "--field-selector", "type=Warning", "-o", "wide"); {
 	case rejectionWords.MatchString(why):
@@ -212,7 +216,7 @@ func (e *exam) failedInLoop(failed *dump.Condition) bool {
 	case len(again) > 0:
 		c, _ := failedContainer(again[0])
 		f.Evidence, f.Next = append(f.Evidence, again[0].Name+" "+describeRestarts(c)), e.logOf(again[0], c)
-		f.Evidence = append(f.Evidence, e.lastWords(again[0], c.Name)...)
+		f.Evidence = append(f.Evidence, e.logExcerpt(again[0], c.Name)...)
 	case event != nil:
 		f.Evidence, f.Certainty = append(f.Evidence, e.describeEvent(event)), Suspected
 	default:
@@ -247,13 +251,15 @@ func (e *exam) stuckPods() {
 		e.report(nodeLost, lost[0].Changed, e.idleBeside(lost), Finding{
 			Summary: "A pod's node seems to be lost, and the pod has not been replaced.", Certainty: Suspected, Settle: node, Next: node,
 			Evidence: each(lost, func(p *dump.Pod) string {
-				return fmt.Sprintf("was marked as not ready %s, and not by the kubelet of %s.", e.ago(p.Changed), cmp.Or(p.Node, "its node"))
+				return fmt.Sprintf("was marked as not ready %s, and not by the kubelet of %s.",
+					e.ago(p.Changed), cmp.Or(p.Node, "its node"))
 			}),
 		})
 	}
 	// A pod's deletionTimestamp is the end of its grace period.
 	held := e.pods(func(p *dump.Pod) bool {
-		return p.Terminating && !slices.Contains(lost, p) && (e.age(p.Deleted) >= time.Minute || p.Row && e.age(p.Created) >= time.Minute)
+		return p.Terminating && !slices.Contains(lost, p) &&
+			(e.age(p.Deleted) >= time.Minute || p.Row && e.age(p.Created) >= time.Minute)
 	})
 	if len(held) == 0 {
 		return

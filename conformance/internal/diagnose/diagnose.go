@@ -171,7 +171,8 @@ func (e *exam) report(c cause, since time.Time, idle []*dump.Pod, f Finding) {
 			f.Waste.add(Waste{Pods: 1, CPUs: p.Reserved.CPUs, GPUs: p.Reserved.GPUs, Claims: p.Reserved.Claims})
 		}
 	}
-	if f.Waste.Seconds = int64(e.age(since).Seconds()); !e.Timeless {
+	f.Waste.Seconds = int64(e.age(since).Seconds())
+	if !e.Timeless {
 		f.Waste.Since = since.UTC()
 	}
 	e.findings = append(e.findings, f)
@@ -210,12 +211,14 @@ func (e *exam) lasted(since time.Time, normal time.Duration, state string) bool 
 	if since.IsZero() && e.mayHaveLasted(normal) || e.Undated && e.age(since) < min(normal, prompt) && normal <= overdue {
 		e.assumed = true
 		return true
-	} else if since.IsZero() {
+	}
+	if since.IsZero() {
 		return false
 	}
 	if e.age(since) < min(normal, prompt) && !e.dump.Dated && !e.asksForDate {
 		e.asksForDate = true
-		e.note("%s. That is normal for a moment, and nothing in the input is much later. If it has lasted, date the input with --at.", state)
+		e.note("%s. That is normal for a moment, and nothing in the input is much later. "+
+			"If it has lasted, date the input with --at.", state)
 	}
 	return e.age(since) >= normal
 }

@@ -306,6 +306,21 @@ func TestALeakIsPricedAndBecomesAScenarioWithNoneOfTheUsersValues(t *testing.T) 
 	g.Expect(result.WriteScenarios(out)).To(MatchError(ContainSubstring("exists with other content")))
 }
 
+func TestAFindingNamesItsScenarioOnlyIfThatWasWritten(t *testing.T) {
+	g := NewWithT(t)
+	text := file(g, "ml"+v194)
+	for _, out := range []string{t.TempDir(), filepath.Join(t.TempDir(), "all.yaml")} {
+		first, second := diagnose(g, taken(g, text), text), diagnose(g, taken(g, text), text)
+		g.Expect(first.WriteScenarios(out)).To(Succeed())
+		g.Expect(first.Findings[0].Scenario).To(BeARegularFile())
+		g.Expect(os.WriteFile(first.Findings[0].Scenario, []byte("mine"), 0o600)).To(Succeed())
+
+		g.Expect(second.WriteScenarios(out)).NotTo(Succeed())
+
+		g.Expect(second.Findings[0].Scenario).To(BeEmpty())
+	}
+}
+
 func TestReplayReadsEveryScenario(t *testing.T) {
 	g := NewWithT(t)
 	var texts []string

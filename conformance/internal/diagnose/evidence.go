@@ -133,8 +133,8 @@ func quoteAll(all []sighting) (lines []string) {
 	return few(lines)
 }
 
-// lastWords quotes the error in a container's log, or else its end.
-func (e *exam) lastWords(p *dump.Pod, container string) []string {
+// logExcerpt quotes the error in a container's log, or else its end.
+func (e *exam) logExcerpt(p *dump.Pod, container string) []string {
 	log := e.logOfContainer(p, container)
 	switch {
 	case log != nil && log.Signs[dump.Crash].Text != "":
@@ -143,7 +143,7 @@ func (e *exam) lastWords(p *dump.Pod, container string) []string {
 		return []string{fmt.Sprintf("The log of %s ends with: %s", p.Name, log.Last.Text)}
 	}
 	unowned := slices.DeleteFunc(e.sightings(dump.Crash), func(s sighting) bool { return s.pod != "" })
-	return append(quoteAll(unowned), e.keptWords(p.Name)...)
+	return append(quoteAll(unowned), e.attemptLogExcerpt(p.Name)...)
 }
 
 func clip(text string) string { return printable.Clip(strings.TrimSpace(text), 400) }

@@ -16,8 +16,8 @@ import (
 // lastWork is how long a worker or an evaluator of which nothing is known is taken to work on after a success.
 const lastWork = 15 * time.Minute
 
-// spent returns the live pods of a finished job that are known to have nothing left to do, and those that may have nothing.
-func (e *exam) spent() (known, likely []*dump.Pod) {
+// unneededPods returns the live pods of a finished job that are known to have nothing left to do, and those that may have nothing.
+func (e *exam) unneededPods() (known, likely []*dump.Pod) {
 	failed, patience := e.verdict().Type == "Failed", lastWork
 	if e.ours() {
 		patience = 24 * time.Hour // It looks at them itself, and stops those that idle.
@@ -53,7 +53,7 @@ func (e *exam) spent() (known, likely []*dump.Pod) {
 
 // leftovers finds pods that run on after the verdict with nothing to do.
 func (e *exam) leftovers() {
-	known, likely := e.spent()
+	known, likely := e.unneededPods()
 	left, policy, ended, verdict := slices.Concat(known, likely), e.Spec.Policy.CleanPodPolicy, e.ended(), e.verdict().Type
 	// Kubeflow's operator freezes the counts of a failed job, so only those of a success say anything.
 	unseen := 0
@@ -157,7 +157,8 @@ func (e *exam) churn() {
 	latest, most := last(events), slices.MaxFunc(events, func(a, b *dump.Event) int { return a.Count - b.Count })
 	proved := !e.ended().IsZero() && latest.Last.Sub(e.ended()) >= overdue && slices.Max(slices.Collect(maps.Values(times))) >= often
 	// Only the releases that report as tf-operator requeue a job until its TTL, and their events are soon throttled.
-	if requeues := latest.Source == "tf-operator" && e.Spec.Policy.TTL != nil; !proved && !requeues {
+	requeues := latest.Source == "tf-operator" && e.Spec.Policy.TTL != nil
+	if !proved && !requeues {
 		return
 	}
 	f := Finding{
@@ -172,14 +173,16 @@ func (e *exam) churn() {
 		f.Certainty, f.Summary = Suspected, "The job has ended, but the operator may go on asking for its PodGroup until the TTL is over."
 		f.Evidence = append(f.Evidence, "The job has a TTL, and its events come from tf-operator, whose releases are known for this.",
 			"Events are throttled, so only the operator's log or the audit log can show it. A minute of either should not name this job.")
-		f.Settle = "kubectl -n kubeflow logs deploy/tf-job-operator --since=1m | grep -cF -- " + printable.Command([]string{e.Metadata.Name})
+		f.Settle = "kubectl -n kubeflow logs deploy/tf-job-operator --since=1m | grep -cF -- " +
+			printable.Command([]string{e.Metadata.Name})
 	}
 	e.report(groupChurn, e.ended(), nil, f)
 }
 
 func (e *exam) expiry() {
 	ttl := e.Spec.Policy.TTL
-	if ttl == nil || *ttl < 0 || e.ended().IsZero() || *ttl > int64(e.age(e.ended()).Seconds()) || slices.ContainsFunc(e.Pods, terminating) {
+	if ttl == nil || *ttl < 0 || e.ended().IsZero() || *ttl > int64(e.age(e.ended()).Seconds()) ||
+		slices.ContainsFunc(e.Pods, terminating) {
 		return
 	}
 	due := e.ended().Add(time.Duration(*ttl) * time.Second)

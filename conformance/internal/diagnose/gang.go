@@ -15,7 +15,8 @@ import (
 
 func (e *exam) gang() {
 	unbound := e.pods(func(p *dump.Pod) bool {
-		return p.Live() && p.Phase == corev1.PodPending && p.Node == "" && len(p.Gates) == 0 && (!p.Row || p.Training().State.Waiting == nil)
+		return p.Live() && p.Phase == corev1.PodPending && p.Node == "" && len(p.Gates) == 0 &&
+			(!p.Row || p.Training().State.Waiting == nil)
 	})
 	if len(unbound) == 0 && (len(e.Pods) > 0 || !e.mayLackPods() || e.Group != nil && !e.holdsPods()) {
 		return
@@ -43,12 +44,13 @@ func (e *exam) seenGang(unbound []*dump.Pod) {
 	}
 	// Volcano leaves its condition True after it has admitted the group.
 	refusal := cmp.Or(group.Conditions.True("Unschedulable"), group.Conditions.Find("PodGroupInitiallyScheduled", "False"))
-	if event := e.lastEvent(group.Name, "Unschedulable"); refusal != nil {
+	if refusal != nil {
 		f.Evidence = append(f.Evidence, "The scheduler says: "+clip(refusal.Message))
-	} else if event != nil && event.About.Kind == "PodGroup" {
+	} else if event := e.lastEvent(group.Name, "Unschedulable"); event != nil && event.About.Kind == "PodGroup" {
 		f.Evidence = append(f.Evidence, e.describeEvent(event))
 	}
-	if f.Evidence = append(f.Evidence, each(unbound, e.describeUnbound)...); len(unbound) > 0 {
+	f.Evidence = append(f.Evidence, each(unbound, e.describeUnbound)...)
+	if len(unbound) > 0 {
 		since = unbound[0].Created
 	}
 	refused := refusal != nil || slices.ContainsFunc(unbound, refusedByScheduler)

@@ -64,7 +64,8 @@ func newExam(j *dump.Job, d *dump.Dump, o *operator, result *Result) *exam {
 	// With no spec, the job may wait for all its workers.
 	cautious := e.spec
 	cautious.AllWorkers = e.spec.AllWorkers || j.NoSpec && model.Leader(e.spec).Role == tfjob.Worker
-	if e.leader = model.Leader(e.spec); j.NoStatus && e.succeeded(e.leader) && model.MustSucceed(cautious, e.succeeded) {
+	e.leader = model.Leader(e.spec)
+	if j.NoStatus && e.succeeded(e.leader) && model.MustSucceed(cautious, e.succeeded) {
 		e.supposed = &dump.Condition{Type: "Succeeded"}
 	}
 	return e

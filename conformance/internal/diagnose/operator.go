@@ -25,7 +25,8 @@ func (e *exam) missingService() {
 	}
 	evidence := each(unreachable, func(*dump.Pod) string { return "has no Service of its name, though others of its role have." })
 	e.report(serviceMissing, time.Time{}, e.idleBeside(unreachable), Finding{
-		Summary: "A replica has no Service, so its peers cannot resolve its name.", Certainty: Suspected, Settle: findOperator, Next: e.wake(),
+		Summary: "A replica has no Service, so its peers cannot resolve its name.", Certainty: Suspected,
+		Settle: findOperator, Next: e.wake(),
 		Evidence: append(evidence, e.operator.troubles...),
 	})
 }
@@ -39,10 +40,11 @@ func (e *exam) deadline() {
 	if !e.lasted(due, prompt, "is past its deadline") {
 		return
 	}
+	why := fmt.Sprintf("It started %s, with a deadline of %d seconds.", e.ago(start), *seconds)
 	// Waking the operator would end the job, which may still be training.
 	f := Finding{
 		Summary: "The job is past its activeDeadlineSeconds, and has not been failed.", Next: e.logs(), replay: e.deadlineScenario(),
-		Evidence: append([]string{fmt.Sprintf("It started %s, with a deadline of %d seconds.", e.ago(start), *seconds)}, e.operator.troubles...),
+		Evidence: append([]string{why}, e.operator.troubles...),
 	}
 	if e.ours() || len(e.operator.troubles) > 0 {
 		f.Certainty, f.Settle = Suspected, findOperator
@@ -86,7 +88,9 @@ func (e *exam) suspension() {
 			e.report(suspendBroken, since, nil, Finding{
 				Summary: "The job was submitted suspended, and has been given no status.", Certainty: Suspected,
 				Settle: findOperator, Next: findOperator,
-				Evidence: []string{"suspend is true and ttlSecondsAfterFinished is set. An operator that is not running would leave it so too."},
+				Evidence: []string{
+					"suspend is true and ttlSecondsAfterFinished is set. An operator that is not running would leave it so too.",
+				},
 			})
 		}
 	default:
@@ -125,7 +129,7 @@ func (e *exam) workload(since time.Time) {
 	w := e.Workload
 	f := Finding{Next: e.kubectl("describe", "workload", w.Name)}
 	switch pending, admitted := w.Conditions.Find("QuotaReserved", "False"), w.Conditions.True("Admitted"); {
-	case pending != nil && isHopeless(pending):
+	case pending != nil && isInadmissible(pending):
 		f.Summary, f.Evidence = "Kueue can never admit the job as things stand.", []string{"Its Workload says: " + clip(pending.Message)}
 		e.report(notQueued, since, nil, f)
 	case admitted != nil && w.Conditions.True("Evicted") == nil && e.age(admitted.LastTransitionTime.Time) >= time.Minute:
@@ -133,14 +137,15 @@ func (e *exam) workload(since time.Time) {
 		f.Evidence = []string{fmt.Sprintf("Its Workload %s was admitted %s.", w.Name, e.ago(admitted.LastTransitionTime.Time))}
 		e.report(notQueued, since, nil, f)
 	case pending != nil:
-		e.note("waits for quota in the queue %s: %s. See `%s`.", e.Metadata.Labels.Queue, strings.TrimSuffix(clip(pending.Message), "."), f.Next)
+		e.note("waits for quota in the queue %s: %s. See `%s`.",
+			e.Metadata.Labels.Queue, strings.TrimSuffix(clip(pending.Message), "."), f.Next)
 	default:
 		e.note("waits in the queue %s, with no change since %s. See `%s`.", e.Metadata.Labels.Queue, e.ago(since), f.Next)
 	}
 }
 
-// isHopeless holds for a queue that is missing or stopped, and for a job that is too large for every flavour.
-func isHopeless(pending *dump.Condition) bool {
+// isInadmissible holds for a queue that is missing or stopped, and for a job that is too large for every flavour.
+func isInadmissible(pending *dump.Condition) bool {
 	tooLarge := strings.Contains(pending.Message, "maximum capacity") && !strings.Contains(pending.Message, "unused quota")
 	return pending.Reason == "Inadmissible" || pending.Reason == "Misconfigured" || tooLarge
 }

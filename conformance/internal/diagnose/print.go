@@ -67,7 +67,8 @@ func (r *Result) byFirstCause() (groups []group) {
 			i, groups = len(groups), append(groups, group{cause: first.Cause})
 		}
 		g := &groups[i]
-		if g.add(waste); g.jobs == 0 || waste.Seconds > g.Seconds {
+		g.add(waste)
+		if g.jobs == 0 || waste.Seconds > g.Seconds {
 			g.Seconds, g.example = waste.Seconds, title(first.Namespace, first.Job)
 		}
 		g.jobs++

@@ -91,7 +91,8 @@ func (e *exam) refusals() {
 	if why := e.refusal("Pod"); why != "" && e.mayLackPods() && !strings.Contains(why, "already exists") {
 		evidence := append([]string{why}, e.mistakes()...)
 		if e.podsKnown() && !e.NoSpec {
-			evidence = slices.Insert(evidence, 0, fmt.Sprintf("The job lacks %d of its %s.", e.missing(), printable.Count(e.total(), "pod")))
+			lack := fmt.Sprintf("The job lacks %d of its %s.", e.missing(), printable.Count(e.total(), "pod"))
+			evidence = slices.Insert(evidence, 0, lack)
 		}
 		e.refused("pod", why, evidence)
 	}
@@ -108,7 +109,8 @@ func (e *exam) refusals() {
 func (e *exam) refusedService(why string) {
 	since := e.Metadata.CreationTimestamp.Time
 	f := Finding{
-		Summary: "The API server refuses the job's Services, so its replicas cannot find each other.", Evidence: []string{why}, Next: e.lint(),
+		Summary:  "The API server refuses the job's Services, so its replicas cannot find each other.",
+		Evidence: []string{why}, Next: e.lint(),
 	}
 	switch {
 	case strings.Contains(why, "no more than 63"):
@@ -128,7 +130,8 @@ func (e *exam) refused(kind, why string, evidence []string) {
 		Next: e.kubectl("get", "events", "--field-selector", "type=Warning,involvedObject.name="+e.Metadata.Name),
 	}
 	if strings.Contains(strings.ToLower(why), "quota") {
-		c, f.Summary, f.Next = overQuota, fmt.Sprintf("A ResourceQuota refuses the job's %ss.", kind), e.kubectl("describe", "resourcequota")
+		c, f.Summary = overQuota, fmt.Sprintf("A ResourceQuota refuses the job's %ss.", kind)
+		f.Next = e.kubectl("describe", "resourcequota")
 	} else if strings.Contains(why, "is invalid") {
 		f.Next = e.lint()
 	}
@@ -145,7 +148,7 @@ func (e *exam) takenNames() {
 	} else if why := e.refusal("Pod"); strings.Contains(why, "already exists") && e.mayLackPods() {
 		evidence = append(evidence, why)
 	}
-	holders := slices.DeleteFunc(slices.Clone(e.Namesakes), func(p *dump.Pod) bool { return p.Index >= e.size(p.Role) })
+	holders := slices.DeleteFunc(slices.Clone(e.NameHolders), func(p *dump.Pod) bool { return p.Index >= e.size(p.Role) })
 	// An old pod may use its grace period.
 	leaving := len(holders) > 0 && !slices.ContainsFunc(holders, func(p *dump.Pod) bool {
 		return !p.Terminating || e.age(p.Deleted) >= prompt

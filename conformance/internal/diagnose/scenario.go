@@ -32,7 +32,8 @@ func (e *exam) scenario(policy dump.RunPolicy, steps ...script.Step) *script.Sce
 	job := builder.New().Named("train").SetEncoded(policy, "spec", "runPolicy")
 	for name, key := range tfjob.RoleKeys {
 		if role := e.spec.Roles[name]; role.Replicas > 0 {
-			job = job.Role(key, min(role.Replicas, mostReplicas)).Under(cmp.Or(oneOf(role.RestartPolicy, tfjob.RestartPolicies), tfjob.Never))
+			restart := cmp.Or(oneOf(role.RestartPolicy, tfjob.RestartPolicies), tfjob.Never)
+			job = job.Role(key, min(role.Replicas, mostReplicas)).Under(restart)
 		}
 	}
 	return &script.Scenario{Steps: steps, Job: job.MustBuild()}
@@ -127,26 +128,45 @@ func (r *Result) WriteScenarios(out string) error {
 		if err != nil {
 			return err
 		}
-		if f.Scenario = written[string(shape)]; f.Scenario != "" {
+		if path, seen := written[string(shape)]; seen {
+			f.Scenario = path
 			continue
 		}
 		s.ID = strings.Trim(notInID.ReplaceAllString(strings.ToLower(f.Job[:min(len(f.Job), 18)]+" "+f.Cause), "-"), "-")
-		if used[s.ID]++; used[s.ID] > 1 {
+		used[s.ID]++
+		if used[s.ID] > 1 {
 			s.ID = fmt.Sprint(s.ID, "-", used[s.ID])
 		}
 		text, err := s.Marshal()
-		if f.Scenario, all = out, append(all, text); err == nil && !single {
-			f.Scenario = filepath.Join(out, s.ID+".yaml")
-			err = create(f.Scenario, text)
-		}
-		if written[string(shape)] = f.Scenario; err != nil {
+		if err != nil {
 			return err
 		}
+		if !single {
+			path := filepath.Join(out, s.ID+".yaml")
+			if err := create(path, text); err != nil {
+				return err
+			}
+			f.Scenario = path
+		}
+		written[string(shape)], all = f.Scenario, append(all, text)
 	}
 	if len(all) == 0 {
 		r.Notes = append(r.Notes, "No scenario was written, since no finding is a fault of the operator that steps can repeat.")
 	} else if single {
-		return create(out, bytes.Join(all, []byte("---\n")))
+		return r.writeTogether(out, all)
+	}
+	return nil
+}
+
+// writeTogether names the file in the findings only once it holds their scenarios.
+func (r *Result) writeTogether(path string, texts [][]byte) error {
+	if err := create(path, bytes.Join(texts, []byte("---\n"))); err != nil {
+		return err
+	}
+	for i := range r.Findings {
+		if r.Findings[i].replay != nil {
+			r.Findings[i].Scenario = path
+		}
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ func (e *exam) sidecars() {
 	}
 	if exit.ExitCode != 0 {
 		f.Summary, f.Next = "A replica has crashed, but a sidecar keeps its pod running.", e.logOf(first, first.Training())
-		f.Evidence = append(f.Evidence, e.lastWords(first, first.Trainer)...)
+		f.Evidence = append(f.Evidence, e.logExcerpt(first, first.Trainer)...)
 		if !exit.FinishedAt.IsZero() && e.age(exit.FinishedAt.Time) < normal {
 			e.note("has a replica that crashed: in %s, %s %s, and %s keeps the pod running. See `%s`.",
 				first.Name, first.Trainer, describeExit(exit), sidecar.Name, f.Next)

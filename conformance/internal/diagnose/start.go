@@ -78,10 +78,11 @@ func (e *exam) obstacles() {
 	for _, p := range e.pods(live) {
 		if o := e.obstacleOf(p); o.name != "" {
 			o.pod, o.since, o.why = p.Name, p.Created, p.Name+" "+o.why
-			all, stuck[o.cause], e.accounted[p] = append(all, o), append(stuck[o.cause], p), true
+			all, stuck[o.cause] = append(all, o), append(stuck[o.cause], p)
+			e.accounted[p] = true
 		}
 	}
-	all = append(all, e.hearsay()...)
+	all = append(all, e.reportedObstacles()...)
 	for _, kind := range obstacleKinds {
 		these := slices.DeleteFunc(slices.Clone(all), func(o obstacle) bool { return o.cause != kind.cause })
 		if len(these) == 0 {
@@ -91,7 +92,8 @@ func (e *exam) obstacles() {
 		for _, o := range these {
 			f.Evidence = append(f.Evidence, o.why)
 		}
-		if f.Evidence = few(f.Evidence); kind.cause == gated && e.Metadata.Labels.Queue != "" {
+		f.Evidence = few(f.Evidence)
+		if kind.cause == gated && e.Metadata.Labels.Queue != "" {
 			f.Next = e.kubectl("get", "workloads", "-o", "wide")
 		}
 		e.report(kind.cause, these[0].since, e.idleBeside(stuck[kind.cause]), f)
@@ -123,8 +125,8 @@ func (e *exam) lateStart(failed *dump.Condition) {
 	})
 }
 
-// hearsay is what the operator and the events say of pods that are not in the input.
-func (e *exam) hearsay() (all []obstacle) {
+// reportedObstacles is what the operator and the events say of pods that are not in the input.
+func (e *exam) reportedObstacles() (all []obstacle) {
 	if c := e.said("Blocked"); c != nil && e.podNamed(dump.PodIn(c.Message)) == nil {
 		all = append(all, obstacle{causeOf(c.Reason, c.Message), Confirmed, quote(c), c.LastTransitionTime.Time, dump.PodIn(c.Message)})
 	}
@@ -139,7 +141,8 @@ func (e *exam) hearsay() (all []obstacle) {
 		}
 		if event.Type == "Warning" && event.About.Kind != "PodGroup" && c.name != "" && !told[pod] && e.podNamed(pod) == nil &&
 			pod != dump.UnnamedPod {
-			told[pod], all = true, append(all, obstacle{c, Suspected, e.describeEvent(event), event.First, pod})
+			told[pod] = true
+			all = append(all, obstacle{c, Suspected, e.describeEvent(event), event.First, pod})
 		}
 	}
 	return all

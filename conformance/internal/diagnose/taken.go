@@ -54,7 +54,7 @@ func traceOf(pod, text string) trace {
 func (e *exam) lastExits() map[string]int {
 	exits := map[string]int{}
 	for _, event := range e.events(e.Metadata.Name, "ExitedWithCode") {
-		recent := event.First.IsZero() || !e.ended().IsZero() && e.ended().Sub(event.First) < forgotten
+		recent := event.First.IsZero() || !e.ended().IsZero() && e.ended().Sub(event.First) < backoffReset
 		if m := exitEvent.FindStringSubmatch(event.Message); m != nil && recent {
 			exits[m[1]], _ = strconv.Atoi(m[2]) // Too many digits are no signal either.
 		}

@@ -35,9 +35,10 @@ func (e *exam) explainVerdict() {
 		e.lateStart(failed)
 		return
 	}
-	starved := e.memory(ended, "The job failed because a replica ran out of memory.")
-	switch stopped := e.stoppedPods(ended, "The job failed because the cluster stopped a pod, and not for anything that its program did."); {
-	case starved || stopped || e.failedForStall(failed):
+	oomKilled := e.memory(ended, "The job failed because a replica ran out of memory.")
+	stopped := e.stoppedPods(ended, "The job failed because the cluster stopped a pod, and not for anything that its program did.")
+	switch {
+	case oomKilled || stopped || e.failedForStall(failed):
 	case stopWords.MatchString(failed.Message) || strings.Contains(strings.ToLower(failed.Message), "deadline"):
 		e.note("failed %s: %s", e.ago(ended), message(failed)) // The operator knows what came first.
 	case e.takenPod(), e.failedInLoop(failed):
@@ -45,9 +46,10 @@ func (e *exam) explainVerdict() {
 		first := e.podNamed(dump.PodIn(failed.Message))
 		c, _ := failedContainer(first)
 		c.Name = cmp.Or(c.Name, first.Trainer)
-		e.note("failed %s: %s See `%s`. %s", e.ago(ended), message(failed), e.logOf(first, c), strings.Join(e.lastWords(first, c.Name), " "))
+		e.note("failed %s: %s See `%s`. %s",
+			e.ago(ended), message(failed), e.logOf(first, c), strings.Join(e.logExcerpt(first, c.Name), " "))
 	case !e.noteCrash("failed "+e.ago(ended), ended):
-		more := append(e.keptWords(dump.PodIn(failed.Message)), e.describeFailedCounts())
+		more := append(e.attemptLogExcerpt(dump.PodIn(failed.Message)), e.describeFailedCounts())
 		e.note("failed %s: %s %s See `%s`.", e.ago(ended), cmp.Or(message(failed), failed.Reason), strings.Join(more, " "), e.logs())
 	}
 }
@@ -70,7 +72,7 @@ func before(t, verdict time.Time) bool { return verdict.IsZero() || !t.After(ver
 
 // ledUpTo is before, for what is known to have happened shortly before.
 func ledUpTo(t, verdict time.Time) bool {
-	return !verdict.IsZero() && before(t, verdict) && verdict.Sub(t) < forgotten
+	return !verdict.IsZero() && before(t, verdict) && verdict.Sub(t) < backoffReset
 }
 
 // crashed returns the pods in which a container failed by itself, the first one first.
@@ -111,7 +113,7 @@ func (e *exam) noteCrash(lead string, verdict time.Time) bool {
 			where = " in " + c.Name
 		}
 		e.note("%s: first %s %s%s. See `%s`. %s", lead, first.Name, describeExit(c.LastExit()), where, e.logOf(first, c),
-			strings.Join(e.lastWords(first, c.Name), " "))
+			strings.Join(e.logExcerpt(first, c.Name), " "))
 	case len(logged) > 0:
 		e.note("%s. %s", lead, logged[0])
 	case len(exits) > 0:
@@ -127,15 +129,15 @@ const (
 	ceilingAdvice = "The annotation tfjoblab.io/memory-ceiling lets the operator raise it."
 )
 
-// memory reports whether a replica ran out of it, by any witness.
+// memory reports whether a replica ran out of it, by any source.
 func (e *exam) memory(verdict time.Time, summary string) bool {
 	exitOf := func(p *dump.Pod) *dump.Exit { c, _ := failedContainer(p); return c.LastExit() }
-	starved := slices.DeleteFunc(e.crashed(verdict), func(p *dump.Pod) bool {
-		return exitOf(p).Reason != "OOMKilled" || verdict.IsZero() && e.age(exitOf(p).FinishedAt.Time) >= forgotten && running(p)
+	oomKilled := slices.DeleteFunc(e.crashed(verdict), func(p *dump.Pod) bool {
+		return exitOf(p).Reason != "OOMKilled" || verdict.IsZero() && e.age(exitOf(p).FinishedAt.Time) >= backoffReset && running(p)
 	})
 	f := Finding{
 		Summary: summary, Workaround: moreMemory, Next: e.logs(),
-		Evidence: each(starved, func(p *dump.Pod) string { return describeExit(exitOf(p)) + "." }),
+		Evidence: each(oomKilled, func(p *dump.Pod) string { return describeExit(exitOf(p)) + "." }),
 	}
 	if e.ours() {
 		f.Workaround += " " + ceilingAdvice
@@ -143,22 +145,23 @@ func (e *exam) memory(verdict time.Time, summary string) bool {
 	state, event := cmp.Or(e.is("Failed"), e.is("Restarting")), e.lastEvent(e.Metadata.Name, "OOMKilled")
 	killed := slices.DeleteFunc(e.attempts(), func(a dump.Attempt) bool { return a.Cause != "OOMKilled" || !ledUpTo(a.At.Time, verdict) })
 	switch logged := e.sightings(dump.OutOfMemory); {
-	case len(starved) > 0:
-		f.Next = e.describePod(starved[0].Name)
+	case len(oomKilled) > 0:
+		f.Next = e.describePod(oomKilled[0].Name)
 		// A container that has been started again once is only likely to run out again.
-		f.Certainty = certainIf(e.verdict() != nil || slices.ContainsFunc(starved, func(p *dump.Pod) bool {
+		f.Certainty = certainIf(e.verdict() != nil || slices.ContainsFunc(oomKilled, func(p *dump.Pod) bool {
 			return !running(p) || e.accounted[p]
 		}))
 	case state != nil && strings.Contains(state.Message, "ran out of memory"):
 		f.Evidence, f.Certainty = []string{quote(state)}, certainIf(e.verdict() != nil || len(e.findings) > 0)
-	case event != nil && e.age(event.Last)-e.age(verdict) < forgotten:
+	case event != nil && e.age(event.Last)-e.age(verdict) < backoffReset:
 		f.Evidence, f.Certainty = []string{e.describeEvent(event)}, certainIf(e.verdict() != nil || len(e.findings) > 0)
 	case len(killed) > 0: // The replica that failed the job may have died of it.
 		f.Evidence, f.Certainty = []string{fmt.Sprintf("%s ran out of memory %s.", killed[0].Pod, e.ago(killed[0].At.Time))}, Suspected
 		f.Settle = e.kubectl("get", "configmap", e.Attempts.Name, "-o", "yaml")
 	case len(logged) > 0:
 		f.Evidence, f.Certainty, f.Settle = quoteAll(logged), Suspected, e.logs()
-		f.Workaround = "Train with smaller batches, or give the replica more memory. If it is a GPU's, see that no other process uses that GPU."
+		f.Workaround = "Train with smaller batches, or give the replica more memory. " +
+			"If it is a GPU's, see that no other process uses that GPU."
 	default:
 		return false
 	}
@@ -187,7 +190,8 @@ func (e *exam) stops(verdict time.Time) (all []stop) {
 		// tfjoblab's operator stops the pods of a failed job by their deadline.
 		case p.Reason != "" && p.Reason != "DeadlineExceeded" && p.Reason != "NodeLost":
 			mark = &dump.Condition{Reason: p.Reason}
-		case p.Terminating && exit != nil && !p.Unfinished() && !e.ours() && !e.cleanedUp(p.Name) && !verdict.IsZero() && exit.ExitCode%128 != 1:
+		case p.Terminating && exit != nil && !p.Unfinished() && !e.ours() && !e.cleanedUp(p.Name) && !verdict.IsZero() &&
+			exit.ExitCode%128 != 1:
 			mark = &dump.Condition{Reason: "deleted", LastTransitionTime: exit.FinishedAt}
 		default:
 			continue
@@ -202,7 +206,7 @@ func (e *exam) stops(verdict time.Time) (all []stop) {
 			!strings.HasPrefix(event.Message, "Cancelling") || rejectionWords.MatchString(event.Reason)
 		p := e.podNamed(event.About.Name)
 		if event.About.Kind == "Pod" && stops && (p == nil || p.Row) && before(event.Last, verdict) &&
-			e.age(event.Last)-e.age(verdict) < forgotten {
+			e.age(event.Last)-e.age(verdict) < backoffReset {
 			all = append(all, stop{replica, event.About.Name, event.Reason, event.Message, e.kubectl("get", "events", "-o", "wide")})
 		}
 	}
@@ -248,7 +252,8 @@ func (e *exam) stoppedPods(verdict time.Time, summary string) bool {
 	for _, s := range all {
 		f.Evidence = append(f.Evidence, s.String())
 	}
-	switch f.Evidence = few(f.Evidence); {
+	f.Evidence = few(f.Evidence)
+	switch {
 	case rejectionWords.MatchString(first.reason):
 		c, f.Summary = rejected, "A kubelet has rejected a pod of the job."
 	case first.reason == "Evicted" && !strings.HasPrefix(first.message, "Evicted pod"): // The latter are Karpenter's words for a drain.
@@ -269,8 +274,10 @@ func (e *exam) doubtSuccess() {
 	name := e.nameOf(e.leader)
 	all := slices.DeleteFunc(append(e.stops(e.ended()), e.unmarkedStops()...), func(s stop) bool { return s.Replica != e.leader })
 	c, step := stopSucceeds, script.Step{Drain: exitOf(e.leader.Role, 0)}
-	f := Finding{Summary: "The job is Succeeded, but its model may be half trained.", Certainty: Suspected, Settle: e.logs(), Next: e.logs()}
-	early := e.age(e.ended()) < forgotten && e.lastEvent(e.Metadata.Name, "TFJobSucceeded") != nil
+	f := Finding{
+		Summary: "The job is Succeeded, but its model may be half trained.", Certainty: Suspected, Settle: e.logs(), Next: e.logs(),
+	}
+	early := e.age(e.ended()) < backoffReset && e.lastEvent(e.Metadata.Name, "TFJobSucceeded") != nil
 	// Workers that share a model on servers reach its last step together.
 	late := e.pods(func(p *dump.Pod) bool {
 		return p.Role == tfjob.Worker && exitedZero(p) && e.size(tfjob.PS) > 0 && !before(p.Changed.Add(-time.Minute), e.ended())

@@ -22,8 +22,8 @@ type Attempts struct {
 type Attempt struct {
 	At                    Time
 	Pod, Node, Cause, Why string
-	// LastWords is the error in its log, or else the last line.
-	LastWords string `json:"-"`
+	// LogExcerpt is the error in its log, or else the last line.
+	LogExcerpt string `json:"-"`
 }
 
 const (
@@ -59,7 +59,7 @@ func (w *wireAttempts) keep(s *store) {
 	for _, name := range slices.Sorted(maps.Keys(w.Data)) {
 		var a Attempt
 		if strings.HasPrefix(name, "attempt-") && !strings.HasSuffix(name, ".log") && readPage(w.Data[name], &a) {
-			a.LastWords = lastWords(w.Data[name+".log"])
+			a.LogExcerpt = logExcerpt(w.Data[name+".log"])
 			all.Kept = append(all.Kept, a)
 		}
 	}
@@ -74,7 +74,7 @@ func readPage[T any](text string, page *T) bool {
 	return err == nil && piece.Decode(page) == nil
 }
 
-func lastWords(text string) string {
+func logExcerpt(text string) string {
 	var log Log
 	for line := range strings.Lines(text) {
 		log.add(parseLine(line))

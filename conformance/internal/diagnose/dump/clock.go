@@ -11,33 +11,33 @@ import (
 
 // clock finds out when a dump was taken. Any one node or controller may be wrong, so a time counts once two have reached it.
 type clock struct {
-	// first and second have the latest times, and are two witnesses.
-	first, second testimony
+	// first and second are the latest times of two different sources.
+	first, second observation
 	// served is the time by the API server, whose clock is the cluster's.
 	served time.Time
 	// answered is the date of the last answer, if a cluster is read.
 	answered time.Time
 }
 
-type testimony struct {
-	witness string
-	at      time.Time
+type observation struct {
+	source string
+	at     time.Time
 }
 
-func (c *clock) witness(name string, at time.Time) {
+func (c *clock) observe(name string, at time.Time) {
 	switch {
-	case name == c.first.witness:
+	case name == c.first.source:
 		c.first.at = Latest(c.first.at, at)
 	case at.After(c.first.at):
-		c.first, c.second = testimony{name, at}, c.first
+		c.first, c.second = observation{name, at}, c.first
 	case at.After(c.second.at):
-		c.second = testimony{name, at}
+		c.second = observation{name, at}
 	}
 }
 
 func (c *clock) absorb(other clock) {
-	c.witness(other.first.witness, other.first.at)
-	c.witness(other.second.witness, other.second.at)
+	c.observe(other.first.source, other.first.at)
+	c.observe(other.second.source, other.second.at)
 	c.served = Latest(c.served, other.served)
 }
 
@@ -81,7 +81,8 @@ func (j *Job) date(d *Dump) {
 		times = append(times, &j.Group.Created)
 	}
 	aged := slices.ContainsFunc(times, func(t *time.Time) bool { return isAge(*t) })
-	if j.Now = d.Now; !d.Dated && (j.Pasted || aged) {
+	j.Now = d.Now
+	if !d.Dated && (j.Pasted || aged) {
 		j.estimateNow(times)
 	}
 	j.Undated = !d.Dated && !aged && (j.Pasted || j.excerpt)
@@ -115,7 +116,8 @@ func (j *Job) estimateNow(times []*time.Time) {
 	if !j.Pasted {
 		now = Latest(now, j.Now)
 	}
-	if j.Now, j.Timeless = now, !now.After(ageZero); j.Timeless {
+	j.Now, j.Timeless = now, !now.After(ageZero)
+	if j.Timeless {
 		j.Now = time.Unix(0, 0).UTC()
 	}
 }

@@ -64,7 +64,8 @@ func (d dated) RoundTrip(request *http.Request) (*http.Response, error) {
 // ReadCluster adds what Command would print, and PodGroups, Workloads, attempts, usage and the ends of logs. It sends GET requests only.
 // An empty namespace means all. The time is that of the server's answer with the jobs and pods.
 func (b *Builder) ReadCluster(ctx context.Context, config *rest.Config, namespace string) (at time.Time, err error) {
-	config, b.filled = rest.CopyConfig(config), true
+	b.filled = true
+	config = rest.CopyConfig(config)
 	config.Timeout, config.QPS, config.Burst = time.Minute, 50, 100
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return dated{next, b.store} })
 	client, err := kubernetes.NewForConfig(config)
@@ -172,7 +173,8 @@ func (b *Builder) readLogs(ctx context.Context, client kubernetes.Interface) {
 	first, read := readers.Wait(), 0
 	for i, at := range wanted {
 		if failures[i] == nil {
-			b.logs[at], read = logs[i], read+1
+			b.logs[at] = logs[i]
+			read++
 		}
 	}
 	if first != nil {

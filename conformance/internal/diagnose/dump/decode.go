@@ -117,14 +117,15 @@ func (j *Job) keep(s *store) {
 		j.Status.ReplicaStatuses = j.Status.TFReplicaStatuses
 	}
 	j.NoSpec = j.Spec.Roles == nil && j.Metadata.ResourceVersion == "" && j.Unreadable == ""
-	if j.manifest = j.isManifest(); j.manifest || j.Metadata.Name == "" {
+	j.manifest = j.isManifest()
+	if j.manifest || j.Metadata.Name == "" {
 		j.Pasted, j.NoStatus = true, len(j.Status.Conditions) == 0
 		s.parts = append(s.parts, j)
 		return
 	}
 	j.excerpt = s.excerpt
 	s.cover("TFJob", j.Metadata.Namespace)
-	s.witness("TFJob "+j.Metadata.Namespace+"/"+j.Metadata.Name, j.LastChange())
+	s.observe("TFJob "+j.Metadata.Namespace+"/"+j.Metadata.Name, j.LastChange())
 	keepNewer(s.jobs, j)
 }
 
@@ -188,9 +189,9 @@ func (w *wireEvent) keep(s *store) {
 	e.First = cmp.Or(w.FirstTimestamp.Time, w.DeprecatedFirstTimestamp.Time, created, e.Last)
 	s.cover("Event", e.namespace)
 	if host := cmp.Or(w.Source.Host, w.DeprecatedSource.Host); host != "" {
-		s.witness("node "+host, e.Last)
+		s.observe("node "+host, e.Last)
 	} else {
-		s.witness("Event "+e.namespace+"/"+w.Metadata.Name, e.Last)
+		s.observe("Event "+e.namespace+"/"+w.Metadata.Name, e.Last)
 	}
 	if e.telling() {
 		s.keepEvent(key{e.namespace, w.Metadata.Name}, e)
@@ -209,9 +210,9 @@ func (w *wireLease) keep(s *store) {
 	case w.Metadata.Namespace == "kube-system" && strings.HasPrefix(name, "apiserver-"):
 		s.served = Latest(s.served, renewed)
 	case w.Metadata.Namespace == "kube-node-lease":
-		s.witness("node "+name, renewed)
+		s.observe("node "+name, renewed)
 	default:
-		s.witness("Lease "+w.Metadata.Namespace+"/"+name, renewed)
+		s.observe("Lease "+w.Metadata.Namespace+"/"+name, renewed)
 		if operatorName.MatchString(name) {
 			keepNewer(s.leases, &Lease{w.Metadata, renewed})
 		}
@@ -241,7 +242,7 @@ func (w *wireGroup) keep(s *store) {
 		Identity: w.Metadata.Identity, API: api, Queue: w.Spec.Queue, Phase: w.Status.Phase, Conditions: w.Status.Conditions,
 		MinMember: cmp.Or(w.Spec.MinMember, w.Spec.SchedulingPolicy.Gang.MinCount), Created: w.Metadata.CreationTimestamp.Time,
 	}
-	s.witness("PodGroup "+g.Namespace+"/"+g.Name, Latest(g.Created, g.Conditions.latest()))
+	s.observe("PodGroup "+g.Namespace+"/"+g.Name, Latest(g.Created, g.Conditions.latest()))
 	keepNewer(s.groups, g)
 }
 

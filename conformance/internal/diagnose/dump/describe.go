@@ -124,7 +124,8 @@ func (d *description) continuedBy(e entry, wrapped bool) bool {
 
 func (r *reading) endDescription() {
 	d := r.paste.description
-	if r.paste.description = (description{}); len(d.entries)+len(d.events) == 0 {
+	r.paste.description = description{}
+	if len(d.entries)+len(d.events) == 0 {
 		return
 	}
 	// Several objects may follow each other with no blank line. The events are those of the last.
@@ -157,7 +158,8 @@ func kindDescribed(entries []entry, events []*Event) string {
 	case has("tfreplicaspecs", "replicastatuses", "tfreplicastatuses"):
 		return "TFJob"
 	case has("controlledby", "containerid", "laststate", "restartcount", "qosclass", "exitcode", "containerstatuses"),
-		has("state") && has("reason", "started"), has("node") && has("name"), has("reason") && slices.ContainsFunc(entries, entry.isPodPhase):
+		has("state") && has("reason", "started"), has("node") && has("name"),
+		has("reason") && slices.ContainsFunc(entries, entry.isPodPhase):
 		return "Pod"
 	case slices.ContainsFunc(entries, func(e entry) bool { return strings.Contains(e.value, "TFJob") && e.key != "name" }):
 		return "TFJob"
@@ -176,7 +178,8 @@ func (r *reading) keepDescribed(entries []entry, events []*Event) {
 	kind := kindDescribed(entries, events)
 	o := readOutline(entries)
 	id := &o.Metadata.Identity
-	switch id.Namespace = cmp.Or(id.Namespace, r.paste.namespace); kind {
+	id.Namespace = cmp.Or(id.Namespace, r.paste.namespace)
+	switch kind {
 	case "TFJob":
 		r.keepDescribedJob(o, events)
 	case "Pod":
@@ -222,7 +225,8 @@ func (r *reading) keepDescribedJob(o *outline, events []*Event) {
 		}
 	}
 	for _, e := range events {
-		if e.About = (Reference{Kind: "TFJob", Name: j.Metadata.Name}); e.telling() {
+		e.About = Reference{Kind: "TFJob", Name: j.Metadata.Name}
+		if e.telling() {
 			j.Events = append(j.Events, e)
 		}
 	}

@@ -46,7 +46,9 @@ func parseTime(text string) Time {
 
 var (
 	passedOver = []string{"template", "managedfields", "ownerreferences", "schedulingpolicy", "annotations", "podsets"}
-	sections   = []string{"metadata", "spec", "status", "conditions", "tfreplicaspecs", "replicastatuses", "tfreplicastatuses", "finalizers"}
+	sections   = []string{
+		"metadata", "spec", "status", "conditions", "tfreplicaspecs", "replicastatuses", "tfreplicastatuses", "finalizers",
+	}
 	queueLabel = regexp.MustCompile(`kueue\.x-k8s\.io/queue-name(?:=|: +"?)([\w.-]+)`)
 )
 
@@ -62,7 +64,8 @@ func readOutline(entries []entry) *outline {
 		if m := queueLabel.FindStringSubmatch(e.text); m != nil {
 			o.Metadata.Labels.Queue = m[1]
 		}
-		switch below = -1; {
+		below = -1
+		switch {
 		case slices.Contains(passedOver, e.key):
 			below = e.indent
 		case slices.Contains(sections, e.key) && e.value == "":

@@ -44,12 +44,16 @@ func (r *reading) keepDescribedPod(id Identity, entries []entry, events []*Event
 	id.Name = cmp.Or(id.Name, UnnamedPod)
 	d.Metadata.Identity = id
 	p := d.pod()
-	if p.pasted, p.ownerless = true, false; len(d.Metadata.OwnerReferences) == 0 {
-		p.job = map[bool]string{true: UnnamedJob, false: jobOf(id.Name)}[id.Name == UnnamedPod]
+	p.pasted, p.ownerless = true, false
+	if len(d.Metadata.OwnerReferences) == 0 {
+		p.job = jobOf(id.Name)
+		if id.Name == UnnamedPod {
+			p.job = UnnamedJob
+		}
 	}
 	for _, e := range events {
-		if e.About = (Reference{Kind: "Pod", Name: id.Name}); p.Created.IsZero() ||
-			isAge(p.Created) && isAge(e.First) && e.First.Before(p.Created) {
+		e.About = Reference{Kind: "Pod", Name: id.Name}
+		if p.Created.IsZero() || isAge(p.Created) && isAge(e.First) && e.First.Before(p.Created) {
 			p.Created = e.First
 		}
 	}
@@ -71,7 +75,10 @@ func (d *describedPod) likelyPhase(events []*Event) corev1.PodPhase {
 	ran := slices.ContainsFunc(events, func(e *Event) bool { return e.Reason == "Started" })
 	for _, c := range d.Status.ContainerStatuses {
 		if exit := c.State.Terminated; exit != nil && c.RestartCount == 0 && len(d.Status.ContainerStatuses) == 1 {
-			return map[bool]corev1.PodPhase{true: corev1.PodSucceeded, false: corev1.PodFailed}[exit.ExitCode == 0]
+			if exit.ExitCode == 0 {
+				return corev1.PodSucceeded
+			}
+			return corev1.PodFailed
 		}
 		ran = ran || c.State.Running != nil || c.LastExit() != nil
 	}
@@ -127,7 +134,10 @@ func (d *describedPod) takeContainer(e entry) bool {
 	case d.container == nil:
 		return false
 	case e.key == "state", e.key == "laststate":
-		d.state, d.amounts = map[string]*State{"state": &d.container.State, "laststate": &d.container.LastState}[e.key], nil
+		d.state, d.amounts = &d.container.State, nil
+		if e.key == "laststate" {
+			d.state = &d.container.LastState
+		}
 		*d.state = map[string]State{"Waiting": {Waiting: &Waiting{}}, "Running": {Running: &Running{}},
 			"Terminated": {Terminated: &Exit{}}}[e.value]
 	case e.key == "restartcount":

@@ -197,7 +197,8 @@ func (s *store) keepEvent(at key, e *Event) {
 
 // keepPastedEvent keeps an event that has no name of its own.
 func (s *store) keepPastedEvent(e *Event) {
-	if e.pasted = true; e.telling() {
+	e.pasted = true
+	if e.telling() {
 		s.keepEvent(key{e.namespace, e.About.Name + " " + e.Reason + " " + e.Message}, e)
 	}
 }

@@ -45,7 +45,8 @@ func (b *Builder) ReadFile(path string, stdin io.Reader) error {
 	r := &reading{store: newStore(b.lint), name: name, lines: newLines(input.UTF8(source))}
 	r.objects, r.paste.source = b.objects, logKey{key{name: PodIn(filepath.Base(name))}, name}
 	r.decoders.SetLimit(runtime.GOMAXPROCS(0))
-	if r.read(); r.firstError != nil {
+	r.read()
+	if r.firstError != nil {
 		return r.firstError
 	}
 	if r.objects == b.objects && !r.paste.told {
@@ -103,7 +104,9 @@ func (r *reading) read() {
 }
 
 func (r *reading) countText() {
-	if r.textLines, r.textBytes = r.textLines+1, r.textBytes+len(r.line); r.textLines > maxTextLines || r.textBytes > maxTextBytes {
+	r.textLines++
+	r.textBytes += len(r.line)
+	if r.textLines > maxTextLines || r.textBytes > maxTextBytes {
 		r.fail(r.number, errLongText)
 	}
 }

@@ -56,7 +56,8 @@ func (r *reading) readFlow(wrapped bool) {
 		}
 		rest, done := r.scanFlow(f, line)
 		if done {
-			if r.line = rest; len(bytes.TrimSpace(rest)) > 0 {
+			r.line = rest
+			if len(bytes.TrimSpace(rest)) > 0 {
 				r.back()
 			}
 			r.endFlow(f)
@@ -128,7 +129,8 @@ func (r *reading) scanFlow(f *flow, line []byte) (rest []byte, done bool) {
 			f.quote = c
 		case c == '[' && f.depth <= 1 && f.itemDepth == 0:
 			flush(i)
-			if f.depth++; f.depth == 1 || itemsKey.Match(f.head.text[max(0, len(f.head.text)-32):]) {
+			f.depth++
+			if f.depth == 1 || itemsKey.Match(f.head.text[max(0, len(f.head.text)-32):]) {
 				f.listed, f.itemDepth = true, f.depth
 				if m := listKind.FindSubmatch(f.head.text); m != nil {
 					f.kind = string(m[1])
@@ -137,13 +139,15 @@ func (r *reading) scanFlow(f *flow, line []byte) (rest []byte, done bool) {
 		case c == '{' || c == '[':
 			f.depth++
 		case c == '}' || c == ']':
-			if f.depth--; between {
+			f.depth--
+			if between {
 				flush(i + 1)
 				f.itemDepth = 0
 			} else if f.itemDepth > 0 && f.depth == f.itemDepth {
 				flush(i + 1)
 				r.takeItem(f.item, f.kind, f.pasted)
-				if f.item, f.size = (piece{}), 0; r.failed() {
+				f.item, f.size = piece{}, 0
+				if r.failed() {
 					return nil, false
 				}
 			}
@@ -154,7 +158,8 @@ func (r *reading) scanFlow(f *flow, line []byte) (rest []byte, done bool) {
 		}
 		f.previous = c
 	}
-	if flush(len(line)); !r.cut {
+	flush(len(line))
+	if !r.cut {
 		line, from, f.escaped = []byte("\n"), 0, false
 		flush(1)
 	}

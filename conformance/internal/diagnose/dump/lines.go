@@ -38,7 +38,8 @@ func (l *lines) split(data []byte, atEOF bool) (advance int, line []byte, err er
 		end = lf
 	}
 	cr := bytes.IndexByte(data[:end], '\r')
-	switch l.loneCR, l.cut = cr >= 0 && cr+1 < end, false; {
+	l.loneCR, l.cut = cr >= 0 && cr+1 < end, false
+	switch {
 	case l.loneCR:
 		return cr + 1, data[:cr], nil
 	case end == len(data) && end >= maxObjectBytes:
@@ -54,13 +55,15 @@ func (l *lines) next() bool {
 		return true
 	}
 	continues := l.cut
-	if l.overwrites = l.loneCR; l.err != nil || !l.scanner.Scan() {
+	l.overwrites = l.loneCR
+	if l.err != nil || !l.scanner.Scan() {
 		if l.err == nil {
 			l.err = l.scanner.Err()
 		}
 		return false
 	}
-	if l.line = bytes.TrimPrefix(l.scanner.Bytes(), bom); !continues {
+	l.line = bytes.TrimPrefix(l.scanner.Bytes(), bom)
+	if !continues {
 		l.number++
 	}
 	if l.total += int64(len(l.line)) + 1; l.total > maxFileBytes {
@@ -79,7 +82,8 @@ var (
 
 // unwrap takes off what an issue, a mail or a terminal has put round a line: quote marks, colours, and the sides of a box.
 func unwrap(line []byte) (text []byte, wrapped bool) {
-	if text = line; bytes.IndexByte(text, 0x1b) >= 0 {
+	text = line
+	if bytes.IndexByte(text, 0x1b) >= 0 {
 		text = colour.ReplaceAll(text, nil)
 	}
 	if bytes.Contains(text, noBreakSpace) {

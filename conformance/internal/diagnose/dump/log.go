@@ -131,7 +131,8 @@ func (l *Log) add(line Line) {
 		line.Text = printable.Clip(text[:min(len(text), 1200)], 300)
 	}
 	line.Time = cmp.Or(line.Time, l.Last.Time)
-	if l.Last.Time = line.Time; text == "" {
+	l.Last.Time = line.Time
+	if text == "" {
 		return
 	}
 	l.Last = line
@@ -188,8 +189,6 @@ var (
 
 // PodIn returns the first replica's name in a message, or "".
 func PodIn(text string) string { return replicaMention.FindString(text) }
-
-func jobIn(text string) string { return mention(text).name }
 
 // mention returns the job that an operator's or Kueue's message speaks of.
 func mention(text string) key {

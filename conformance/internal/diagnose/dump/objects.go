@@ -125,9 +125,9 @@ type Known struct {
 	Undated bool
 
 	Pods []*Pod
-	// Namesakes have the names of the job's replicas, and another owner.
-	Namesakes []*Pod
-	Services  []string
+	// NameHolders have the names of the job's replicas, and another owner.
+	NameHolders []*Pod
+	Services    []string
 	// Events are those of the job, its replicas and its PodGroup, oldest first.
 	Events   []*Event
 	Group    *PodGroup

@@ -27,7 +27,8 @@ func (r *reading) takeText(text string, wrapped bool) {
 	case content == "":
 		p.description.gap = true
 		return
-	case content[0] == '#' && !strings.Contains(content, "kubectl "), content == "---", content == "...", strings.HasPrefix(content, "%YAML"):
+	case content[0] == '#' && !strings.Contains(content, "kubectl "), content == "---", content == "...",
+		strings.HasPrefix(content, "%YAML"):
 		return
 	}
 	r.found = true
@@ -43,7 +44,8 @@ func (r *reading) takeText(text string, wrapped bool) {
 	case r.takeNoPods(content), r.addLoggedEvent(content), r.takeLoggedJob(content), r.addQuotedFailure(content):
 		p.told = true
 	case strings.HasPrefix(content, "```"), strings.HasPrefix(content, "'''"):
-		if p.header = nil; r.logs[p.source] != nil { // What follows is no longer that pod's log.
+		p.header = nil
+		if r.logs[p.source] != nil { // What follows is no longer that pod's log.
 			p.source, p.container = logKey{key{namespace: p.namespace}, r.name}, ""
 		}
 	default:
@@ -81,7 +83,8 @@ func (r *reading) takeNoPods(content string) bool {
 		return false
 	}
 	j := unseenJob(key{p.namespace, p.selected})
-	j.Podless, r.parts = true, append(r.parts, j)
+	j.Podless = true
+	r.parts = append(r.parts, j)
 	return true
 }
 
@@ -105,7 +108,7 @@ func (r *reading) endText() {
 func (r *reading) addLog(at logKey, container, text string) {
 	log, line := r.log(at, container), parseLine(text)
 	log.add(line)
-	r.witness("log of "+cmp.Or(at.pod.name, at.part), line.Time)
+	r.observe("log of "+cmp.Or(at.pod.name, at.part), line.Time)
 	r.paste.told = r.paste.told || at.pod.name != "" || log.hasSigns()
 }
 

@@ -60,9 +60,9 @@ type wirePod struct {
 func (w *wirePod) keep(s *store) {
 	p := w.pod()
 	s.cover("Pod", p.Namespace)
-	s.witness("Pod "+p.Namespace+"/"+p.Name, p.Created)
+	s.observe("Pod "+p.Namespace+"/"+p.Name, p.Created)
 	if p.Node != "" {
-		s.witness("node "+p.Node, p.Changed)
+		s.observe("node "+p.Node, p.Changed)
 	}
 	s.keepPod(p)
 }
@@ -83,7 +83,8 @@ func (w *wirePod) pod() *Pod {
 		p.Gates = append(p.Gates, gate.Name)
 	}
 	if len(spec.Containers) > 0 && !slices.ContainsFunc(spec.Containers, func(c wireContainer) bool { return c.Name == p.Trainer }) {
-		if p.Trainer = spec.Containers[0].Name; p.job == "" {
+		p.Trainer = spec.Containers[0].Name
+		if p.job == "" {
 			p.Image = spec.Containers[0].Image
 		}
 	}

@@ -52,7 +52,7 @@ func (b *Builder) Dump(namespace string, at time.Time) *Dump {
 	}
 	if ahead := b.first; !d.Dated && ahead.at.Sub(d.Now) > time.Minute && len(b.jobs) > 0 {
 		s.note("The %s has the time %s, which nothing else bears out. If its clock is right, date the dump with --at.",
-			ahead.witness, ahead.at.UTC().Format(time.RFC3339))
+			ahead.source, ahead.at.UTC().Format(time.RFC3339))
 	}
 	// The jobs now hold all that is needed.
 	d.Notes, b.store = s.notes, newStore(b.lint)
@@ -136,7 +136,8 @@ func differ(a, b Time) bool { return !a.IsZero() && !b.IsZero() && !a.Equal(b.Ti
 // merge fills in what the job lacks. Of two pasted statuses, the later counts.
 func (j *Job) merge(part *Job) {
 	j.Events, j.Pods = append(j.Events, part.Events...), append(j.Pods, part.Pods...)
-	if j.Podless = j.Podless || part.Podless; !j.Pasted {
+	j.Podless = j.Podless || part.Podless
+	if !j.Pasted {
 		return
 	}
 	if j.NoSpec && !part.NoSpec {
@@ -147,7 +148,8 @@ func (j *Job) merge(part *Job) {
 	own.Labels, own.CreationTimestamp = cmp.Or(own.Labels, other.Labels), cmp.Or(own.CreationTimestamp, other.CreationTimestamp)
 	if !part.NoStatus && (j.NoStatus || part.Status.Conditions.latest().After(j.Status.Conditions.latest())) {
 		counts := j.Status.ReplicaStatuses
-		if j.Status, j.NoStatus = part.Status, false; j.Status.ReplicaStatuses == nil {
+		j.Status, j.NoStatus = part.Status, false
+		if j.Status.ReplicaStatuses == nil {
 			j.Status.ReplicaStatuses = counts
 		}
 	} else if j.Status.ReplicaStatuses == nil {
@@ -166,7 +168,7 @@ func (s *sorter) placePods() (nameless []*Job) {
 			nameless = append(nameless, j)
 		case j != nil && p.jobUID != "" && j.Metadata.UID != "" && p.jobUID != j.Metadata.UID:
 			// A job that was submitted again has the name of the one that left the pod.
-			j.Namesakes = append(j.Namesakes, p)
+			j.NameHolders = append(j.NameHolders, p)
 			j = s.goneJob(owner, p.jobUID)
 		case j != nil:
 		case p.ownerless, !p.pasted && s.fixed && (s.dump.Covers("TFJob", at.namespace) || s.dump.Covers("Service", at.namespace)):
@@ -289,10 +291,7 @@ func (s *sorter) placeLogs() {
 			s.dump.OperatorErrors = append(s.dump.OperatorErrors, failure.Text)
 		}
 		if j := s.jobOfLog(at, log); j != nil {
-			if j.Logs == nil {
-				j.Logs = map[string][]*Log{}
-			}
-			j.Logs[at.pod.name] = append(j.Logs[at.pod.name], log)
+			j.Logs = with(j.Logs, at.pod.name, append(j.Logs[at.pod.name], log))
 		}
 	}
 }
@@ -331,7 +330,7 @@ func (s *sorter) jobOfText(at logKey, log *Log) *Job {
 	}
 	named := ""
 	for _, line := range log.Signs {
-		named = cmp.Or(named, jobIn(line.Text))
+		named = cmp.Or(named, mention(line.Text).name)
 	}
 	switch j, only := s.find(key{at.pod.namespace, named}), s.only(); {
 	case j != nil:
@@ -356,7 +355,8 @@ func (s *sorter) placeManifests() {
 		})
 		switch {
 		case i >= 0:
-			if jobs[i].merge(m); jobs[i].Metadata.Name == UnnamedJob {
+			jobs[i].merge(m)
+			if jobs[i].Metadata.Name == UnnamedJob {
 				jobs[i].Metadata.Name, jobs[i].Metadata.Namespace = cmp.Or(name, UnnamedJob), m.Metadata.Namespace
 			}
 		case len(m.Mistakes) > 0 && len(jobs) == 0:

@@ -60,12 +60,13 @@ func (r *reading) takePodRow(content string) bool {
 	if m[9] != "<none>" {
 		p.Node = m[9]
 	}
-	restarts, _ := strconv.Atoi(m[6]) // Too many digits give the largest number.
+	restarts := number(m[6]) // Too many digits give the largest number.
 	c := Container{Name: p.Trainer, RestartCount: restarts}
 	failure := &Exit{ExitCode: UnknownCode, FinishedAt: Time{parseAge(m[7])}}
 	if restarts > 0 {
 		// Older releases of kubectl do not say when the last one was, so it is put halfway into the mean time between two.
-		if c.LastState.Terminated = failure; failure.FinishedAt.IsZero() && !p.Created.IsZero() {
+		c.LastState.Terminated = failure
+		if failure.FinishedAt.IsZero() && !p.Created.IsZero() {
 			failure.FinishedAt.Time = ageZero.Add(p.Created.Sub(ageZero) / time.Duration(restarts) / 2)
 		}
 	}
@@ -78,7 +79,8 @@ func (r *reading) takePodRow(content string) bool {
 
 // readStatus undoes the column STATUS, in which kubectl puts the phase, the pod's reason or that of a container.
 func (p *Pod) readStatus(status string, c *Container, someReady bool, failure Exit) {
-	if status, c.Init = strings.CutPrefix(status, "Init:"); c.Init {
+	status, c.Init = strings.CutPrefix(status, "Init:")
+	if c.Init {
 		c.Name, p.Phase = "an init container", corev1.PodPending
 	}
 	switch {
@@ -97,7 +99,8 @@ func (p *Pod) readStatus(status string, c *Container, someReady bool, failure Ex
 		p.end(corev1.PodSucceeded, someReady)
 	case status == "Error", status == "OOMKilled", status == "StartError", status == "ContainerCannotRun",
 		strings.HasPrefix(status, "ExitCode:"):
-		if failure.Reason, c.State.Terminated = status, &failure; c.RestartCount == 0 {
+		failure.Reason, c.State.Terminated = status, &failure
+		if c.RestartCount == 0 {
 			p.end(corev1.PodFailed, someReady)
 		}
 	case status == "CrashLoopBackOff":
@@ -133,9 +136,10 @@ func (r *reading) takeEventRow(content string) bool {
 }
 
 func pastedEvent(kind, reason, last, count, first, message string) *Event {
-	n, _ := strconv.Atoi(count) // An event that came once has none.
+	n := number(count) // An event that came once has none.
 	return &Event{
-		Type: kind, Reason: reason, Message: message, Count: max(1, n), Last: parseAge(last), First: parseAge(cmp.Or(first, last)), pasted: true,
+		Type: kind, Reason: reason, Message: message, Count: max(1, n),
+		Last: parseAge(last), First: parseAge(cmp.Or(first, last)), pasted: true,
 	}
 }
 
@@ -175,7 +179,7 @@ func (r *reading) takeOtherRow(content string) bool {
 	}
 	switch isJob := strings.HasPrefix(kind, "tfjob") || kind == "" && slices.Contains(p.header, "STATE"); {
 	case slices.Contains(p.header, "MINMEMBER") && age > 2:
-		members, _ := strconv.Atoi(cells[2]) // With no number, nothing is known of the size.
+		members := number(cells[2]) // With no number, nothing is known of the size.
 		id := Identity{Name: name, Namespace: namespace}
 		keepNewer(r.groups, &PodGroup{Identity: id, API: Volcano, Phase: cells[1], MinMember: members, Created: parseAge(cells[age])})
 	case isJob && (age == 1 || age == 2 && slices.Contains(jobStates, cells[1])):

@@ -91,10 +91,12 @@ func (d *document) take(line []byte) bool {
 		}
 		d.endItem()
 		name, value := string(match[1]), string(match[2])
-		if d.keys, d.inList = append(d.keys, name), name == "items" && value == ""; name == "kind" {
+		d.keys, d.inList = append(d.keys, name), name == "items" && value == ""
+		if name == "kind" {
 			d.kind = value
 		}
-		if d.listed = d.listed || d.inList; d.inList {
+		d.listed = d.listed || d.inList
+		if d.inList {
 			return true
 		}
 	}
@@ -116,7 +118,8 @@ func (d *document) endItem() {
 func (d *document) end(more bool) {
 	switch line := d.number; {
 	case d.listed && !d.pasted && !isList(d.kind): // kubectl writes the kind of a list after its items.
-		if d.held = false; more && d.next() {
+		d.held = false
+		if more && d.next() {
 			d.fail(line, errStray)
 		} else {
 			d.fail(line, errCutOff)
