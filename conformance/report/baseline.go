@@ -32,7 +32,8 @@ func ReadBaseline(path string, stdin io.Reader, external ...string) ([]string, e
 	}
 	var keys map[string]json.RawMessage
 	if json.Unmarshal(document.JSON(), &keys) != nil {
-		return nil, document.Errorf(nil, "a baseline is a report.json, or has `version: %d` and a list of IDs under `failures:`", baselineVersion)
+		return nil, document.Errorf(nil,
+			"a baseline is a report.json, or has `version: %d` and a list of IDs under `failures:`", baselineVersion)
 	}
 	var places [][]string
 	if keys["schemaVersion"] != nil {
@@ -91,7 +92,8 @@ func inReport(document input.Document) (places [][]string, external []string, er
 	}
 	err = json.Unmarshal(document.JSON(), &r)
 	if r.SchemaVersion != SchemaVersion {
-		return nil, nil, document.Errorf([]string{"schemaVersion"}, "this tfjoblab reads reports with the number %d as schemaVersion", SchemaVersion)
+		return nil, nil, document.Errorf([]string{"schemaVersion"},
+			"this tfjoblab reads reports with the number %d as schemaVersion", SchemaVersion)
 	}
 	if err != nil {
 		return nil, nil, document.Errorf(nil, "this is not a report: %w", err)

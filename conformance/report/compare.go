@@ -29,7 +29,8 @@ type row struct {
 
 // judgements counts the different outcomes among the runs that tested a requirement, up to two.
 func (r row) judgements() int {
-	tested := slices.DeleteFunc(slices.Sorted(slices.Values(r.cells)), func(cell string) bool { return cell == absent || cell == string(Unsupported) })
+	untested := func(cell string) bool { return cell == absent || cell == string(Unsupported) }
+	tested := slices.DeleteFunc(slices.Sorted(slices.Values(r.cells)), untested)
 	return min(2, len(slices.Compact(tested)))
 }
 

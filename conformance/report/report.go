@@ -175,7 +175,8 @@ func (r *Report) FailsRun(result Result) bool {
 	} else if result.Outcome != Failed {
 		return false
 	}
-	return (r.Strict || result.Level.Denies()) && !slices.ContainsFunc(r.Baseline, func(id string) bool { return requirement.Current(id) == requirement.Current(cause) })
+	isCause := func(id string) bool { return requirement.Current(id) == requirement.Current(cause) }
+	return (r.Strict || result.Level.Denies()) && !slices.ContainsFunc(r.Baseline, isCause)
 }
 
 // ExitCode is 2 if the run cannot be trusted, 1 if a result fails it, and otherwise 0.

@@ -64,7 +64,7 @@ func verify(where string, catalogue []requirement.Requirement) (Verification, er
 	f.checkAttestation(dir, files)
 	if f.checkHistories(dir, files) {
 		f.checkInvariants(dir, f.Report.invariants(catalogue))
-		f.checkAccusations(dir, files, catalogue)
+		f.checkCitedFailures(dir, files, catalogue)
 	}
 	return f, nil
 }
@@ -176,7 +176,8 @@ func (f *Verification) checkWhole(catalogue []requirement.Requirement) {
 	case rundir.Fingerprint(catalogue) == saved.Catalogue && len(absent) > 0:
 		f.problem("the run claims to be whole, but has no result for %s", strings.Join(absent, ", "))
 	default:
-		f.problem("the run claims to be whole, but its results are not those of its catalogue: one was removed or added, or its level or profile was changed")
+		f.problem("the run claims to be whole, but its results are not those of its catalogue: " +
+			"one was removed or added, or its level or profile was changed")
 	}
 }
 
@@ -212,6 +213,13 @@ func (f *Verification) checkHistories(dir string, files rundir.Digests) bool {
 		}
 	}
 	return local
+}
+
+// earlyInvariants are those of the reports that list none.
+var earlyInvariants = []string{
+	"counts-match-pods", "foreign-objects-untouched", "lifecycle-condition-last", "nothing-created-after-verdict",
+	"nothing-created-while-deleting", "nothing-created-while-suspended", "one-live-pod-per-replica", "operator-never-crashes",
+	"quiet-once-settled", "single-verdict", "verdict-never-revoked",
 }
 
 // invariants returns the IDs that are listed as passed, and that the run's suite held against every history.
@@ -258,8 +266,8 @@ func (f *Verification) checkInvariants(dir string, ids []string) {
 	}
 }
 
-// checkAccusations derives each failure that the judge found in another requirement's history. An earlier judge may have differed.
-func (f *Verification) checkAccusations(dir string, files rundir.Digests, today []requirement.Requirement) {
+// checkCitedFailures derives each failure that the judge found in another requirement's history. An earlier judge may have differed.
+func (f *Verification) checkCitedFailures(dir string, files rundir.Digests, today []requirement.Requirement) {
 	if f.Report.Catalogue != rundir.Fingerprint(today) {
 		return
 	}

@@ -31,7 +31,8 @@ func certifyCommand(program Program) *cobra.Command {
 			if cmd.Flags().Changed("focus") && len(flags.options.Focus) == 0 {
 				return errors.New("--focus names no requirement")
 			}
-			if err := cmp.Or(flags.check(cmd), cluster.check(cmd), checkCertify(cmd, where), where.settle(cmd, &flags.options)); err != nil {
+			err := cmp.Or(flags.check(cmd), cluster.check(cmd), checkCertify(cmd, where), where.settle(cmd, &flags.options))
+			if err != nil {
 				return err
 			}
 			options, err := flags.complete(cmd, program)

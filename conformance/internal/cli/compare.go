@@ -23,7 +23,8 @@ its report.json, or the name of a release in the track record that tfjoblab carr
 		Example: "  tfjoblab compare out-v1.8 out-v1.9\n  tfjoblab compare kubeflow-v1.9.4 out",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) < 2 {
-				return errors.New("compare takes two or more runs: folders written by `tfjoblab certify --out`, their report.json, or releases such as kubeflow-v1.9.4")
+				return errors.New("compare takes two or more runs: folders written by `tfjoblab certify --out`, " +
+					"their report.json, or releases such as kubeflow-v1.9.4")
 			}
 			var runs []report.Run
 			for _, path := range args {

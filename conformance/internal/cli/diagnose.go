@@ -61,7 +61,8 @@ Exits with 1 if a job is in trouble, and with 2 if a file cannot be read or ther
 	flags.StringVar(&from.kubeconfig, "kubeconfig", "", "read the cluster of this `file`, and change nothing in it")
 	flags.StringVar(&from.context, "context", "", "the kubeconfig's `context` (default: its current one)")
 	flags.StringVarP(&from.namespace, "namespace", "n", "", "look only at this `namespace`")
-	flags.StringVar(&from.at, "at", "", "the `time` when the input was taken, as in 2026-01-02T15:04:05Z, or now (default: by its own times)")
+	flags.StringVar(&from.at, "at", "",
+		"the `time` when the input was taken, as in 2026-01-02T15:04:05Z, or now (default: by its own times)")
 	flags.StringVar(&out, "out", "", "write a scenario for each fault that can be replayed into this `folder`, or into one .yaml file")
 	flags.BoolVar(&asJSON, "json", false, "print the findings as a JSON array")
 	return cmd
@@ -87,10 +88,10 @@ func (f dumpFlags) read(cmd *cobra.Command, paths []string, check dump.Lint) (d 
 		at = cmp.Or(at, answered)
 	}
 	d = builder.Dump(f.namespace, at)
-	unborn := slices.IndexFunc(d.Jobs, func(j *dump.Job) bool { return j.Metadata.CreationTimestamp.Sub(at) > time.Minute })
+	tooNew := slices.IndexFunc(d.Jobs, func(j *dump.Job) bool { return j.Metadata.CreationTimestamp.Sub(at) > time.Minute })
 	switch {
-	case f.at != "" && unborn >= 0:
-		j := d.Jobs[unborn].Metadata
+	case f.at != "" && tooNew >= 0:
+		j := d.Jobs[tooNew].Metadata
 		return nil, unread, fmt.Errorf("--at %s is before the TFJob %s was created, at %s", f.at, j.Name,
 			j.CreationTimestamp.UTC().Format(time.RFC3339))
 	case len(d.Jobs) > 0 || f.kubeconfig != "":

@@ -41,19 +41,23 @@ func doctorCommand(program Program) *cobra.Command {
 			}
 			var checks []doctor.Check
 			if isKind {
-				if checks = doctor.ForKind(cmd.Context(), faketf); err == nil {
+				checks = doctor.ForKind(cmd.Context(), faketf)
+				if err == nil {
 					err = kind.Install{Target: chosen, BuiltIn: program.Manifests}.Check()
 				}
 			} else {
 				checks = doctor.Machine(cmd.Context(), cmp.Or(subject.kubernetesVersion, chosen.KubernetesVersion), self.faketf())
 			}
-			ofTarget := doctor.Check{State: doctor.OK, Need: "target", Found: fmt.Sprintf("%s, which claims %v", chosen.Name, chosen.Features)}
+			claims := fmt.Sprintf("%s, which claims %v", chosen.Name, chosen.Features)
+			ofTarget := doctor.Check{State: doctor.OK, Need: "target", Found: claims}
 			if err != nil {
 				ofTarget.State, ofTarget.Found = doctor.Missing, err.Error()
 			}
 			checks = append(checks, ofTarget)
 			if names := lab.Names(); len(names) > 0 {
-				checks = append(checks, doctor.Check{State: doctor.Note, Need: "clusters up", Found: strings.Join(names, ", "), Cure: "`tfjoblab down --name NAME` ends one"})
+				checks = append(checks, doctor.Check{
+					State: doctor.Note, Need: "clusters up", Found: strings.Join(names, ", "), Cure: "`tfjoblab down --name NAME` ends one",
+				})
 			}
 
 			code := 0

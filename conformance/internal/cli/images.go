@@ -26,11 +26,12 @@ const (
 // forImages returns the command lines to make images of, whose binaries must be static and for Linux.
 func (s self) forImages(cmd *cobra.Command) (operator, faketf []string, err error) {
 	dir := filepath.Dir(string(s))
-	if info, ok := debug.ReadBuildInfo(); ok && needsLinuxBuild(info) {
+	switch info, ok := debug.ReadBuildInfo(); {
+	case ok && needsLinuxBuild(info):
 		dir, err = buildForLinux(cmd.Context(), info.Main.Version, cmd.ErrOrStderr())
-	} else if runtime.GOOS != "linux" {
+	case runtime.GOOS != "linux":
 		dir = filepath.Join(dir, "linux")
-	} else {
+	default:
 		return s.besideOrAs(operatorBinary, role.Operator), s.faketf(), nil
 	}
 	return []string{filepath.Join(dir, operatorBinary)}, []string{filepath.Join(dir, "faketf")}, err
@@ -61,7 +62,8 @@ func buildForLinux(ctx context.Context, version string, progress io.Writer) (dir
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+runtime.GOARCH, "GOWORK=off")
 		output, err := cmd.Output()
 		if err != nil {
-			return nil, fmt.Errorf("this tfjoblab cannot run in a container, and `go %s` failed to make programs that can; a release archive has them: %w\n%s",
+			return nil, fmt.Errorf("this tfjoblab cannot run in a container, and `go %s` failed to make programs that can; "+
+				"a release archive has them: %w\n%s",
 				strings.Join(args[:2], " "), err, output)
 		}
 		return output, nil

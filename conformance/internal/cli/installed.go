@@ -21,7 +21,8 @@ type installedFlags struct{ kubeconfig, deployment string }
 
 func (f *installedFlags) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.kubeconfig, "installed-in", "", "read the operator that the cluster of this `kubeconfig` runs, and test that build locally")
+	flags.StringVar(&f.kubeconfig, "installed-in", "",
+		"read the operator that the cluster of this `kubeconfig` runs, and test that build locally")
 	flags.StringVar(&f.deployment, "deployment", "", "with --installed-in, the operator's `NAMESPACE/NAME` if the cluster has several")
 }
 
@@ -81,7 +82,8 @@ func substituteImage(build *installed.Build, given string) error {
 	}
 	running := cmp.Or(build.ImageID, build.Target.ImageName)
 	same := given == build.Target.ImageName
-	if build.Target.ImageName = given; oci.IsArchive(given) {
+	build.Target.ImageName = given
+	if oci.IsArchive(given) {
 		image, err := oci.Open(given)
 		if err != nil {
 			return err

@@ -32,7 +32,8 @@ Exits with 1 if a job or its pods would be refused, and with 2 if a file cannot 
 		Args:              needFile(cobra.ArbitraryArgs),
 		ValidArgsFunction: completeManifests,
 		RunE: abandonable(func(cmd *cobra.Command, paths []string) error {
-			if selection.Stdin = cmd.InOrStdin(); slices.Contains(paths, "-") {
+			selection.Stdin = cmd.InOrStdin()
+			if slices.Contains(paths, "-") {
 				selection.Stdin = nil
 			}
 			linter, err := lint.For(selection, trackrecord.Shipped(), program.Manifests, program.Lint)
@@ -40,7 +41,8 @@ Exits with 1 if a job or its pods would be refused, and with 2 if a file cannot 
 				return err
 			}
 			if linter.Faults == nil {
-				fmt.Fprintf(cmd.ErrOrStderr(), "tfjoblab: the track record has no run of %s, so none of its faults is known\n", printable.Line(linter.Target))
+				fmt.Fprintf(cmd.ErrOrStderr(), "tfjoblab: the track record has no run of %s, so none of its faults is known\n",
+					printable.Line(linter.Target))
 			}
 			t := lintTally{out: cmd.OutOrStdout(), errOut: cmd.ErrOrStderr()}
 			for _, path := range paths {
@@ -58,7 +60,8 @@ Exits with 1 if a job or its pods would be refused, and with 2 if a file cannot 
 				}
 			}
 			if t.checked+t.warnings > 0 {
-				fmt.Fprintf(t.out, "%s checked: %s, %s\n", printable.Count(t.checked, "TFJob"), printable.Count(t.invalid, "error"), printable.Count(t.warnings, "warning"))
+				fmt.Fprintf(t.out, "%s checked: %s, %s\n",
+					printable.Count(t.checked, "TFJob"), printable.Count(t.invalid, "error"), printable.Count(t.warnings, "warning"))
 			}
 			switch {
 			case t.checked+t.warnings+t.named == 0 && !sift:
@@ -72,9 +75,12 @@ Exits with 1 if a job or its pods would be refused, and with 2 if a file cannot 
 		}),
 	}
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 for warnings too")
-	cmd.Flags().BoolVar(&sift, "skip-others", false, "pass over files that hold no TFJob, as in a folder, and exit with 0 if none does; for a pre-commit hook")
-	cmd.Flags().StringVar(&selection.Target, "target", "", "also warn of the known faults of a `build`: a preset, a target file or a release such as kubeflow-v1.8.0")
-	cmd.Flags().StringArrayVar(&selection.Manifests, "manifests", nil, "`path` of the target's CRD, to check jobs in its spelling (repeatable)")
+	cmd.Flags().BoolVar(&sift, "skip-others", false,
+		"pass over files that hold no TFJob, as in a folder, and exit with 0 if none does; for a pre-commit hook")
+	cmd.Flags().StringVar(&selection.Target, "target", "",
+		"also warn of the known faults of a `build`: a preset, a target file or a release such as kubeflow-v1.8.0")
+	cmd.Flags().StringArrayVar(&selection.Manifests, "manifests", nil,
+		"`path` of the target's CRD, to check jobs in its spelling (repeatable)")
 	complete(cmd, "target", target.Presets()...)
 	return cmd
 }
@@ -91,7 +97,8 @@ func (t *lintTally) add(findings []lint.Located, checked int, err error) {
 	if err != nil {
 		fmt.Fprintln(t.errOut, "tfjoblab:", printable.Text(err.Error()))
 		// A pattern such as *.yaml also matches the files that stand beside jobs.
-		if t.named++; !errors.Is(err, input.ErrNoTFJob) && !errors.Is(err, input.ErrEmpty) {
+		t.named++
+		if !errors.Is(err, input.ErrNoTFJob) && !errors.Is(err, input.ErrEmpty) {
 			t.unreadable++
 		}
 	}

@@ -15,7 +15,9 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
-var strategies = []string{string(faketf.Estimator), string(faketf.ParameterServer), string(faketf.MultiWorker), string(faketf.Elastic), string(faketf.Idle)}
+var strategies = []string{
+	string(faketf.Estimator), string(faketf.ParameterServer), string(faketf.MultiWorker), string(faketf.Elastic), string(faketf.Idle),
+}
 
 func runCommand(program Program) *cobra.Command {
 	var where labFlags
@@ -60,7 +62,8 @@ Without step, after or line, a fault comes at the start.`,
 			}
 			known := slices.IndexFunc(strategies, func(s string) bool { return strings.EqualFold(s, strategy) })
 			switch changed := cmd.Flags().Changed; {
-			case changed("timeout") && options.Timeout <= 0, changed("steps") && training.Steps <= 0, changed("step-time") && training.StepTime <= 0:
+			case changed("timeout") && options.Timeout <= 0, changed("steps") && training.Steps <= 0,
+				changed("step-time") && training.StepTime <= 0:
 				return errors.New("--timeout, --steps and --step-time must be above 0")
 			case known >= 0:
 				training.Strategy = faketf.Strategy(strategies[known])
@@ -102,15 +105,18 @@ Without step, after or line, a fault comes at the start.`,
 	flags.StringArrayVar(&faults, "fault", nil, "a `fault` to inject; may be repeated")
 	flags.BoolVar(&ownProgram, "exec", false, "run the command after -- as each replica, in this folder and with this environment")
 	flags.StringVar(&expect, "expect", "", "the `state` that every job must reach: "+strings.Join(run.States, ", ")+" (default Succeeded)")
-	flags.StringVar(&strategy, "strategy", "", "the `kind` of program to behave as: "+strings.Join(strategies, ", ")+" (default: one that suits the roles)")
+	flags.StringVar(&strategy, "strategy", "",
+		"the `kind` of program to behave as: "+strings.Join(strategies, ", ")+" (default: one that suits the roles)")
 	flags.IntVar(&training.Steps, "steps", 0, fmt.Sprintf("steps to train (default %d)", faketf.DefaultSteps))
 	flags.DurationVar(&training.StepTime, "step-time", 0, "time that a step takes (default 5ms)")
-	flags.DurationVar(&options.Timeout, "timeout", 0, fmt.Sprintf("give up this long after submitting (default: after %s with no progress)", run.Patience))
+	flags.DurationVar(&options.Timeout, "timeout", 0,
+		fmt.Sprintf("give up this long after submitting (default: after %s with no progress)", run.Patience))
 	flags.StringVar(&options.Timeline, "timeline", "", "write the timeline to this HTML `file`")
 	flags.BoolVarP(&options.Quiet, "quiet", "q", false, "leave out the replicas' logs")
 	complete(cmd, "expect", run.States...)
 	complete(cmd, "strategy", strategies...)
-	complete(cmd, "fault", "worker-0:exit=1", "worker-0:oom", "worker-0:hang", "worker-0:slow=3s", "worker-0:ignore-sigterm", "worker-0:drain", "worker-0:shutdown", "worker-0:lose-node")
+	complete(cmd, "fault", "worker-0:exit=1", "worker-0:oom", "worker-0:hang", "worker-0:slow=3s",
+		"worker-0:ignore-sigterm", "worker-0:drain", "worker-0:shutdown", "worker-0:lose-node")
 	return cmd
 }
 

@@ -43,7 +43,8 @@ func (k *kindFlag) Set(value string) error {
 // bindNodes adds the flags that shape a new kind cluster.
 func bindNodes(cmd *cobra.Command, cluster *kind.Options) {
 	cmd.Flags().IntVar(&cluster.Nodes, "nodes", 0, "`count` of nodes in a new kind cluster (default 1)")
-	cmd.Flags().StringVar(&cluster.NodeImage, "node-image", "", "`image` of a new kind cluster, which sets its Kubernetes version (default: $"+kind.NodeImageVariable+", or kind's own)")
+	cmd.Flags().StringVar(&cluster.NodeImage, "node-image", "",
+		"`image` of a new kind cluster, which sets its Kubernetes version (default: $"+kind.NodeImageVariable+", or kind's own)")
 }
 
 func checkNodes(cmd *cobra.Command, cluster kind.Options) error {
@@ -72,11 +73,14 @@ func (f *siteFlags) bind(cmd *cobra.Command, options *runner.Options) {
 	flags.StringVar(&options.Kind.Name, "name", kind.DefaultName, "`name` of the kind cluster to reuse or create")
 	flags.BoolVar(&options.Keep, "keep", false, "leave a new kind cluster for the next run")
 	flags.StringVar(&options.Existing.Kubeconfig, "kubeconfig", "", "test the operator that is installed in the cluster of this `file`")
-	flags.StringVar(&options.Existing.Context, "context", "", "`name` of the context in --kubeconfig or --installed-in (default: its current one)")
+	flags.StringVar(&options.Existing.Context, "context", "",
+		"`name` of the context in --kubeconfig or --installed-in (default: its current one)")
 	flags.StringVar(&options.Existing.Image, "faketf-image", "", "`name` by which the cluster of --kubeconfig finds faketf's image")
-	flags.StringSliceVar(&f.namespaceLabels, "namespace-label", nil, "with --kubeconfig, give the run's namespaces these `KEY=VALUE` labels")
+	flags.StringSliceVar(&f.namespaceLabels, "namespace-label", nil,
+		"with --kubeconfig, give the run's namespaces these `KEY=VALUE` labels")
 	flags.StringSliceVar(&f.podLabels, "pod-label", nil, "with --kubeconfig, give the run's pods these `KEY=VALUE` labels")
-	flags.StringSliceVar(&f.pullSecrets, "pull-secret", nil, "with --kubeconfig, copy these `NAMESPACE/NAME` Secrets for the run's pods to pull with")
+	flags.StringSliceVar(&f.pullSecrets, "pull-secret", nil,
+		"with --kubeconfig, copy these `NAMESPACE/NAME` Secrets for the run's pods to pull with")
 }
 
 func (f *siteFlags) settle(cmd *cobra.Command, options *runner.Options) error {
@@ -88,10 +92,12 @@ func (f *siteFlags) settle(cmd *cobra.Command, options *runner.Options) error {
 	case cmd.Flags().Changed("kubeconfig"):
 		options.Cluster = report.ExistingCluster
 		const why = "does not go with --kubeconfig, which tests an operator as it is installed"
-		return cmp.Or(refuse(cmd, why, "cluster", "binary", "image", "pull", "manifests", "kubernetes-version"), notKind, f.settleExisting(options))
+		ofBuild := refuse(cmd, why, "cluster", "binary", "image", "pull", "manifests", "kubernetes-version")
+		return cmp.Or(ofBuild, notKind, f.settleExisting(options))
 	case bool(f.isKind):
 		options.Cluster = report.KindCluster
-		return cmp.Or(checkNodes(cmd, options.Kind), refuse(cmd, "is for the local cluster; on kind, --node-image sets the version", "kubernetes-version"), notExisting)
+		notLocal := refuse(cmd, "is for the local cluster; on kind, --node-image sets the version", "kubernetes-version")
+		return cmp.Or(checkNodes(cmd, options.Kind), notLocal, notExisting)
 	}
 	options.Cluster = report.LocalCluster
 	return cmp.Or(notKind, notExisting)
@@ -103,7 +109,8 @@ func (f *siteFlags) settleExisting(options *runner.Options) (err error) {
 	case options.Existing.Kubeconfig == "":
 		return errors.New("--kubeconfig names no file")
 	case options.Existing.Image == "":
-		return errors.New("--kubeconfig needs --faketf-image, an image of faketf that the cluster can run; `make images` writes one as an archive")
+		return errors.New("--kubeconfig needs --faketf-image, an image of faketf that the cluster can run; " +
+			"`make images` writes one as an archive")
 	}
 	if tenancy.NamespaceLabels, err = labels.ConvertSelectorToLabelsMap(strings.Join(f.namespaceLabels, ",")); err != nil {
 		return fmt.Errorf("--namespace-label takes KEY=VALUE: %w", err)

@@ -27,7 +27,8 @@ type suiteFlags struct {
 func (f *suiteFlags) bind(cmd *cobra.Command, parallel string) {
 	f.subject.bind(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.baseline, "baseline", "", "exit with 1 only for failures that this `file` does not list; an earlier report.json will do")
+	flags.StringVar(&f.baseline, "baseline", "",
+		"exit with 1 only for failures that this `file` does not list; an earlier report.json will do")
 	flags.StringVar(&f.options.Out, "out", "out", "`folder` for the reports and the evidence")
 	flags.Float64Var(&f.options.TimeScale, "time-scale", 1, "stretch every timeout by this `factor`, for a slow machine or operator")
 	flags.IntVar(&f.options.Parallel, "parallel", 0, parallel)

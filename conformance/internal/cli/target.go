@@ -26,11 +26,13 @@ func (f *targetFlags) bind(cmd *cobra.Command) {
 // bindBuild is for a command that only names a build.
 func (f *targetFlags) bindBuild(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.target, "target", "", "a target `file`, or a preset: "+strings.Join(target.Presets(), ", ")+" (default: the built-in operator)")
+	flags.StringVar(&f.target, "target", "",
+		"a target `file`, or a preset: "+strings.Join(target.Presets(), ", ")+" (default: the built-in operator)")
 	flags.StringVar(&f.binary, "binary", "", "`path` of the operator's binary")
 	flags.StringVar(&f.image, "image", "", "the operator's `image`: a Docker or OCI archive, a name to --pull, or one that Docker holds")
 	flags.BoolVar(&f.pull, "pull", false, "fetch the image from its registry, with the credentials of Docker or Podman")
-	flags.StringArrayVar(&f.manifests, "manifests", nil, "`path` of the operator's CRD and RBAC: a file, a folder, a kustomization, a Helm chart or - (repeatable)")
+	flags.StringArrayVar(&f.manifests, "manifests", nil,
+		"`path` of the operator's CRD and RBAC: a file, a folder, a kustomization, a Helm chart or - (repeatable)")
 	cmd.MarkFlagsMutuallyExclusive("binary", "image")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("target", cobra.FixedCompletions(target.Presets(), cobra.ShellCompDirectiveDefault)))
 }

@@ -33,7 +33,8 @@ func upCommand(program Program) *cobra.Command {
 				}
 				return lab.Up(cmd.Context(), cluster.Name, options, cmd.OutOrStdout())
 			}
-			if err := cmp.Or(refuse(cmd, "is for the local cluster, not for kind", "no-operator", "log-dir", "kubernetes-version"), checkNodes(cmd, cluster)); err != nil {
+			notLocal := refuse(cmd, "is for the local cluster, not for kind", "no-operator", "log-dir", "kubernetes-version")
+			if err := cmp.Or(notLocal, checkNodes(cmd, cluster)); err != nil {
 				return err
 			}
 			onKind, err := where.onKind(cmd, program, cluster)

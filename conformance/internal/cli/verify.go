@@ -36,7 +36,8 @@ The exit code is 1 if not. It says whether the report is sound, not whether the 
 			}
 			var same, different []string
 			if cmd.Flags().NFlag() > 0 && findings.Report != nil {
-				if same, different, err = identity.Differences(findings.Report.Target, subject.selection(cmd, ""), program.Manifests); err != nil {
+				same, different, err = identity.Differences(findings.Report.Target, subject.selection(cmd, ""), program.Manifests)
+				if err != nil {
 					return err
 				}
 				findings.Problems = append(different, findings.Problems...)
@@ -65,7 +66,8 @@ func showFindings(out io.Writer, f report.Verification, same []string) {
 		if f.ModelRules > 0 {
 			fmt.Fprintf(out, "The histories also keep %s of the contract.\n", printable.Count(f.ModelRules, "rule"))
 		}
-		fmt.Fprintf(out, "It says of %s: %s; %s.\n", printable.Line(cmp.Or(r.Target.Name, "an unknown target")+" "+r.Target.Digest), r.Headline(), publish.Tally(r))
+		fmt.Fprintf(out, "It says of %s: %s; %s.\n",
+			printable.Line(cmp.Or(r.Target.Name, "an unknown target")+" "+r.Target.Digest), r.Headline(), publish.Tally(r))
 		if len(same) > 0 {
 			fmt.Fprintf(out, "It tested the same as you gave: %s.\n", strings.Join(same, ", "))
 		}
@@ -73,7 +75,8 @@ func showFindings(out io.Writer, f report.Verification, same []string) {
 			fmt.Fprintln(out, "A partial run is no certificate.")
 		}
 		if len(f.Unasked) > 0 {
-			fmt.Fprintf(out, "Its suite, %s, lacked %d of today's requirements: %s.\n", printable.Line(r.SuiteVersion), len(f.Unasked), strings.Join(f.Unasked, ", "))
+			fmt.Fprintf(out, "Its suite, %s, lacked %d of today's requirements: %s.\n",
+				printable.Line(r.SuiteVersion), len(f.Unasked), strings.Join(f.Unasked, ", "))
 		}
 	}
 	fmt.Fprintln(out, publish.SelfCertification)

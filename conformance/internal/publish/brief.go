@@ -79,7 +79,8 @@ func newBrief(r *report.Report) brief {
 		s.Groups = slices.DeleteFunc(s.Groups, func(g group) bool { return len(g.Causes) == 0 })
 		for _, g := range s.Groups {
 			slices.SortStableFunc(g.Causes, func(a, b cause) int {
-				return cmp.Or(slices.Index(requirement.Levels, a.Level)-slices.Index(requirement.Levels, b.Level), len(b.Blocks)-len(a.Blocks))
+				byLevel := slices.Index(requirement.Levels, a.Level) - slices.Index(requirement.Levels, b.Level)
+				return cmp.Or(byLevel, len(b.Blocks)-len(a.Blocks))
 			})
 			b.causes = append(b.causes, g.Causes...)
 		}
@@ -95,7 +96,8 @@ func newBrief(r *report.Report) brief {
 	take(section{"Newly broken rules that are only recommended", "warning", risks, true}, b.isNew)
 	take(section{"What could not be judged", "warning", []group{{Heading: "The harness or the machine failed"}}, true},
 		func(result report.Result) bool { return result.Outcome == report.Error })
-	take(section{"Broken rules in the baseline", "bad", risks, false}, func(result report.Result) bool { return r.Strict || result.Level.Denies() })
+	take(section{"Broken rules in the baseline", "bad", risks, false},
+		func(result report.Result) bool { return r.Strict || result.Level.Denies() })
 	take(section{advice, "warning", risks, false}, func(report.Result) bool { return true })
 	return b
 }

@@ -70,7 +70,8 @@ func (b brief) Lead() string {
 	denying := len(b.ids(func(r report.Result) bool { return r.Outcome == report.Failed && r.Level.Denies() && !r.External }))
 	lead := "No requirement failed."
 	if denying > 0 {
-		lead = fmt.Sprintf("%s failed, and %s a profile.", printable.Count(failed, "requirement"), counted(denying, "denies", "of them deny"))
+		lead = fmt.Sprintf("%s failed, and %s a profile.",
+			printable.Count(failed, "requirement"), counted(denying, "denies", "of them deny"))
 	} else if failed > 0 {
 		lead = printable.Count(failed, "requirement") + " failed, and none denies a profile."
 	}
@@ -119,10 +120,12 @@ func (b brief) Caveats() []string {
 	}
 	if skipped := b.Count(report.Skipped); skipped > 0 && !b.Partial {
 		where := map[report.ClusterKind]string{report.KindCluster: "kind", report.ExistingCluster: "an existing cluster"}[b.Cluster]
-		add("%s cannot be checked on %s. A profile that rests on one is incomplete, and takes a local run to certify.", printable.Count(skipped, "requirement"), cmp.Or(where, "the local cluster"))
+		add("%s cannot be checked on %s. A profile that rests on one is incomplete, and takes a local run to certify.",
+			printable.Count(skipped, "requirement"), cmp.Or(where, "the local cluster"))
 	}
 	if pruned := b.ids(func(r report.Result) bool { return len(r.Dropped) > 0 }); len(pruned) > 0 {
-		add("%s not tested, because the CRD drops a field that the spec sets.", counted(len(pruned), "requirement was", "requirements were"))
+		add("%s not tested, because the CRD drops a field that the spec sets.",
+			counted(len(pruned), "requirement was", "requirements were"))
 	}
 	if len(b.Baseline) == 0 {
 		return caveats

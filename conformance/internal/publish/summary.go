@@ -71,7 +71,8 @@ func (m *markdown) worst(b brief) {
 				shown++
 			}
 		}
-		if room -= shown; shown < s.Count() {
+		room -= shown
+		if shown < s.Count() {
 			fmt.Fprintf(m, "- See the details for %d more.\n", s.Count()-shown)
 		}
 		m.WriteString("\n")
@@ -93,7 +94,8 @@ func (b brief) details(room int) string {
 		return ""
 	}
 	var m markdown
-	m.paragraph("## Details\n\nThese are %d of the %d causes. %s has them all, with their jobs and timelines.", room, len(b.causes), rundir.Page)
+	m.paragraph("## Details\n\nThese are %d of the %d causes. %s has them all, with their jobs and timelines.",
+		room, len(b.causes), rundir.Page)
 	for _, s := range b.Sections {
 		if room == 0 {
 			break
@@ -101,7 +103,8 @@ func (b brief) details(room int) string {
 		m.paragraph("<details><summary>%s</summary>", s.Title)
 		for _, g := range s.Groups {
 			for _, c := range g.Causes[:min(len(g.Causes), room)] {
-				if room--; s.urgent {
+				room--
+				if s.urgent {
 					m.cause(c)
 				} else {
 					fmt.Fprintf(&m, "- %s: %s\n", g.Heading, c.line())

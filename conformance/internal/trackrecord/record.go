@@ -85,8 +85,9 @@ func (r Record) check() error {
 	case r.IsFork() && !commitID.MatchString(r.Commit):
 		return fmt.Errorf("%s is a fork, so it needs the commit that was built", r.Release)
 	}
+	known := []report.Outcome{report.Passed, report.Failed, report.Blocked, report.Unsupported, report.Skipped, report.Error}
 	for id, outcome := range r.Results {
-		if !slices.Contains([]report.Outcome{report.Passed, report.Failed, report.Blocked, report.Unsupported, report.Skipped, report.Error}, outcome) {
+		if !slices.Contains(known, outcome) {
 			return fmt.Errorf("%s has the outcome %q, which does not exist", id, outcome)
 		}
 	}

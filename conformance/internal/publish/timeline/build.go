@@ -37,7 +37,8 @@ func Build(h history.History, violation *Violation) Timeline {
 		t.Notes = append(t.Notes, "The machine was starved, so elapsed times prove nothing.")
 	}
 	if witnessed {
-		t.Notes = append(t.Notes, "The step \"submit "+witness+"\" runs a small extra job: once that has started, the operator has seen all that came before. Its details are left out unless it failed.")
+		t.Notes = append(t.Notes, "The step \"submit "+witness+"\" runs a small extra job: "+
+			"once that has started, the operator has seen all that came before. Its details are left out unless it failed.")
 	}
 	t.markCulprits()
 	t.thin()
