@@ -50,7 +50,10 @@ var loads = []load{
 	{name: "beside-huge", title: "A job of 4 while a job of 502 starts", measure: besideHuge},
 	{name: "quota", title: "300 jobs of 8 that wait for quota", measure: waitingForQuota(300, 8), long: true},
 	{name: "refused", title: "A job of 4 whose pods are refused with a text that varies", measure: refusedJob},
-	{name: "start-up", title: "Start-up beside a job of 4,096, with lists not streamed", measure: startUp(4096), long: true, env: unstreamedLists},
+	{
+		name: "start-up", title: "Start-up beside a job of 4,096, with lists not streamed",
+		measure: startUp(4096), long: true, env: unstreamedLists,
+	},
 	{name: "mass-failure", title: "1,500 jobs that fail at once", measure: massFailure(1500), long: true},
 	{name: "failover", title: "A handover beside 10,000 finished jobs", measure: failover(10000), long: true},
 	{name: "pod-events", title: "One more pod starts in a job of 400, and of 4,000", measure: podEvents(400, 4000), long: true},
@@ -128,7 +131,8 @@ func parseArgs(args []string, usage io.Writer) (settings, error) {
 	for more := true; more; {
 		selection, name, extra = target.Selection{BuiltIn: []string{builtIn}}, "", nil
 		if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
-			fmt.Fprintf(usage, "Usage: make bench ARGS='[flags] [%s flags]...'\nEach %[1]s begins another subject. Ratios are taken against the last.\n", separator)
+			fmt.Fprintf(usage, "Usage: make bench ARGS='[flags] [%s flags]...'\n"+
+				"Each %[1]s begins another subject. Ratios are taken against the last.\n", separator)
 			flags.SetOutput(usage)
 			flags.PrintDefaults()
 			return s, err

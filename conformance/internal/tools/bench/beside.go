@@ -135,7 +135,9 @@ func besideHuge(ctx context.Context, r *rig) (figures, error) {
 }
 
 // probeDuring probes from the huge job's first child to its last.
-func (r *rig) probeDuring(ctx context.Context, launch func(context.Context, batch) (time.Duration, error)) (small float64, huge time.Duration, err error) {
+func (r *rig) probeDuring(
+	ctx context.Context, launch func(context.Context, batch) (time.Duration, error),
+) (small float64, huge time.Duration, err error) {
 	probes, err := r.newBatch(ctx, maxProbes, smallSize)
 	if err != nil {
 		return 0, 0, err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,7 +58,8 @@ func (c *census) follow(ctx context.Context, api metadata.Interface, namespace s
 		if err != nil {
 			return err
 		}
-		watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: client.Watch})
+		source := &cache.ListWatch{WatchFuncWithContext: client.Watch}
+		watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.ResourceVersion, source)
 		if err != nil {
 			return err
 		}
@@ -76,9 +78,7 @@ func (c *census) note(resource string, what watch.EventType, object runtime.Obje
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := c.count(resource, what, object); c.fault == nil {
-		c.fault = err
-	}
+	c.fault = cmp.Or(c.fault, c.count(resource, what, object))
 	c.last = time.Now()
 	select {
 	case c.changed <- struct{}{}:

@@ -61,7 +61,8 @@ func inParallel[T any](ctx context.Context, limit int, items []T, do func(contex
 
 // createNamespace returns once pods can be created in it.
 func (w writer) createNamespace(ctx context.Context, name string) error {
-	if _, err := w.core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	if _, err := w.core.Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil {
 		return err
 	}
 	return wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, patience, false, func(ctx context.Context) (bool, error) {
@@ -79,7 +80,8 @@ func onJobs(request *rest.Request, namespace string) *rest.Request {
 }
 
 func (w writer) submit(ctx context.Context, j job) error {
-	return onJobs(w.core.RESTClient().Post(), j.namespace).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(j.manifest()).Do(ctx).Error()
+	return onJobs(w.core.RESTClient().Post(), j.namespace).SetHeader("Content-Type", runtime.ContentTypeJSON).
+		Body(j.manifest()).Do(ctx).Error()
 }
 
 // submitFinished leaves the job as an operator would have an hour ago.
@@ -93,7 +95,9 @@ func (w writer) submitFinished(ctx context.Context, j job) error {
 func (w writer) writeSuccess(ctx context.Context, j job) error {
 	then := metav1.NewTime(time.Now().Add(-time.Hour))
 	condition := func(kind, status string) map[string]any {
-		return map[string]any{"type": kind, "status": status, "reason": "TFJob" + kind, "message": kind, "lastUpdateTime": then, "lastTransitionTime": then}
+		return map[string]any{
+			"type": kind, "status": status, "reason": "TFJob" + kind, "message": kind, "lastUpdateTime": then, "lastTransitionTime": then,
+		}
 	}
 	counts := map[string]map[string]int{}
 	for role, n := range j.counts() {
@@ -103,7 +107,8 @@ func (w writer) writeSuccess(ctx context.Context, j job) error {
 		"startTime": then, "completionTime": then, "replicaStatuses": counts,
 		"conditions": []any{condition("Created", "True"), condition("Running", "False"), condition("Succeeded", "True")},
 	}})
-	return onJobs(w.core.RESTClient().Patch(types.MergePatchType), j.namespace).Name(j.name).SubResource("status").Body(patch).Do(ctx).Error()
+	return onJobs(w.core.RESTClient().Patch(types.MergePatchType), j.namespace).Name(j.name).SubResource("status").
+		Body(patch).Do(ctx).Error()
 }
 
 // child is an object for the bare client to post and delete.
@@ -122,7 +127,8 @@ func (w writer) remove(ctx context.Context, c child) error {
 
 // prepareChildren builds the pods and Services of jobs that share a namespace. A ConfigMap stands in as their owner.
 func (w writer) prepareChildren(ctx context.Context, jobs []job) ([]child, error) {
-	owner, err := w.core.ConfigMaps(jobs[0].namespace).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "owner"}}, metav1.CreateOptions{})
+	owner := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "owner"}}
+	owner, err := w.core.ConfigMaps(jobs[0].namespace).Create(ctx, owner, metav1.CreateOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -141,11 +147,13 @@ func (w writer) start(ctx context.Context, r replica) error {
 }
 
 func (w writer) exitChief(ctx context.Context, j job) error {
-	return w.setStatus(ctx, j.chief(), corev1.PodSucceeded, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed", FinishedAt: metav1.Now()}})
+	exit := &corev1.ContainerStateTerminated{Reason: "Completed", FinishedAt: metav1.Now()}
+	return w.setStatus(ctx, j.chief(), corev1.PodSucceeded, corev1.ContainerState{Terminated: exit})
 }
 
 func (w writer) failChief(ctx context.Context, j job) error {
-	return w.setStatus(ctx, j.chief(), corev1.PodFailed, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error", FinishedAt: metav1.Now()}})
+	exit := &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error", FinishedAt: metav1.Now()}
+	return w.setStatus(ctx, j.chief(), corev1.PodFailed, corev1.ContainerState{Terminated: exit})
 }
 
 func (w writer) setStatus(ctx context.Context, r replica, phase corev1.PodPhase, state corev1.ContainerState) error {
@@ -153,7 +161,8 @@ func (w writer) setStatus(ctx context.Context, r replica, phase corev1.PodPhase,
 	patch := mustJSON(map[string]corev1.PodStatus{"status": {Phase: phase, ContainerStatuses: []corev1.ContainerStatus{
 		{Name: container.Name, Image: container.Image, State: state, Ready: state.Running != nil},
 	}}})
-	err := w.core.RESTClient().Patch(types.MergePatchType).Namespace(r.job.namespace).Resource("pods").Name(r.name()).SubResource("status").Body(patch).Do(ctx).Error()
+	err := w.core.RESTClient().Patch(types.MergePatchType).Namespace(r.job.namespace).Resource("pods").Name(r.name()).
+		SubResource("status").Body(patch).Do(ctx).Error()
 	if err != nil {
 		return fmt.Errorf("setting pod %s to %s: %w", r.name(), phase, err)
 	}

@@ -46,7 +46,8 @@ func failover(jobs int) func(context.Context, *rig) (figures, error) {
 				return nil, err
 			}
 			defer next.Close()
-			if r.operator = next; n == 0 {
+			r.operator = next
+			if n == 0 {
 				err = r.startOperator(ctx)
 			} else {
 				var took time.Duration

@@ -89,11 +89,12 @@ func (j job) children(owner metav1.OwnerReference) ([]*corev1.Pod, []*corev1.Ser
 	var services []*corev1.Service
 	for _, r := range replicas {
 		const prefix = "training.kubeflow.org/"
-		meta := metav1.ObjectMeta{Namespace: j.namespace, Name: r.name(), OwnerReferences: []metav1.OwnerReference{owner}, Labels: map[string]string{
+		meta := metav1.ObjectMeta{Namespace: j.namespace, Name: r.name(), OwnerReferences: []metav1.OwnerReference{owner}}
+		meta.Labels = map[string]string{
 			// Under another operator's name, so that the subject takes no interest in them.
 			prefix + "operator-name": "bare-client", prefix + "job-name": j.name,
 			prefix + "replica-type": r.role, prefix + "replica-index": strconv.Itoa(r.index),
-		}}
+		}
 		spec := podSpec()
 		spec.RestartPolicy = corev1.RestartPolicyNever
 		config := map[string]any{"cluster": cluster, "task": map[string]any{"type": r.role, "index": r.index}}

@@ -67,7 +67,8 @@ func run(ctx context.Context, s settings, out, progress io.Writer) error {
 				fmt.Fprintf(progress, "%s: %s, run %d of %d\n", l.name, subject.Name, i+1, runs)
 				logs := filepath.Join(s.out, fmt.Sprintf("%s-subject%d-run%d", l.name, at+1, i+1))
 				options := rigOptions{
-					subject: subject.under(l), env: l.env, kubernetesVersion: s.kubernetesVersion, logs: logs, progress: progress, dumps: s.dumps,
+					subject: subject.under(l), env: l.env, kubernetesVersion: s.kubernetesVersion,
+					logs: logs, progress: progress, dumps: s.dumps,
 				}
 				if l.seeded {
 					options.seed = s.seeds[i]

@@ -78,9 +78,10 @@ func waitingForQuota(count, size int) func(context.Context, *rig) (figures, erro
 		if _, err := quotas.Patch(ctx, quota.Name, types.MergePatchType, room, metav1.PatchOptions{}); err != nil {
 			return nil, err
 		}
-		err = awaitEach(ctx, quotas.Watch, map[string]int{quota.Name: size}, "quotas to be used up", func(q *corev1.ResourceQuota, size int) (bool, error) {
+		usedUp := func(q *corev1.ResourceQuota, size int) (bool, error) {
 			return q.Status.Used.Pods().Value() == int64(size), nil
-		})
+		}
+		err = awaitEach(ctx, quotas.Watch, map[string]int{quota.Name: size}, "quotas to be used up", usedUp)
 		return figures{
 			{"Requests a second", number, waiting.total() / took.Seconds()},
 			{"Room for one job is used after", seconds, time.Since(start).Seconds()},
@@ -96,12 +97,16 @@ func refusedJob(ctx context.Context, r *rig) (figures, error) {
 		return nil, err
 	}
 	meta := metav1.ObjectMeta{Name: name}
+	podCreation := admissionv1.RuleWithOperations{
+		Operations: []admissionv1.OperationType{admissionv1.Create},
+		Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+	}
+	const message = "'" + text + " (request ' + string(dyn(object.metadata).uid) + ')'"
 	policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicySpec{
-		MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
-			Operations: []admissionv1.OperationType{admissionv1.Create},
-			Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
-		}}}},
-		Validations: []admissionv1.Validation{{Expression: "false", MessageExpression: "'" + text + " (request ' + string(dyn(object.metadata).uid) + ')'"}},
+		MatchConstraints: &admissionv1.MatchResources{
+			ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: podCreation}},
+		},
+		Validations: []admissionv1.Validation{{Expression: "false", MessageExpression: message}},
 	}}
 	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
 		PolicyName: name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},

@@ -90,11 +90,12 @@ func onNewRig(ctx context.Context, options rigOptions, measure func(context.Cont
 	if _, r.api, err = c.Connect(nil); err != nil {
 		return nil, err
 	}
-	r.operator, err = c.NewOperator(local.OperatorOptions{Bare: true, Env: options.env, Dir: dir, Log: operatorLog, Record: func(record history.Record) {
+	abortOnCrash := func(record history.Record) {
 		if record.Operator.Change == history.OperatorCrashed {
 			r.abort(errors.New("the operator has ended: " + record.Operator.Detail))
 		}
-	}})
+	}
+	r.operator, err = c.NewOperator(local.OperatorOptions{Bare: true, Env: options.env, Dir: dir, Log: operatorLog, Record: abortOnCrash})
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +140,8 @@ func (r *rig) removeJobs(ctx context.Context) error {
 	core := corev1.SchemeGroupVersion
 	for n := 1; n <= r.namespaces; n++ {
 		for _, resource := range []schema.GroupVersionResource{core.WithResource("pods"), core.WithResource("services"), tfJobs} {
-			if err := r.dynamic.Resource(resource).Namespace(namespaceName(n)).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
+			objects := r.dynamic.Resource(resource).Namespace(namespaceName(n))
+			if err := objects.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
 				return fmt.Errorf("deleting the %s so far: %w", resource.Resource, err)
 			}
 		}

@@ -88,7 +88,8 @@ type usage struct {
 }
 
 func (r *rig) usage(ctx context.Context) (usage, error) {
-	metrics, err := r.core.RESTClient().Get().AbsPath("/metrics").SetHeader("Accept", "text/plain").SetHeader("Accept-Encoding", "identity").DoRaw(ctx)
+	metrics, err := r.core.RESTClient().Get().AbsPath("/metrics").
+		SetHeader("Accept", "text/plain").SetHeader("Accept-Encoding", "identity").DoRaw(ctx)
 	if err != nil {
 		return usage{}, err
 	}
@@ -122,7 +123,8 @@ func (r *rig) settle(ctx context.Context) (usage, error) {
 			break
 		}
 		var now usage
-		if now, err = r.usage(ctx); err == nil && now.requests.total() == before.requests.total() && now.cpuSeconds-before.cpuSeconds < quietCPU {
+		now, err = r.usage(ctx)
+		if err == nil && now.requests.total() == before.requests.total() && now.cpuSeconds-before.cpuSeconds < quietCPU {
 			return now, nil
 		}
 		before = now

@@ -34,7 +34,8 @@ func (r *rig) awaitCondition(ctx context.Context, jobs []job, condition string) 
 	for _, j := range jobs {
 		due[j.name] = j
 	}
-	return awaitEach(ctx, r.dynamic.Resource(tfJobs).Namespace(jobs[0].namespace).Watch, due, "jobs to be "+condition, func(o *unstructured.Unstructured, _ job) (bool, error) {
+	stored := r.dynamic.Resource(tfJobs).Namespace(jobs[0].namespace)
+	return awaitEach(ctx, stored.Watch, due, "jobs to be "+condition, func(o *unstructured.Unstructured, _ job) (bool, error) {
 		if condition != "Failed" && hasCondition(o, "Failed") {
 			return false, fmt.Errorf("job %s has failed", o.GetName())
 		}

@@ -74,7 +74,8 @@ var (
 
 // prose escapes the catalogue's text for a table, and keeps its code spans.
 func prose(text string) string {
-	return escapedSpan.ReplaceAllStringFunc(printable.Markdown(text), func(span string) string { return escape.ReplaceAllString(span, "$1") })
+	unescape := func(span string) string { return escape.ReplaceAllString(span, "$1") }
+	return escapedSpan.ReplaceAllStringFunc(printable.Markdown(text), unescape)
 }
 
 func count(catalogue []requirement.Requirement, match func(requirement.Requirement) bool) int {

@@ -78,7 +78,8 @@ func (t trackRecord) headline() string {
 		}
 		rows = append(rows, row)
 	}
-	return fmt.Sprintf("Of the %d requirements, **%d** fail on at least one real build. Kubeflow fails **%d** of them in one release and passes them in a later one.\n\n%s",
+	return fmt.Sprintf("Of the %d requirements, **%d** fail on at least one real build. "+
+		"Kubeflow fails **%d** of them in one release and passes them in a later one.\n\n%s",
 		len(t.catalogue), count(t.catalogue, t.caught), count(t.catalogue, t.mended), table(rows))
 }
 
@@ -86,13 +87,16 @@ func (t trackRecord) forks() string {
 	rows := [][]string{{"Build", "Commit", "API", "The run policy is under", "Fields that its CRD lacks"}}
 	for _, rec := range t.records {
 		if d := rec.Dialect; rec.IsFork() {
-			rows = append(rows, []string{rec.Release, "`" + rec.Commit + "`", "`" + d.APIVersion + "`", printable.Markdown(d.RunPolicy), strings.Join(d.Lacks, ", ")})
+			rows = append(rows, []string{
+				rec.Release, "`" + rec.Commit + "`", "`" + d.APIVersion + "`", printable.Markdown(d.RunPolicy), strings.Join(d.Lacks, ", "),
+			})
 		}
 	}
 	if len(rows) == 1 {
 		return ""
 	}
-	return "\n## Forks\n\nEach fork is tested with jobs in the form that its own CRD accepts, which is called its [dialect](formats.md#dialects).\n\n" + table(rows)
+	return "\n## Forks\n\nEach fork is tested with jobs in the form that its own CRD accepts, " +
+		"which is called its [dialect](formats.md#dialects).\n\n" + table(rows)
 }
 
 func (t trackRecord) caught(r requirement.Requirement) bool {
@@ -101,7 +105,8 @@ func (t trackRecord) caught(r requirement.Requirement) bool {
 
 func (t trackRecord) mended(r requirement.Requirement) bool {
 	first := slices.IndexFunc(t.records, func(rec trackrecord.Record) bool { return rec.IsKubeflow() && rec.Breaks(r) })
-	return first >= 0 && slices.ContainsFunc(t.records[first:], func(rec trackrecord.Record) bool { return rec.IsKubeflow() && rec.Passes(r) })
+	passes := func(rec trackrecord.Record) bool { return rec.IsKubeflow() && rec.Passes(r) }
+	return first >= 0 && slices.ContainsFunc(t.records[first:], passes)
 }
 
 func (t trackRecord) matrix() string {

@@ -50,7 +50,8 @@ func (r *run) dump(j *job) error {
 	var logs bytes.Buffer
 	pods := map[string]types.UID{}
 	for i := range items {
-		if items[i].SetManagedFields(nil); items[i].GetKind() == "Pod" {
+		items[i].SetManagedFields(nil)
+		if items[i].GetKind() == "Pod" {
 			pods[items[i].GetName()] = items[i].GetUID()
 			r.copyLogs(&logs, j, items[i].GetName())
 		}

@@ -61,7 +61,7 @@ type run struct {
 
 	// mu guards the jobs' contents and the rest.
 	mu        sync.Mutex
-	story     *bufio.Writer
+	output    *bufio.Writer
 	idle, lag time.Duration
 }
 
@@ -70,12 +70,12 @@ func Play(ctx context.Context, options Options) (_ Result, err error) {
 	r, m := &run{Options: options, jobs: map[string]*job{}}, newMix(options.Seed)
 	r.ctx, r.abort = context.WithCancelCause(ctx)
 	defer r.abort(nil)
-	story, err := os.Create(filepath.Join(options.Logs, "containers.log"))
+	output, err := os.Create(filepath.Join(options.Logs, "containers.log"))
 	if err != nil {
 		return Result{}, err
 	}
-	r.story = bufio.NewWriter(story)
-	defer func() { err = errors.Join(err, r.story.Flush(), story.Close()) }()
+	r.output = bufio.NewWriter(output)
+	defer func() { err = errors.Join(err, r.output.Flush(), output.Close()) }()
 	for _, step := range []func() error{r.connect, func() error { return r.prepare(m.plans) }, r.startNode} {
 		if err := step(); err != nil {
 			return Result{}, err
@@ -168,7 +168,8 @@ func (r *run) prepare(plans []plan) error {
 		pods := 0
 		for _, p := range plans {
 			if p.team == team {
-				r.jobs[p.name], pods = newJob(p, namespace), pods+p.pods()
+				r.jobs[p.name] = newJob(p, namespace)
+				pods += p.pods()
 				r.ordered = append(r.ordered, r.jobs[p.name])
 			}
 		}
@@ -189,13 +190,13 @@ func (r *run) startNode() (err error) {
 		Faketf: []string{r.Faketf}, RestartBackoff: 10 * second, LossDelay: 50 * second, UsageResolution: time.Second,
 		OnProcess: func(event emulator.ProcessEvent) {
 			text := fmt.Sprintf("%s (signal %d, exit code %d)", event.Kind, event.Signal, event.ExitCode)
-			r.hear(event.Pod, event.Container, text, func(j *job) {
+			r.record(event.Pod, event.Container, text, func(j *job) {
 				j.see(event)
 				r.releaseUploader(j, event)
 			})
 		},
 		OnLog: func(line emulator.LogLine) {
-			r.hear(line.Pod, line.Container, line.Text, func(j *job) {
+			r.record(line.Pod, line.Container, line.Text, func(j *job) {
 				j.read(line)
 				r.aim(j)
 			})
@@ -213,11 +214,11 @@ func (r *run) jobOf(pod string) *job {
 	return r.jobs[name]
 }
 
-func (r *run) hear(pod, container, text string, note func(*job)) {
+func (r *run) record(pod, container, text string, note func(*job)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if j := r.jobOf(pod); j != nil && r.ctx.Err() == nil {
-		fmt.Fprintf(r.story, "%s %s/%s: %s\n", time.Now().UTC().Format("15:04:05.000"), pod, container, text)
+		fmt.Fprintf(r.output, "%s %s/%s: %s\n", time.Now().UTC().Format("15:04:05.000"), pod, container, text)
 		note(j)
 	}
 }

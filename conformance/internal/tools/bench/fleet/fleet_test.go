@@ -39,7 +39,7 @@ type story struct {
 }
 
 func newStory(t trouble, policy string) *story {
-	p := plan{name: "j", shape: estimator, servers: 1, workers: 1, steps: 40, restartPolicy: policy, trouble: t, blows: []blow{{}}}
+	p := plan{name: "j", shape: estimator, servers: 1, workers: 1, steps: 40, restartPolicy: policy, trouble: t, incidents: []incident{{}}}
 	return &story{job: newJob(p, "ns"), now: time.Now()}
 }
 

@@ -62,7 +62,7 @@ func (p plan) script() faketf.Script {
 	if p.evaluator {
 		add(evaluator.computing(end, p.afterwork)...)
 	}
-	switch victim, step := p.blows[0].victim, &p.blows[0].step; p.trouble {
+	switch victim, step := p.incidents[0].victim, &p.incidents[0].step; p.trouble {
 	case memoryKill:
 		add(victim.on(faketf.Fault{Attempt: first, Step: step, Action: faketf.OOMKill}))
 	case lowLimit:
@@ -93,7 +93,8 @@ func (p plan) uploaderScript() faketf.Script {
 
 func (p plan) podSpec(role string) corev1.PodSpec {
 	container := func(name string, script faketf.Script) corev1.Container {
-		return corev1.Container{Name: name, Image: "example.com/" + name, Env: []corev1.EnvVar{{Name: faketf.ScriptEnv, Value: script.String()}}}
+		env := []corev1.EnvVar{{Name: faketf.ScriptEnv, Value: script.String()}}
+		return corev1.Container{Name: name, Image: "example.com/" + name, Env: env}
 	}
 	main := container(trainer, p.script())
 	main.Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: *resource.NewQuantity(memoryLimit, resource.BinarySI)}

@@ -110,13 +110,13 @@ type plan struct {
 	afterwork time.Duration
 
 	trouble trouble
-	// blows are in the order of their steps. Only spot shutdowns come more than once.
-	blows []blow
+	// incidents are in the order of their steps. Only spot shutdowns come more than once.
+	incidents []incident
 	// dumpAt counts from the first arrival.
 	dumpAt time.Duration
 }
 
-type blow struct {
+type incident struct {
 	victim replica
 	step   int
 }
@@ -164,7 +164,7 @@ func (p plan) String() string {
 	slices.Sort(traits[2:])
 	text := fmt.Sprintf("%s (%s) with %s", p.name, strings.Join(traits, ", "), p.trouble)
 	if p.trouble != untroubled {
-		text += " at " + p.blows[0].victim.String()
+		text += " at " + p.incidents[0].victim.String()
 	}
 	return text
 }
@@ -225,9 +225,9 @@ func newMix(seed uint64) (m mix) {
 			members = members[:1]
 		}
 		for range count {
-			p.blows = append(p.blows, blow{members[random.IntN(len(members))], between(p.steps/5, p.steps*4/5)})
+			p.incidents = append(p.incidents, incident{members[random.IntN(len(members))], between(p.steps/5, p.steps*4/5)})
 		}
-		slices.SortStableFunc(p.blows, func(a, b blow) int { return a.step - b.step })
+		slices.SortStableFunc(p.incidents, func(a, b incident) int { return a.step - b.step })
 		p.dumpAt = during(p.arrival+minute, horizon)
 		m.plans = append(m.plans, p)
 	}

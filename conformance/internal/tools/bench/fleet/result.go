@@ -64,7 +64,8 @@ func (result *Result) add(j *job, v verdict) Outcome {
 		result.Remarks = append(result.Remarks, j.String()+": "+fmt.Sprintf(format, args...))
 	}
 	outcome := j.outcome(v)
-	if result.Outcomes[outcome]++; outcome != Right {
+	result.Outcomes[outcome]++
+	if outcome != Right {
 		remark("%s. %s", outcome, v.Message)
 	}
 	if j.struck == 0 && !slices.Contains([]trouble{untroubled, slowStart, slowExport}, j.trouble) {
@@ -74,7 +75,8 @@ func (result *Result) add(j *job, v verdict) Outcome {
 		result.Stopped++
 		remark("container %s of %s was stopped at work", p.container, p.replica)
 	}
-	if result.Steps += j.taken; j.trained() {
+	result.Steps += j.taken
+	if j.trained() {
 		result.UsefulSteps += j.steps * len(j.models)
 	}
 	return outcome

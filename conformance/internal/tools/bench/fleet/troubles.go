@@ -31,7 +31,7 @@ func (r *run) addBadNodes() (err error) {
 		}
 		var cordoned time.Time
 		j.badNode, err = r.node.AddNode(r.ctx, func(pod *corev1.Pod) bool {
-			if pod.Name != j.podName(j.blows[0].victim) {
+			if pod.Name != j.podName(j.incidents[0].victim) {
 				return false
 			}
 			if cordoned.IsZero() {
@@ -63,12 +63,12 @@ func (r *run) addBadNodes() (err error) {
 	return nil
 }
 
-// aim starts the job's next blow once its step has come and its victim runs. It expects mu to be held.
+// aim starts the job's next incident once its step has come and its victim runs. It expects mu to be held.
 func (r *run) aim(j *job) {
-	if j.aiming || j.struck == len(j.blows) || !slices.Contains([]trouble{drain, spotShutdowns, lostNode, deletedNode}, j.trouble) {
+	if j.aiming || j.struck == len(j.incidents) || !slices.Contains([]trouble{drain, spotShutdowns, lostNode, deletedNode}, j.trouble) {
 		return
 	}
-	next, m := j.blows[j.struck], j.models[j.leader().String()]
+	next, m := j.incidents[j.struck], j.models[j.leader().String()]
 	at := slices.IndexFunc(j.processes, func(p *process) bool {
 		return p.replica == next.victim.String() && p.container == trainer && p.ended.IsZero() && !p.signalled
 	})
@@ -85,8 +85,9 @@ func (r *run) aim(j *job) {
 		err := r.disrupt(j, j.podName(next.victim), pod)
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		// A blow fails if its pod has just ended, and is then aimed again. The result names a job that it never struck.
-		if j.aiming = false; err == nil {
+		// An incident fails if its pod has just ended, and is then aimed again. The result names a job that it never struck.
+		j.aiming = false
+		if err == nil {
 			j.struck++
 		}
 	})
@@ -134,7 +135,8 @@ func (r *run) releaseUploader(j *job, event emulator.ProcessEvent) {
 			}
 			control := faketf.NewControl(address, nil)
 			if event.ExitCode != 0 {
-				return pod.Spec.RestartPolicy != corev1.RestartPolicyNever || control.Inject(ctx, faketf.Fault{Action: faketf.Exit}) == nil, nil
+				return pod.Spec.RestartPolicy != corev1.RestartPolicyNever ||
+					control.Inject(ctx, faketf.Fault{Action: faketf.Exit}) == nil, nil
 			}
 			return control.Open(ctx, uploadGate) == nil, nil
 		})

@@ -37,12 +37,12 @@ type job struct {
 	workedAt time.Duration
 	// taken counts the steps, the repeated ones too.
 	taken int
-	// struck counts the blows that have fallen, and hit holds the pods that they have doomed.
+	// struck counts the incidents so far, and hit holds their pods.
 	struck int
 	hit    sets.Set[types.UID]
 	// lost holds the pods whose nodes are gone, and which therefore hold no room.
 	lost sets.Set[types.UID]
-	// aiming says that a blow is under way.
+	// aiming says that an incident is under way.
 	aiming bool
 }
 
@@ -59,9 +59,9 @@ type process struct {
 	computing bool
 	uploading bool
 	ended     time.Time
-	// cutShort is when it was first signalled, if it was at work.
 	signalled bool
-	cutShort  time.Time
+	// cutShort is when it was first signalled, if it was at work.
+	cutShort time.Time
 }
 
 func newJob(p plan, namespace string) *job {
@@ -136,7 +136,7 @@ func (j *job) see(event emulator.ProcessEvent) {
 
 // strike notes a trouble that the pod has met by itself.
 func (j *job) strike(pod types.UID) {
-	j.struck = len(j.blows)
+	j.struck = len(j.incidents)
 	j.hit.Insert(pod)
 }
 
