@@ -76,6 +76,8 @@ func TestPeersOfANodeThatIsNotYetMissed(t *testing.T) {
 			echo, wait(59*time.Second), omits("Failed"), wait(time.Second), says("Failed (TFJobFailed)"), events("TFJobFailed", 1))},
 		{"and anew for a later failure", given(workers(2, "")), steps(
 			echo, noticed, wait(time.Hour), exit("worker-0", 1), omits("Failed ("), wait(time.Minute), says("Failed ("))},
+		{"a protected result outlasts the wait", given(workers(3, ""), waitAll, annotate("protect-results", "true")), steps(
+			echo, exit("worker-2", 0), remove("worker-2"), noticed, is("Running Worker=2/1/0 | worker-0*2 worker-1"))},
 		{"nothing waits if the nodes answer", given(workers(2, "")), steps(exit("worker-0", 1), says("Failed ("))},
 		{"or for a kill, which is no echo", given(workers(2, "")), steps(mute, exit("worker-0", 137), says("Failed ("))},
 		{"or for an evaluator", given(workers(2, ""), evaluator), steps(mute, exit("evaluator-0", 1), says("Failed ("))},

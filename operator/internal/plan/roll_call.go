@@ -42,6 +42,7 @@ func awaitNode(v *view, d *draft, stored ledger, s step) (held bool) {
 		return false
 	}
 	d.store(stored)
+	d.unrecorded = true
 	d.waiting = &Cause{"PeerGrace", fmt.Sprintf("%s while node %s does not answer, and Kubernetes has until %s to find that node lost.",
 		describe(v, dead.first()), stored.Mute.Name, until(stored.Mute.Since, v.spec.PeerGrace))}
 	return true
