@@ -84,7 +84,7 @@ func (r *reconciler) holdCreations(
 	if job == nil || job.UID == m.terminatingJob {
 		result.Create = nil
 	}
-	m.gaveWay = (m.gaveWay || result.GivesWay) && !job.Spec.RunPolicy.Suspend && !job.Status.Finished()
+	m.gaveWay = (m.gaveWay || result.GivesWay) && job != nil && !job.Spec.RunPolicy.Suspend && !job.Status.Finished()
 	if m.gaveWay {
 		r.line.leave(key)
 		if r.line.hasHolder(key.Namespace) {
