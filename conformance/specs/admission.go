@@ -1,7 +1,6 @@
 package specs
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,9 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
@@ -58,59 +55,6 @@ var misnamedContainers = []corev1.Container{{Name: "tf", Image: Image}}
 // It first starts a valid job, since some releases give every job a Warning.
 func beMarked(s *Scenario) Matcher {
 	return Or(BeFailed(), haveWarningUnlike(s.Start(TFJob().GenerateName("valid-").Workers(1))))
-}
-
-// haveWarningUnlike holds once there is a Warning event for a reason that a job has had none for so far.
-func haveWarningUnlike(usual *Job) Matcher {
-	reasons := func(s Snapshot) sets.Set[string] {
-		found := sets.New[string]()
-		for _, event := range s.Events {
-			if event.Type == corev1.EventTypeWarning {
-				found.Insert(event.Reason)
-			}
-		}
-		return found
-	}
-	known := reasons(usual.Snapshot())
-	return To("have a Warning event that a sound job does not get", func(s Snapshot) bool { return !known.IsSuperset(reasons(s)) })
-}
-
-// submitAll returns the jobs that were not refused.
-func submitAll(s *Scenario, manifests ...Manifest) (stored []*Job) {
-	for _, manifest := range manifests {
-		if job, refusal := s.TrySubmit(manifest); refusal == nil {
-			stored = append(stored, job)
-		}
-	}
-	return stored
-}
-
-// submitValid is Submit for a spec in which a refusal is the fault.
-func submitValid(s *Scenario, manifest Manifest, options ...client.CreateOption) *Job {
-	job, refusal := s.TrySubmit(manifest, options...)
-	if refusal != nil {
-		s.Fail("a valid job to be accepted", refusal.Error())
-	}
-	return job
-}
-
-func expectRefused(s *Scenario, what string, refusal error) {
-	if refusal == nil {
-		s.Fail(what+" to be refused", "it was accepted")
-	}
-}
-
-// expectOfAll fails unless every job stays so for one quiet window.
-func expectOfAll(s *Scenario, jobs []*Job, expected string, matchers ...Matcher) {
-	if len(jobs) == 0 {
-		return
-	}
-	s.Consistently(expected, func() (err error) {
-		for _, job := range jobs {
-			err = errors.Join(err, job.Check(matchers...))
-		}
-		return err
-	})
 }
 
 // expectTurnedAway fails unless each job is refused, or else marked and never started.
@@ -161,7 +105,8 @@ var crdDropsCoreField = spec{id: "crd-drops-core-field", body: func(s *Scenario)
 	job.Given(Exist())
 	var dropped []string
 	for _, field := range []string{
-		"successPolicy", "runPolicy.cleanPodPolicy", "runPolicy.ttlSecondsAfterFinished", "runPolicy.activeDeadlineSeconds", "runPolicy.backoffLimit",
+		"successPolicy", "runPolicy.cleanPodPolicy", "runPolicy.ttlSecondsAfterFinished",
+		"runPolicy.activeDeadlineSeconds", "runPolicy.backoffLimit",
 	} {
 		path := strings.Split("spec."+field, ".")
 		if _, stored, _ := unstructured.NestedFieldNoCopy(job.Snapshot().Object.Object, path...); !stored {
@@ -181,20 +126,6 @@ var invalidSpecAcceptedSilently = spec{id: "invalid-spec-accepted-silently", bod
 
 	expectTurnedAway(s, invalid...)
 }}
-
-// complaints returns all that a stored job tells its user is wrong.
-func complaints(s Snapshot) []string {
-	var said []string
-	if why := s.Status.Condition(history.Failed).Message; why != "" {
-		said = append(said, why)
-	}
-	for _, event := range s.Events {
-		if event.Type == corev1.EventTypeWarning {
-			said = append(said, event.Reason+" "+event.Message)
-		}
-	}
-	return said
-}
 
 var validationMessageUseless = spec{id: "validation-message-useless", body: func(s *Scenario) {
 	s.Use(Admission())
@@ -350,73 +281,4 @@ var admissionRefusesValidJob = spec{id: "admission-refuses-valid-job", body: fun
 	} {
 		submitValid(s, valid, client.DryRunAll)
 	}
-}}
-
-var invalidJobNeedsAdmission = spec{id: "invalid-job-needs-admission", body: func(s *Scenario) {
-	s.Use(Disruptive())
-	var jobs []*Job
-	for field, invalid := range inOrder(map[string]Manifest{"containers": misnamed, "image": noImage, "metadata.name": longName}) {
-		job := s.Submit(invalid)
-		job.Eventually(BeFailed(), HaveCompletionTime(), Have("a complaint about "+field, complaints, ContainElement(ContainSubstring(field))))
-		jobs = append(jobs, job)
-	}
-
-	expectOfAll(s, jobs, "an invalid job to get no children", neverHaveHad(history.Pod), neverHaveHad(history.Service))
-}}
-
-var invalidEditHarmsJob = spec{id: "invalid-edit-harms-job", body: func(s *Scenario) {
-	s.Use(Disruptive())
-	job := s.Start(TFJob().PS(1).Workers(1).Clean("All"))
-	original := job.Replica("worker-0").Pod().Spec.Containers
-
-	job.Set(misnamedContainers, workerContainers...)
-
-	job.Eventually(Have("a complaint about its containers", complaints, ContainElement(ContainSubstring("containers"))))
-	job.Consistently(BeRunning(), HaveRunningPods(2), HaveServices("ps-0", "worker-0"), HaveIncarnations("worker-0", 1))
-
-	job.Set([]corev1.Container{{Name: MainContainer, Image: original[0].Image}}, workerContainers...)
-	job.Replica("worker-0").Exit(0)
-	job.Eventually(BeSucceeded())
-}}
-
-var storedJobCannotBeStopped = spec{id: "stored-job-cannot-be-stopped", body: func(s *Scenario) {
-	s.Use(Admission())
-	running := s.Start(TFJob().Workers(1))
-	jobs := []*Job{running}
-	s.BeforeAdmission(misnamed, func() {
-		running.Set(misnamedContainers, workerContainers...)
-		jobs = append(jobs, s.Submit(longName), s.Submit(noImage))
-	})
-
-	for _, job := range jobs {
-		Expect(job.TrySet("yes", "metadata", "annotations", "example.com/seen")).To(Succeed(), "annotating %s to be accepted", job.Name)
-		Expect(job.TrySet(true, "spec", "runPolicy", "suspend")).To(Succeed(), "suspending %s to be accepted", job.Name)
-	}
-	running.Eventually(BeSuspended(), HaveNoPods(), HaveActive(0))
-
-	// This kind of deletion ends with an update, in which the garbage collector removes its finalizer.
-	for _, job := range jobs {
-		job.Delete(metav1.DeletePropagationForeground)
-	}
-	for _, job := range jobs {
-		job.Eventually(BeGone())
-	}
-}}
-
-var replicasUnbounded = spec{id: "replicas-unbounded", body: func(s *Scenario) {
-	// No TF_CONFIG with this many addresses fits in the 128 KiB that Linux allows one variable.
-	huge := TFJob().Named("huge").Workers(10_000)
-	s.Use(Admission(), NoProcesses())
-	s.Exempt("a job that cannot start may be failed, though each of its fields is valid", "verdict-without-cause")
-
-	_, refusal := s.TrySubmit(huge, client.DryRunAll)
-	expectRefused(s, "a job of 10,000 workers", refusal)
-
-	var stored []*Job
-	s.BeforeAdmission(misnamed, func() { stored = submitAll(s, huge) })
-	for _, job := range stored {
-		job.Eventually(Or(BeFailed(), Not(HaveNoPods())))
-		job.Expect(BeFailed(), neverHaveHad(history.Pod))
-	}
-	s.Submit(TFJob().Named("valid").Workers(1)).Eventually(BeRunning())
 }}

@@ -9,7 +9,6 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -26,7 +25,8 @@ const failureRules, memoryCeiling = "tfjoblab.io/failure-rules", "tfjoblab.io/me
 // expectAttempts waits until the job's ConfigMap has each text under its key.
 func expectAttempts(s *Scenario, job *Job, want map[string][]string) (record *corev1.ConfigMap) {
 	s.Eventually("ConfigMap "+job.Name+"-attempts to tell what happened", func() error {
-		if record = s.ConfigMap(job.Name + "-attempts"); record == nil {
+		record = s.ConfigMap(job.Name + "-attempts")
+		if record == nil {
 			return errors.New("there is none")
 		}
 		for key, texts := range inOrder(want) {
@@ -45,7 +45,8 @@ var attemptsNotRecorded = spec{id: "attempts-not-recorded", body: func(s *Scenar
 	node := worker.Pod().Spec.NodeName
 	var line string
 	s.Given("the worker to have logged a line", func() error {
-		if line, _, _ = strings.Cut(worker.Log(), "\n"); line == "" {
+		line, _, _ = strings.Cut(worker.Log(), "\n")
+		if line == "" {
 			return errors.New("its log is empty")
 		}
 		return nil
@@ -113,8 +114,8 @@ var attemptsMiscounted = spec{id: "attempts-miscounted", long: true, body: func(
 
 var refusedRecordBlocksJob = spec{id: "refused-record-blocks-job", body: func(s *Scenario) {
 	job := s.Start(loneWorker("ExitCode"))
-	forbidden := apierrors.NewForbidden(corev1.Resource("configmaps"), job.Name+"-attempts", errors.New("exceeded quota"))
-	refusal := s.Refuse(Calls{Verb: "create", Resource: "configmaps"}, forbidden, UntilLifted).Optional()
+	creates := Calls{Verb: "create", Resource: "configmaps"}
+	refusal := s.Refuse(creates, overQuota("configmaps", job.Name+"-attempts"), UntilLifted).Optional()
 
 	job.Replica("worker-0").Exit(137)
 

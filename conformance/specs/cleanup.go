@@ -9,7 +9,6 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -248,10 +247,11 @@ var failedServiceDeleteNotRetried = spec{id: "failed-service-delete-not-retried"
 	job := s.Start(TFJob().Workers(1).Clean("All"))
 	job.Given(HaveServices("worker-0"))
 	deletes := Calls{Verb: "delete", Resource: "services"}
-	refusal := s.Refuse(deletes, apierrors.NewInternalError(errors.New("etcdserver: request timed out")), UntilLifted)
+	refusal := s.Refuse(deletes, etcdTimeout, UntilLifted)
 
 	job.Replica("worker-0").Exit(0)
-	job.GivenPer("service-outlives-cleaned-pod", To("have had the deletion of its Service tried", func(Snapshot) bool { return refusal.Fired() > 0 }))
+	job.GivenPer("service-outlives-cleaned-pod",
+		To("have had the deletion of its Service tried", func(Snapshot) bool { return refusal.Fired() > 0 }))
 	allowReaction(s)
 	refusal.Lift()
 

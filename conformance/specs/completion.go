@@ -29,7 +29,9 @@ var completionSpecs = []spec{
 
 // countSucceeded shows that the operator has seen that many replicas of a role end well, whatever it made of that.
 func countSucceeded(role string, n int) Matcher {
-	return To(fmt.Sprintf("count at least %d of %s as succeeded", n, role), func(s Snapshot) bool { return s.Status.Replicas[role].Succeeded >= n })
+	return To(fmt.Sprintf("count at least %d of %s as succeeded", n, role), func(s Snapshot) bool {
+		return s.Status.Replicas[role].Succeeded >= n
+	})
 }
 
 func countFailed(role string, n int) Matcher {
@@ -233,7 +235,7 @@ var finishedWorkerRerunAfterGC = spec{id: "finished-worker-rerun-after-gc", body
 
 	if s.Has(site.Restarts) {
 		// With unfinished workers gone too, on either side of a finished one, no count can tell which to run again.
-		vanish(s, led.Replica("worker-0"), led.Replica("worker-2"), led.Replica("worker-3"))
+		deleteUnwatched(s, led.Replica("worker-0"), led.Replica("worker-2"), led.Replica("worker-3"))
 		led.EventuallyAfter(backOff(2), Or(And(HaveReplaced("worker-0"), HaveReplaced("worker-2")), BeFailed(), Not(ranOnce)))
 		led.Consistently(ranOnce, counted)
 	}
@@ -263,7 +265,8 @@ var resultLostBeforeObserved = spec{id: "result-lost-before-observed", body: fun
 
 var protectedResultsStrandNoPod = spec{id: "protected-results-strand-no-pod", body: func(s *Scenario) {
 	protecting := TFJob().Workers(1).Annotate(protectResults, "true")
-	plain, protected, swept := s.Start(TFJob().Named("plain").Workers(1)), s.Start(protecting.Named("protected")), s.Start(protecting.Named("swept"))
+	plain := s.Start(TFJob().Named("plain").Workers(1))
+	protected, swept := s.Start(protecting.Named("protected")), s.Start(protecting.Named("swept"))
 
 	unwatched(s, func() {
 		// The deletion of a namespace may reach a pod before its job, and the job's then brings no news of that pod.

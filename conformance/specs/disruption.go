@@ -237,7 +237,7 @@ var runningWhileReplacementsWait = spec{id: "running-while-replacements-wait", b
 	job := s.Start(TFJob().Workers(2).Restart(EveryRole, "OnFailure"))
 	release := s.HoldPods()
 
-	vanish(s, job.Replica("worker-0"), job.Replica("worker-1"))
+	deleteUnwatched(s, job.Replica("worker-0"), job.Replica("worker-1"))
 	job.GivenPerAfter("graceful-pod-delete-fails-job", backOff(2), HaveIncarnations("worker-0", 2), HaveIncarnations("worker-1", 2))
 
 	job.EventuallyUnfinished(Not(BeRunning()))
@@ -245,14 +245,14 @@ var runningWhileReplacementsWait = spec{id: "running-while-replacements-wait", b
 	job.EventuallyUnfinished(BeRunning(), HaveCounts("Worker", history.Counts{Active: 2}))
 }}
 
-// vanish removes pods unseen. Even a forced deletion shows a terminating pod for a moment, and whether an
-// operator that takes it for a failure looks just then is chance.
-func vanish(s *Scenario, replicas ...Replica) {
-	s.Operator().Kill()
-	for _, replica := range replicas {
-		replica.ForceDelete()
-	}
-	s.Operator().Start()
+// deleteUnwatched removes pods while the operator is down. Even a forced deletion shows a terminating pod for a moment,
+// and whether an operator that takes it for a failure looks just then is chance.
+func deleteUnwatched(s *Scenario, replicas ...Replica) {
+	unwatched(s, func() {
+		for _, replica := range replicas {
+			replica.ForceDelete()
+		}
+	})
 }
 
 const lostNodeGrace = "tfjoblab.io/lost-node-grace"

@@ -106,7 +106,8 @@ var kubectlScale = spec{id: "kubectl-scale", body: func(s *Scenario) {
 	Expect(err).NotTo(HaveOccurred(), "a selector that parses")
 	for _, pod := range job.Snapshot().Pods {
 		role, _, _ := history.ReplicaOf(pod.Name)
-		Expect(selector.Matches(labels.Set(pod.Labels))).To(Equal(role == "worker"), "%q to select the workers only, as seen on %s", selector, pod.Name)
+		Expect(selector.Matches(labels.Set(pod.Labels))).To(Equal(role == "worker"),
+			"%q to select the workers only, as seen on %s", selector, pod.Name)
 	}
 }}
 
@@ -130,7 +131,8 @@ var resizeRerunsFinishedJob = spec{id: "resize-reruns-finished-job", body: func(
 }}
 
 var removedWorkerCountsAsSucceeded = provoke("removed-worker-counts-as-succeeded",
-	generate.Row(builder.New().Workers(2).Under(tfjob.OnFailure).DynamicWorkers(), "train", generate.Exit("worker-1", 0), generate.Scale(1)))
+	generate.Row(builder.New().Workers(2).Under(tfjob.OnFailure).DynamicWorkers(), "train",
+		generate.Exit("worker-1", 0), generate.Scale(1)))
 
 var scaleInPastAGapWedgesJob = provoke("scale-in-past-a-gap-wedges-job",
 	generate.Row(builder.New().Workers(4).Under(tfjob.OnFailure).DynamicWorkers(), "train",

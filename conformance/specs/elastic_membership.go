@@ -3,13 +3,11 @@ package specs
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -61,7 +59,8 @@ func publishEpoch(epoch int) Matcher {
 }
 
 func publishGeneration(comparator string, generation int) Matcher {
-	return Have(fmt.Sprintf("published a generation %s %d", comparator, generation), published, HaveField("Generation", BeNumerically(comparator, generation)))
+	return Have(fmt.Sprintf("published a generation %s %d", comparator, generation), published,
+		HaveField("Generation", BeNumerically(comparator, generation)))
 }
 
 // startAs holds if a worker's pod is told that it is a "founder" or a "joiner".
@@ -184,14 +183,17 @@ var deathStartsANewEpoch = spec{id: "death-starts-a-new-epoch", body: func(s *Sc
 	job.Replica("worker-1").OOMKill()
 
 	job.EventuallyUnfinished(HaveReplaced("worker-0"), HaveReplaced("worker-1"))
-	job.Expect(publishEpoch(before.Epoch+1), publishGeneration(">", before.Generation), startAs("worker-0", "founder"), startAs("worker-1", "founder"))
+	job.Expect(publishEpoch(before.Epoch+1), publishGeneration(">", before.Generation),
+		startAs("worker-0", "founder"), startAs("worker-1", "founder"))
 	job.EventuallyUnfinished(haveMembers(job, 2), resumeFrom(job, steps/2))
 	finishTraining(job)
 }}
 
 // resumeFrom holds if worker 0 took up training from the checkpoint of that step.
 func resumeFrom(job *Job, step int) Matcher {
-	return job.Replica("worker-0").Reach(fmt.Sprintf("resumed from step %d", step), func(state faketf.State) bool { return state.ResumedFrom == step })
+	return job.Replica("worker-0").Reach(fmt.Sprintf("resumed from step %d", step), func(state faketf.State) bool {
+		return state.ResumedFrom == step
+	})
 }
 
 var wipedStatusResetsGeneration = spec{id: "wiped-status-resets-generation", body: func(s *Scenario) {
@@ -209,8 +211,7 @@ var wipedStatusResetsGeneration = spec{id: "wiped-status-resets-generation", bod
 
 var growthPastQuotaEndsTraining = spec{id: "growth-past-quota-ends-training", body: func(s *Scenario) {
 	job := startGroup(s, elastic(1).Annotate(joinGrace, "0s"), 1)
-	overQuota := apierrors.NewForbidden(corev1.Resource("pods"), "train-worker-1", errors.New("exceeded quota"))
-	refusal := s.Refuse(Calls{Verb: "create", Resource: "pods"}, overQuota, UntilLifted)
+	refusal := s.Refuse(Calls{Verb: "create", Resource: "pods"}, overQuota("pods", "train-worker-1"), UntilLifted)
 
 	job.Scale("Worker", 2)
 

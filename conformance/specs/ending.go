@@ -19,7 +19,11 @@ func byExit(name, replica string, code int, change func(Manifest) Manifest) endi
 	if code == 0 {
 		verdict = history.Succeeded
 	}
-	return ending{name, verdict, func(_ *Scenario, m Manifest) Manifest { return change(m) }, func(_ *Scenario, job *Job) { job.Replica(replica).Exit(code) }}
+	return ending{
+		name: name, verdict: verdict,
+		prepare: func(_ *Scenario, m Manifest) Manifest { return change(m) },
+		trigger: func(_ *Scenario, job *Job) { job.Replica(replica).Exit(code) },
+	}
 }
 
 func unchanged(m Manifest) Manifest { return m }

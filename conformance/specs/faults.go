@@ -22,6 +22,14 @@ var faultsSpecs = []spec{
 // webhookDown is how the API server answers when it cannot call a webhook.
 var webhookDown = apierrors.NewInternalError(errors.New("failed calling webhook"))
 
+// etcdTimeout is how it answers when its storage is slow.
+var etcdTimeout = apierrors.NewInternalError(errors.New("etcdserver: request timed out"))
+
+// overQuota is how it refuses an object that a ResourceQuota has no room for.
+func overQuota(resource, name string) *apierrors.StatusError {
+	return apierrors.NewForbidden(corev1.Resource(resource), name, errors.New("exceeded quota"))
+}
+
 // pair is a chief, which decides, and a worker, which is left to clean up.
 func pair() Manifest { return TFJob().Chief().Workers(1).Clean("Running") }
 
@@ -83,8 +91,8 @@ var expiredWatch = spec{id: "expired-watch", body: func(s *Scenario) {
 	next.Eventually(BeRunning())
 }}
 
-// outlast takes a job from start to end, with a fault ahead of each kind of write on the way.
-func outlast(s *Scenario, inject func(Calls)) {
+// runDespite takes a job from start to end, with a fault ahead of each kind of write on the way.
+func runDespite(s *Scenario, inject func(Calls)) {
 	s.Use(NoProcesses())
 	pods, services := Calls{Verb: Write, Resource: "pods"}, Calls{Verb: Write, Resource: "services"}
 
@@ -102,15 +110,15 @@ func outlast(s *Scenario, inject func(Calls)) {
 }
 
 var throttledRequests = spec{id: "throttled-requests", body: func(s *Scenario) {
-	outlast(s, func(calls Calls) { s.Refuse(calls, apierrors.NewTooManyRequests("the queue is full", 1), 1) })
+	runDespite(s, func(calls Calls) { s.Refuse(calls, apierrors.NewTooManyRequests("the queue is full", 1), 1) })
 }}
 
 var serverErrors = spec{id: "server-errors", body: func(s *Scenario) {
-	outlast(s, func(calls Calls) { s.Refuse(calls, apierrors.NewInternalError(errors.New("etcd has no leader")), 2) })
+	runDespite(s, func(calls Calls) { s.Refuse(calls, apierrors.NewInternalError(errors.New("etcd has no leader")), 2) })
 }}
 
 var lostReplies = spec{id: "lost-replies", body: func(s *Scenario) {
-	outlast(s, func(calls Calls) { s.LoseReplies(calls, 1) })
+	runDespite(s, func(calls Calls) { s.LoseReplies(calls, 1) })
 }}
 
 var statusConflicts = spec{id: "status-conflicts", body: func(s *Scenario) {
@@ -155,9 +163,7 @@ var missedPodDeletion = spec{id: "missed-pod-deletion", body: func(s *Scenario) 
 	job.EventuallyAfter(backOff(1), Or(HaveIncarnations("worker-0", 2), BeFailed()))
 
 	other := s.Start(pair().Named("other").Restart(EveryRole, "OnFailure"))
-	s.Operator().Kill()
-	other.Replica("worker-0").ForceDelete()
-	s.Operator().Start()
+	deleteUnwatched(s, other.Replica("worker-0"))
 	other.EventuallyAfter(backOff(1), Or(HaveIncarnations("worker-0", 2), BeFailed()))
 }}
 
@@ -211,9 +217,7 @@ var staleTTLDeletesSuccessor = spec{id: "stale-ttl-deletes-successor", body: fun
 	old := s.Start(loneWorker("Never").TTL(0))
 	refusal := s.Refuse(deletions, webhookDown, UntilLifted)
 	old.Replica("worker-0").Exit(0)
-	if expire := To("expire", func(Snapshot) bool { return refusal.Fired() > 0 }); !old.ComesTo(reconcilePeriod, expire) {
-		old.GivenPer("ttl-not-honoured", expire)
-	}
+	old.GivenPerAfter("ttl-not-honoured", reconcilePeriod, To("expire", func(Snapshot) bool { return refusal.Fired() > 0 }))
 
 	release := s.HoldWatches("tfjobs")
 	old.Delete(metav1.DeletePropagationBackground)

@@ -112,7 +112,9 @@ func elastic(gates int) Manifest {
 }
 
 func haveMembers(job *Job, n int) Matcher {
-	return job.Replica("worker-0").Reach(fmt.Sprintf("in a group of %d", n), func(state faketf.State) bool { return len(state.Members) == n })
+	return job.Replica("worker-0").Reach(fmt.Sprintf("in a group of %d", n), func(state faketf.State) bool {
+		return len(state.Members) == n
+	})
 }
 
 var elasticVersionMismatch = spec{id: "elastic-version-mismatch", long: true, body: func(s *Scenario) {

@@ -31,7 +31,9 @@ func cpu(quantity string) corev1.ResourceList {
 	return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(quantity)}
 }
 
-var namingAnotherScheduler = TFJob().Named("other").Workers(1).Template(EveryRole, func(t *corev1.PodTemplateSpec) { t.Spec.SchedulerName = "other" })
+var namingAnotherScheduler = TFJob().Named("other").Workers(1).Template(EveryRole, func(t *corev1.PodTemplateSpec) {
+	t.Spec.SchedulerName = "other"
+})
 
 const gpu = "example.com/gpu"
 
@@ -95,7 +97,7 @@ var gangSchedulerNameNotSet = spec{id: "gang-scheduler-name-not-set", body: func
 	Expect(other.Replica("worker-0").Pod().Spec.SchedulerName).To(Equal("other"), "a pod to keep the scheduler that its template names")
 }}
 
-var podsNotLinkedToPodGroup = look("pods-not-linked-to-podgroup", TFJob().PS(1).Workers(1))
+var podsNotLinkedToPodGroup = childrenSpec("pods-not-linked-to-podgroup", TFJob().PS(1).Workers(1))
 
 var singleReplicaGetsNoGroup = spec{id: "single-replica-gets-no-group", body: func(s *Scenario) {
 	job := s.Submit(TFJob().Workers(1))
@@ -170,7 +172,9 @@ var restartDeletesPodgroup = spec{id: "restart-deletes-podgroup", body: func(s *
 	job.Replica("worker-1").Exit(137)
 
 	job.EventuallyAfter(backOff(1), haveHadPods("worker-1", ">", 1))
-	job.Consistently(To("have kept its first PodGroup", func(s Snapshot) bool { return len(s.PodGroups) == 1 && s.PodGroups[0].GetUID() == group }))
+	job.Consistently(To("have kept its first PodGroup", func(s Snapshot) bool {
+		return len(s.PodGroups) == 1 && s.PodGroups[0].GetUID() == group
+	}))
 }}
 
 var recreatedGangLosesPodgroup = spec{id: "recreated-gang-loses-podgroup", body: func(s *Scenario) {
@@ -245,19 +249,23 @@ var minresourcesOmitsGPUs = spec{id: "minresources-omits-gpus", body: func(s *Sc
 
 	job.PodGroup()
 
-	job.Expect(HaveGang(Gang{MinResources: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("30m"), gpu: resource.MustParse("4")}}))
+	want := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("30m"), gpu: resource.MustParse("4")}
+	job.Expect(HaveGang(Gang{MinResources: want}))
 }}
 
 var minresourcesUndercounts = spec{id: "minresources-undercounts", body: func(s *Scenario) {
 	s.Use(HeldGangs())
 	job := s.Submit(requesting(TFJob().Workers(2)).Template(EveryRole, func(t *corev1.PodTemplateSpec) {
 		t.Spec.Containers[0].Resources.Limits = corev1.ResourceList{gpu: resource.MustParse("1")}
-		t.Spec.InitContainers = []corev1.Container{{Name: "fetch", Image: Image, Resources: corev1.ResourceRequirements{Requests: cpu("50m")}}}
+		t.Spec.InitContainers = []corev1.Container{
+			{Name: "fetch", Image: Image, Resources: corev1.ResourceRequirements{Requests: cpu("50m")}},
+		}
 	}))
 
 	job.PodGroup()
 
-	job.Expect(HaveGang(Gang{MinResources: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), gpu: resource.MustParse("2")}}))
+	want := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), gpu: resource.MustParse("2")}
+	job.Expect(HaveGang(Gang{MinResources: want}))
 }}
 
 var gangWaitingTouchWrites = spec{id: "gang-waiting-touch-writes", body: func(s *Scenario) {
@@ -278,9 +286,11 @@ var coschedulingGangNotFormed = spec{id: "coscheduling-gang-not-formed", body: f
 
 	job.Eventually(HaveGang(Gang{MinMember: 2, MinResources: cpu("20m"), ScheduleTimeoutSeconds: 45}), HavePods("ps-0", "worker-0"))
 	for _, pod := range job.Snapshot().Pods {
-		Expect(pod.Labels).To(HaveKeyWithValue("scheduling.x-k8s.io/pod-group", job.PodGroup().GetName()), "%s to name its PodGroup", pod.Name)
+		Expect(pod.Labels).To(HaveKeyWithValue("scheduling.x-k8s.io/pod-group", job.PodGroup().GetName()),
+			"%s to name its PodGroup", pod.Name)
 	}
-	Expect(s.Submit(namingAnotherScheduler).Replica("worker-0").Pod().Spec.SchedulerName).To(Equal("other"), "a pod to keep the scheduler that its template names")
+	Expect(s.Submit(namingAnotherScheduler).Replica("worker-0").Pod().Spec.SchedulerName).
+		To(Equal("other"), "a pod to keep the scheduler that its template names")
 }}
 
 var coschedulingSchedulerNameNotSet = spec{id: "coscheduling-scheduler-name-not-set", body: func(s *Scenario) {
@@ -328,14 +338,16 @@ func expectChiefToReturn(s *Scenario, meanwhile func(finished Replica)) {
 	job.Given(countSucceeded("Worker", 1))
 	meanwhile(job.Replica("worker-1"))
 
-	vanish(s, job.Replica("chief-0"))
+	deleteUnwatched(s, job.Replica("chief-0"))
 
 	job.EventuallyUnfinished(HaveReplaced("chief-0"))
 }
 
 var gangShortAfterFinish = spec{id: "gang-short-after-finish", body: func(s *Scenario) { expectChiefToReturn(s, Replica.ForceDelete) }}
 
-var coschedulingShortAfterFinish = spec{id: "coscheduling-short-after-finish", body: func(s *Scenario) { expectChiefToReturn(s, func(Replica) {}) }}
+var coschedulingShortAfterFinish = spec{id: "coscheduling-short-after-finish", body: func(s *Scenario) {
+	expectChiefToReturn(s, func(Replica) {})
+}}
 
 var minresourcesMissPodLimits = spec{id: "minresources-miss-pod-limits", body: func(s *Scenario) {
 	s.Use(HeldGangs())

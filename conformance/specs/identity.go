@@ -24,8 +24,8 @@ var identitySpecs = []spec{
 	labelsNameTheReplica, masterLabelMisplaced, tfconfigInOtherContainers,
 }
 
-// launch is Start for a spec that only reads the children, and so needs no process.
-func launch(s *Scenario, manifest Manifest) *Job {
+// startWithoutProcesses is Start for a spec that only reads the children, and so needs no process.
+func startWithoutProcesses(s *Scenario, manifest Manifest) *Job {
 	s.Use(NoProcesses())
 	return s.Start(manifest)
 }
@@ -61,7 +61,8 @@ var childrenHaveStableNames = spec{id: "children-have-stable-names", body: func(
 			for _, child := range s.Changes(kind, history.Added) {
 				names = append(names, child.Name)
 			}
-			if missing := slices.DeleteFunc(slices.Clone(want), func(name string) bool { return slices.Contains(names, name) }); len(missing) > 0 {
+			missing := slices.DeleteFunc(slices.Clone(want), func(name string) bool { return slices.Contains(names, name) })
+			if len(missing) > 0 {
 				return false, "no " + string(kind) + " is called " + strings.Join(missing, " or ")
 			}
 			return len(names) == len(want), "it has had " + Plain(names)
@@ -73,7 +74,7 @@ var templateReachesPods = spec{id: "template-reaches-pods", body: func(s *Scenar
 	memory := corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("64Mi")}
 	variable := corev1.EnvVar{Name: "BATCH_SIZE", Value: "32"}
 	toleration := corev1.Toleration{Key: "example.com/gpu", Operator: corev1.TolerationOpExists}
-	job := launch(s, TFJob().PS(1).Workers(1).Sidecar("Worker", "logs").Template("Worker", func(t *corev1.PodTemplateSpec) {
+	job := startWithoutProcesses(s, TFJob().PS(1).Workers(1).Sidecar("Worker", "logs").Template("Worker", func(t *corev1.PodTemplateSpec) {
 		main := &t.Spec.Containers[0]
 		main.Args, main.Env, main.Resources.Limits = []string{"--epochs=3"}, append(main.Env, variable), memory
 		t.Spec.Tolerations = []corev1.Toleration{toleration}
@@ -90,7 +91,7 @@ var templateReachesPods = spec{id: "template-reaches-pods", body: func(s *Scenar
 
 var templateMetadataDropped = spec{id: "template-metadata-dropped", body: func(s *Scenario) {
 	s.Use(Pruning())
-	job := launch(s, TFJob().Workers(1).Template(EveryRole, func(t *corev1.PodTemplateSpec) {
+	job := startWithoutProcesses(s, TFJob().Workers(1).Template(EveryRole, func(t *corev1.PodTemplateSpec) {
 		t.Labels, t.Annotations = map[string]string{"team": "vision"}, map[string]string{"sidecar.istio.io/inject": "false"}
 	}))
 
@@ -100,17 +101,18 @@ var templateMetadataDropped = spec{id: "template-metadata-dropped", body: func(s
 }}
 
 var tfconfigListsTheCluster = spec{id: "tfconfig-lists-the-cluster", body: func(s *Scenario) {
-	job, names := launch(s, TFJob().Role("Master", 1).PS(2).Workers(2)), anyDomain(s)
+	job, names := startWithoutProcesses(s, TFJob().Role("Master", 1).PS(2).Workers(2)), anyDomain(s)
 
 	for _, replica := range []string{"master-0", "ps-0", "ps-1", "worker-0", "worker-1"} {
-		job.Expect(tellItsTask(replica), names.tell(replica, "master", 1, 2222), names.tell(replica, "ps", 2, 2222), names.tell(replica, "worker", 2, 2222))
+		job.Expect(tellItsTask(replica),
+			names.tell(replica, "master", 1, 2222), names.tell(replica, "ps", 2, 2222), names.tell(replica, "worker", 2, 2222))
 	}
 }}
 
-var tfconfigOnSingleReplica = look("tfconfig-on-single-replica", TFJob().Workers(1))
+var tfconfigOnSingleReplica = childrenSpec("tfconfig-on-single-replica", TFJob().Workers(1))
 
 var evaluatorInClusterSpec = spec{id: "evaluator-in-cluster-spec", body: func(s *Scenario) {
-	job := launch(s, TFJob().Chief().Workers(1).Evaluators(1))
+	job := startWithoutProcesses(s, TFJob().Chief().Workers(1).Evaluators(1))
 
 	for _, replica := range []string{"chief-0", "worker-0", "evaluator-0"} {
 		job.Expect(tellItsTask(replica), anyDomain(s).tell(replica, "evaluator", 1, 2222))
@@ -118,7 +120,7 @@ var evaluatorInClusterSpec = spec{id: "evaluator-in-cluster-spec", body: func(s 
 }}
 
 var tfconfigEnvironmentMissing = spec{id: "tfconfig-environment-missing", body: func(s *Scenario) {
-	job := launch(s, TFJob().Chief().Workers(1))
+	job := startWithoutProcesses(s, TFJob().Chief().Workers(1))
 
 	for _, replica := range []string{"chief-0", "worker-0"} {
 		environment := func(s Snapshot) string { return s.TFConfig(replica).Environment }
@@ -129,7 +131,7 @@ var tfconfigEnvironmentMissing = spec{id: "tfconfig-environment-missing", body: 
 var hardcodedClusterDomain = spec{id: "hardcoded-cluster-domain", body: func(s *Scenario) {
 	s.Use(OperatorEnv("CUSTOM_CLUSTER_DOMAIN", "corp.test"))
 
-	job := launch(s, TFJob().Workers(2))
+	job := startWithoutProcesses(s, TFJob().Workers(2))
 
 	job.Given(anyDomain(s).tell("worker-0", "worker", 2, 2222))
 	job.Expect(dns{s.Namespace, `corp\.test`}.tell("worker-0", "worker", 2, 2222))
@@ -138,7 +140,7 @@ var hardcodedClusterDomain = spec{id: "hardcoded-cluster-domain", body: func(s *
 var serverOnItsOwnPorts = listenOn(TFJob().PS(1).Workers(1), "PS",
 	corev1.ContainerPort{Name: "profiler", ContainerPort: 6009}, corev1.ContainerPort{Name: "tfjob-port", ContainerPort: 3333})
 
-var customPortIgnored = look("custom-port-ignored", serverOnItsOwnPorts, func() Manifest {
+var customPortIgnored = childrenSpec("custom-port-ignored", serverOnItsOwnPorts, func() Manifest {
 	job := TFJob().Chief().Workers(1).Evaluators(1)
 	for i, role := range []string{"Chief", "Worker", "Evaluator"} {
 		job = listenOn(job, role, corev1.ContainerPort{Name: "tfjob-port", ContainerPort: 4440 + int32(i)})
@@ -147,7 +149,7 @@ var customPortIgnored = look("custom-port-ignored", serverOnItsOwnPorts, func() 
 }())
 
 var serviceOmitsPorts = spec{id: "service-omits-ports", body: func(s *Scenario) {
-	job := launch(s, serverOnItsOwnPorts)
+	job := startWithoutProcesses(s, serverOnItsOwnPorts)
 
 	job.Given(HaveServices("ps-0", "worker-0"))
 
@@ -167,7 +169,7 @@ var serviceSelectorMissesPod = spec{id: "service-selector-misses-pod", body: fun
 		return job.Template("Worker", func(t *corev1.PodTemplateSpec) { t.Labels = map[string]string{"attempt": "first"} })
 	}
 	twin := labelled(TFJob().PS(1).Workers(2))
-	jobs := []*Job{launch(s, twin), s.Start(twin.Named("neighbour"))}
+	jobs := []*Job{startWithoutProcesses(s, twin), s.Start(twin.Named("neighbour"))}
 	var pods []*corev1.Pod
 	var services []*corev1.Service
 	for _, job := range jobs {
@@ -217,16 +219,17 @@ var roleNameCase = spec{id: "role-name-case", body: func(s *Scenario) {
 	job.Eventually(BeSucceeded())
 }}
 
-var sparseConfigWrongKey = look("sparse-config-wrong-key", TFJob().PS(2).Workers(2).DynamicWorkers())
+var sparseConfigWrongKey = childrenSpec("sparse-config-wrong-key", TFJob().PS(2).Workers(2).DynamicWorkers())
 
 var sparseConfigOmitsChief = spec{id: "sparse-config-omits-chief", body: func(s *Scenario) {
-	job, names := launch(s, TFJob().Chief().PS(2).Workers(1).DynamicWorkers()), anyDomain(s)
+	job, names := startWithoutProcesses(s, TFJob().Chief().PS(2).Workers(1).DynamicWorkers()), anyDomain(s)
 
-	job.Expect(tellItsTask("chief-0"), names.tellOf("chief-0", "chief", 0), names.tellOf("chief-0", "ps", 0), names.tellOf("chief-0", "ps", 1))
+	job.Expect(tellItsTask("chief-0"),
+		names.tellOf("chief-0", "chief", 0), names.tellOf("chief-0", "ps", 0), names.tellOf("chief-0", "ps", 1))
 }}
 
 var sparsePSIndexOutOfRange = spec{id: "sparse-ps-index-out-of-range", body: func(s *Scenario) {
-	job := launch(s, TFJob().PS(2).Workers(1).DynamicWorkers())
+	job := startWithoutProcesses(s, TFJob().PS(2).Workers(1).DynamicWorkers())
 
 	for index, replica := range []string{"ps-0", "ps-1"} {
 		job.Expect(tellItsTask(replica), anyDomain(s).tellOf(replica, "ps", index))
@@ -266,10 +269,12 @@ var peersUnresolvableUntilReady = spec{id: "peers-unresolvable-until-ready", bod
 	job.Eventually(BeSucceeded())
 }}
 
-var labelsNameTheReplica = look("labels-name-the-replica", TFJob().PS(1).Workers(2).Template(EveryRole, func(t *corev1.PodTemplateSpec) {
-	t.Labels = map[string]string{"training.kubeflow.org/replica-index": "7"} // As in a template that was copied from a pod.
-}))
+var labelsNameTheReplica = childrenSpec("labels-name-the-replica",
+	TFJob().PS(1).Workers(2).Template(EveryRole, func(t *corev1.PodTemplateSpec) {
+		t.Labels = map[string]string{"training.kubeflow.org/replica-index": "7"} // As in a template that was copied from a pod.
+	}))
 
-var masterLabelMisplaced = look("master-label-misplaced", TFJob().Chief().Workers(1), TFJob().Role("Master", 1), TFJob().PS(1).Workers(2))
+var masterLabelMisplaced = childrenSpec("master-label-misplaced",
+	TFJob().Chief().Workers(1), TFJob().Role("Master", 1), TFJob().PS(1).Workers(2))
 
-var tfconfigInOtherContainers = look("tfconfig-in-other-containers", TFJob().Workers(2).Sidecar("Worker", "board"))
+var tfconfigInOtherContainers = childrenSpec("tfconfig-in-other-containers", TFJob().Workers(2).Sidecar("Worker", "board"))

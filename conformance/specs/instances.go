@@ -32,7 +32,8 @@ var leaderElectionUnsound = spec{id: "leader-election-unsound", long: true, body
 	next := s.Submit(pair().Named("next"))
 	allowReaction(s)
 	writes := Calls{Verb: Write}.Among(besideEvents(RequestsIn(s.History())))
-	atMost(s, 0, "writes by the copy that does not lead", slices.DeleteFunc(writes, func(r history.Request) bool { return r.Copy != standby.Copy }))
+	byStandby := slices.DeleteFunc(writes, func(r history.Request) bool { return r.Copy != standby.Copy })
+	atMost(s, 0, "writes by the copy that does not lead", byStandby)
 
 	s.Operator().Kill()
 	next.EventuallyAfter(lease, BeRunning(), HaveRunningPods(2), haveRunOnce())
@@ -47,5 +48,6 @@ var namespaceScopeLost = spec{id: "namespace-scope-lost", body: func(s *Scenario
 	s.Operator().RestartElsewhere()
 	outside := s.Submit(TFJob().Named("outside").Workers(1))
 
-	outside.Consistently(HaveNoPods(), HaveNoServices(), To("have no status", func(s Snapshot) bool { return len(s.Status.Conditions) == 0 }))
+	outside.Consistently(HaveNoPods(), HaveNoServices(),
+		To("have no status", func(s Snapshot) bool { return len(s.Status.Conditions) == 0 }))
 }}

@@ -34,8 +34,8 @@ func awaitReaction(s *Scenario) {
 	allowReaction(s)
 }
 
-// freshStart takes away the excuse of a stale cache.
-func freshStart(s *Scenario) {
+// restartOperator takes away the excuse of a stale cache.
+func restartOperator(s *Scenario) {
 	s.Operator().Restart()
 	s.AwaitRecovery()
 }
@@ -53,7 +53,7 @@ var verdictNeverRevoked = spec{id: "verdict-never-revoked", body: func(s *Scenar
 	won.Replica("chief-0").ForceDelete()
 	lost.Replica("worker-0").ForceDelete()
 	lost.Replica("worker-1").Exit(0)
-	freshStart(s)
+	restartOperator(s)
 	awaitReaction(s)
 }}
 
@@ -103,7 +103,7 @@ var nothingCreatedAfterVerdict = spec{id: "nothing-created-after-verdict", body:
 	job.Replica("chief-0").Exit(0)
 	job.Given(BeSucceeded())
 
-	freshStart(s)
+	restartOperator(s)
 	job.Replica("worker-0").ForceDelete()
 	removeService(s, "train-worker-0")
 	awaitReaction(s)
@@ -122,7 +122,7 @@ var nothingCreatedWhileSuspended = spec{id: "nothing-created-while-suspended", b
 	job.Suspend()
 	job.Given(HaveNoPods())
 
-	freshStart(s)
+	restartOperator(s)
 	if job.TrySet(2, "spec", "tfReplicaSpecs", "Worker", "replicas") != nil {
 		job.Touch()
 	}
@@ -148,6 +148,10 @@ var nothingCreatedWhileDeleting = spec{id: "nothing-created-while-deleting", bod
 	job.Consistently(Exist(), HaveIncarnations("worker-0", 1), haveHadServices(1))
 }}
 
+func plainPodSpec() corev1.PodSpec {
+	return corev1.PodSpec{Containers: []corev1.Container{{Name: MainContainer, Image: Image}}}
+}
+
 var foreignObjectsUntouched = spec{id: "foreign-objects-untouched", body: func(s *Scenario) {
 	s.Use(NoProcesses())
 	job := s.Start(TFJob().Workers(1).Clean("All"))
@@ -158,7 +162,7 @@ var foreignObjectsUntouched = spec{id: "foreign-objects-untouched", body: func(s
 		owner := metav1.NewControllerRef(other, corev1.SchemeGroupVersion.WithKind("ConfigMap"))
 		return metav1.ObjectMeta{Name: name, Labels: pod.DeepCopy().Labels, OwnerReferences: []metav1.OwnerReference{*owner}}
 	}
-	s.Create(&corev1.Pod{ObjectMeta: lookAlike("bystander"), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: MainContainer, Image: Image}}}})
+	s.Create(&corev1.Pod{ObjectMeta: lookAlike("bystander"), Spec: plainPodSpec()})
 
 	// The clean-up is held back while a Service of someone else's takes the replica's name.
 	refusal := s.Refuse(Calls{Verb: "delete", Resource: "pods"}, apierrors.NewInternalError(errors.New("not yet")), UntilLifted)
@@ -193,7 +197,7 @@ var lifecycleConditionLast = spec{id: "lifecycle-condition-last", body: func(s *
 	// An operator that keeps Created in memory loses it to this conflict, and adds it again when it restarts.
 	s.Conflict(1)
 	job := s.Start(TFJob().Workers(2))
-	freshStart(s)
+	restartOperator(s)
 	awaitReaction(s)
 	job.Replica("worker-1").Exit(0)
 	job.Given(HaveCounts("Worker", history.Counts{Active: 1, Succeeded: 1}))
@@ -222,7 +226,7 @@ var operatorNeverCrashes = spec{id: "operator-never-crashes", body: func(s *Scen
 	for _, odd := range []Manifest{
 		TFJob().Chief(),
 		TFJob().Chief().Workers(2).Role("ps", -1),
-		TFJob().Workers(1).Template(EveryRole, func(t *corev1.PodTemplateSpec) { t.Spec.Containers = []corev1.Container{} }),
+		TFJob().Workers(1).Template(EveryRole, dropContainers),
 		TFJob().Workers(1).Role("Unheard", 1),
 		TFJob().Workers(1).Without("spec", "runPolicy"),
 	} {

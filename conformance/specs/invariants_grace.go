@@ -9,12 +9,13 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
+func deletedPods(s Snapshot) []history.Object { return s.Changes(history.Pod, history.Deleted) }
+
 // It has an operator delete a pod at work for each reason that there is. The invariant judges what those requests ask for.
 var gracePeriodCutShort = spec{id: "grace-period-cut-short", body: func(s *Scenario) {
 	s.Use(NoProcesses())
 	s.Need(site.RequestLog)
 	start := func(name string, m Manifest) *Job { return s.Start(unhurried(m.Named(name))) }
-	deletedPods := func(s Snapshot) []history.Object { return s.Changes(history.Pod, history.Deleted) }
 
 	succeeded, failed := start("succeeded", pair()), start("failed", pair().Clean("All"))
 	succeeded.Replica("chief-0").Exit(0)

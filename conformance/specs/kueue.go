@@ -41,7 +41,8 @@ func haveFlavor(key string) Matcher {
 		for _, pod := range s.Pods {
 			note := func(place string, keys ...string) {
 				at := pod.Name + " " + place
-				found[at] = append(found[at], slices.DeleteFunc(keys, func(k string) bool { return !strings.HasPrefix(k, "flavor.example.com/") })...)
+				flavors := slices.DeleteFunc(keys, func(k string) bool { return !strings.HasPrefix(k, "flavor.example.com/") })
+				found[at] = append(found[at], flavors...)
 			}
 			note("labels", slices.Collect(maps.Keys(pod.Labels))...)
 			note("annotations", slices.Collect(maps.Keys(pod.Annotations))...)
@@ -179,7 +180,8 @@ func matchWorkload(want Workload) Matcher {
 		got, err := WorkloadOf(s.Object)
 		return err == nil && got.PriorityClass == want.PriorityClass && maps.EqualFunc(got.PodSets, want.PodSets, func(a, b PodSet) bool {
 			x, y, same := a.Template.Spec, b.Template.Spec, equality.Semantic.DeepEqual
-			return a.Count == b.Count && same(x.Containers, y.Containers) && same(x.InitContainers, y.InitContainers) && same(x.Tolerations, y.Tolerations)
+			return a.Count == b.Count &&
+				same(x.Containers, y.Containers) && same(x.InitContainers, y.InitContainers) && same(x.Tolerations, y.Tolerations)
 		})
 	})
 }

@@ -50,12 +50,6 @@ func besideEvents(requests []history.Request) []history.Request {
 	return slices.DeleteFunc(slices.Clone(requests), func(r history.Request) bool { return r.Resource == "events" })
 }
 
-func atMost(s *Scenario, most int, what string, requests []history.Request) {
-	if len(requests) > most {
-		s.Fail(fmt.Sprintf("at most %d %s", most, what), Tally(requests))
-	}
-}
-
 func haveMadePods(n int) Matcher {
 	return To(fmt.Sprintf("have had %d pods in all", n), func(s Snapshot) bool { return len(s.Changes(history.Pod, history.Added)) == n })
 }

@@ -62,11 +62,13 @@ var finalizersPermissionMissing = spec{id: "finalizers-permission-missing", body
 	job := s.Submit(TFJob().Workers(1))
 
 	refused := func(s Snapshot) []history.Request {
-		return slices.DeleteFunc(Calls{Verb: Write}.Among(RequestsIn(s.History)), func(r history.Request) bool { return r.Code != http.StatusForbidden })
+		writes := Calls{Verb: Write}.Among(RequestsIn(s.History))
+		return slices.DeleteFunc(writes, func(r history.Request) bool { return r.Code != http.StatusForbidden })
 	}
 	job.Given(Or(And(HavePods("worker-0"), HaveServices("worker-0")), Have("a child refused", refused, Not(BeEmpty()))))
 	if requests := refused(job.Snapshot()); len(requests) > 0 {
-		s.Fail("no child to be refused where setting blockOwnerDeletion takes the right to update tfjobs/finalizers", "403 for "+Tally(requests))
+		s.Fail("no child to be refused where setting blockOwnerDeletion takes the right to update tfjobs/finalizers",
+			"403 for "+Tally(requests))
 	}
 }}
 
@@ -151,7 +153,7 @@ var sameNameOtherKindConfusion = spec{id: "same-name-other-kind-confusion", body
 	// Any kind will do as the rival controller. The labels are copied, since they differ between releases.
 	rival := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: job.Name}}
 	s.Create(rival)
-	stranger := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: MainContainer, Image: Image}}}}
+	stranger := &corev1.Pod{Spec: plainPodSpec()}
 	stranger.Name, stranger.Labels = job.Name+"-launcher", job.Replica("worker-0").Pod().Labels
 	stranger.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(rival, corev1.SchemeGroupVersion.WithKind("ConfigMap"))}
 
@@ -231,7 +233,9 @@ var upgradeLosesOldPods = spec{id: "upgrade-loses-old-pods", body: func(s *Scena
 	}
 	// A fork's own labels stay.
 	maps.DeleteFunc(pod.Labels, func(key, _ string) bool { return strings.HasPrefix(key, kubeflowLabel) })
-	maps.Copy(pod.Labels, map[string]string{"group-name": "kubeflow.org", "job-name": job.Name, "replica-type": "worker", "replica-index": "0"})
+	maps.Copy(pod.Labels, map[string]string{
+		"group-name": "kubeflow.org", "job-name": job.Name, "replica-type": "worker", "replica-index": "0",
+	})
 	service.Labels, service.Spec.Selector = pod.Labels, pod.Labels
 	pod.ResourceVersion = "" // The node may yet report on it.
 	s.Do("label the children as v1.3 did", func(ctx context.Context, api client.Client) error {

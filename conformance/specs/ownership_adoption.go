@@ -76,7 +76,8 @@ var staleJobDeletesPods = spec{id: "stale-job-deletes-pods", body: func(s *Scena
 	s.Settle()
 	first := job.Replica("worker-0").Pod()
 	added := &corev1.Pod{Spec: *first.Spec.DeepCopy()}
-	added.Name, added.Labels, added.OwnerReferences = strings.TrimSuffix(first.Name, "0")+"1", maps.Clone(first.Labels), first.OwnerReferences
+	added.Name = strings.TrimSuffix(first.Name, "0") + "1"
+	added.Labels, added.OwnerReferences = maps.Clone(first.Labels), first.OwnerReferences
 	added.Labels["training.kubeflow.org/replica-index"], added.Spec.NodeName = "1", ""
 
 	// So a leader finds the job after it was frozen, and another has served a resize.

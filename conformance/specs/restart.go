@@ -1,13 +1,11 @@
 package specs
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
@@ -59,7 +57,7 @@ func haveHadPods(replica string, comparator string, n int) Matcher {
 	return Have(fmt.Sprintf("had %s %d pods for %s", comparator, n, replica), incarnations, BeNumerically(comparator, n))
 }
 
-var restartPolicyReachesPods = look("restart-policy-reaches-pods", TFJob().Chief().PS(1).Workers(1).Evaluators(1).
+var restartPolicyReachesPods = childrenSpec("restart-policy-reaches-pods", TFJob().Chief().PS(1).Workers(1).Evaluators(1).
 	Restart("PS", "Always").Restart("Worker", "OnFailure").Restart("Evaluator", "ExitCode").
 	Template("Chief", func(t *corev1.PodTemplateSpec) { t.Spec.RestartPolicy = corev1.RestartPolicyAlways }))
 
@@ -151,7 +149,7 @@ var exitcodeIgnoresBackoffLimit = spec{id: "exitcode-ignores-backoff-limit", bod
 		job.EventuallyAfter(backOff(pods), Or(BeFailed(), And(haveHadPods("worker-0", ">", pods), HaveRunning("worker-0"), BeRunning())))
 		// A count that is kept only in memory never reaches the limit.
 		if s.Has(site.Restarts) && job.Check(BeUnfinished()) == nil {
-			freshStart(s)
+			restartOperator(s)
 		}
 	}
 
@@ -277,9 +275,8 @@ var gracefulPodDeleteFailsJob = spec{id: "graceful-pod-delete-fails-job", body: 
 }}
 
 var failedCreateStallsRetry = spec{id: "failed-create-stalls-retry", body: func(s *Scenario) {
-	overQuota := apierrors.NewForbidden(corev1.Resource("pods"), "train-worker-0", errors.New("exceeded quota"))
 	writes := Calls{Verb: Write, Resource: "pods"}
-	refusal := s.Refuse(writes, overQuota, UntilLifted)
+	refusal := s.Refuse(writes, overQuota("pods", "train-worker-0"), UntilLifted)
 	job := s.Submit(loneWorker("Never"))
 	refusal.Await()
 	// By the end of this, the operator's own writes have stopped waking it, and only a retry can.
@@ -306,7 +303,8 @@ var deletedPodNotReplacedPromptly = spec{id: "deleted-pod-not-replaced-promptly"
 	job.EventuallyUnfinishedAfter(backOff(3), HaveIncarnations("worker-0", 4), HaveRunning("worker-0"))
 }}
 
-var defaultRestartPolicy = look("default-restart-policy", TFJob().Workers(1).Without("spec", "tfReplicaSpecs", "Worker", "restartPolicy"))
+var defaultRestartPolicy = childrenSpec("default-restart-policy",
+	TFJob().Workers(1).Without("spec", "tfReplicaSpecs", "Worker", "restartPolicy"))
 
 // The other containers come first and last, both in the template and by name, and end the other way.
 var exitCodeOfAnotherContainer = spec{id: "exit-code-of-another-container", body: func(s *Scenario) {

@@ -2,7 +2,6 @@ package specs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -108,7 +106,9 @@ var sidecarRestartFailsJob = spec{id: "sidecar-restart-fails-job", body: func(s 
 	job.Replica("worker-0").Container("proxy").Exit(1)
 	job.Given(Or(BeFailed(), To("have restarted its sidecar", func(s Snapshot) bool {
 		pod := s.Pod("worker-0")
-		return pod != nil && slices.ContainsFunc(pod.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 })
+		return pod != nil && slices.ContainsFunc(pod.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool {
+			return c.RestartCount > 0
+		})
 	})))
 
 	awaitWitness(s)
@@ -127,7 +127,8 @@ func showRestarts(s *Scenario, job *Job, restarts int, state string) {
 	pod := job.Replica("worker-0").Pod().DeepCopy()
 	var statuses []string
 	for _, c := range pod.Spec.Containers {
-		statuses = append(statuses, fmt.Sprintf(`{"name":%q,"image":"x","imageID":"","ready":false,"restartCount":%d,"state":%s}`, c.Name, restarts, state))
+		statuses = append(statuses, fmt.Sprintf(`{"name":%q,"image":"x","imageID":"","ready":false,"restartCount":%d,"state":%s}`,
+			c.Name, restarts, state))
 	}
 	patch := `{"status":{"phase":"Running","containerStatuses":[` + strings.Join(statuses, ",") + `]}}`
 	s.Do(fmt.Sprintf("%s shows %d restart(s)", pod.Name, restarts), func(ctx context.Context, api client.Client) error {
@@ -143,7 +144,8 @@ var kubeletRestartsMiscounted = spec{id: "kubelet-restarts-miscounted", body: fu
 	showRestarts(s, together, 1, `{"waiting":{"reason":"RestartingAllContainers"}}`)
 
 	awaitWitness(s)
-	expectOfAll(s, []*Job{lost, together}, "neither job to be at its limit, or blocked", BeUnfinished(), Not(haveConditionSaying("Blocked")))
+	expectOfAll(s, []*Job{lost, together}, "neither job to be at its limit, or blocked",
+		BeUnfinished(), Not(haveConditionSaying("Blocked")))
 }}
 
 const promptRestarts, restartBackoff = "tfjoblab.io/prompt-restarts", "tfjoblab.io/restart-backoff"
@@ -210,7 +212,7 @@ var limitFailureLostWithItsWrite = spec{id: "limit-failure-lost-with-its-write",
 	s.Use(NoProcesses())
 	job := s.Start(loneWorker("OnFailure").BackoffLimit(0).Clean("All"))
 	s.Settle()
-	refusal := s.Refuse(StatusWrites, apierrors.NewInternalError(errors.New("etcdserver: request timed out")), UntilLifted)
+	refusal := s.Refuse(StatusWrites, etcdTimeout, UntilLifted)
 
 	job.Replica("worker-0").Exit(1)
 	refusal.Await()

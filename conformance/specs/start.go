@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tfjoblab/tfjoblab/conformance/history"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
@@ -33,7 +32,8 @@ var hostNetworkPeersUnresolvable = spec{id: "host-network-peers-unresolvable", b
 
 	job := s.Submit(TFJob().Workers(2).Template(EveryRole, func(t *corev1.PodTemplateSpec) { t.Spec.HostNetwork = true }))
 
-	Expect(job.Replica("worker-0").Pod().Spec.DNSPolicy).To(Equal(corev1.DNSClusterFirstWithHostNet), "a dnsPolicy under which Services resolve")
+	Expect(job.Replica("worker-0").Pod().Spec.DNSPolicy).
+		To(Equal(corev1.DNSClusterFirstWithHostNet), "a dnsPolicy under which Services resolve")
 }}
 
 var simultaneousJobsSplitQuota = spec{id: "simultaneous-jobs-split-quota", body: func(s *Scenario) {
@@ -54,7 +54,7 @@ var simultaneousJobsSplitQuota = spec{id: "simultaneous-jobs-split-quota", body:
 			whole = slices.IndexFunc(jobs, func(job *Job) bool { err = job.Check(HaveRunningPods(size)); return err == nil })
 			return err
 		})
-		jobs[whole].Expect(Have("lost no pod", func(s Snapshot) []history.Object { return s.Changes(history.Pod, history.Deleted) }, BeEmpty()))
+		jobs[whole].Expect(Have("lost no pod", deletedPods, BeEmpty()))
 		jobs = slices.Delete(jobs, whole, whole+1)
 		limitPods(s, (n+1)*size+2) // As much room as the end of that job would make.
 	}
@@ -163,7 +163,10 @@ var namespaceDefaultsIgnored = spec{id: "namespace-defaults-ignored", body: func
 func limitPods(s *Scenario, n int64) {
 	limit := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(n, resource.DecimalSI)}
 	s.Do("limit the namespace to "+limit.Pods().String()+" pods", func(ctx context.Context, api client.Client) error {
-		quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "pods"}, Spec: corev1.ResourceQuotaSpec{Hard: limit}}
+		quota := &corev1.ResourceQuota{
+			ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "pods"},
+			Spec:       corev1.ResourceQuotaSpec{Hard: limit},
+		}
 		err := api.Create(ctx, quota)
 		if apierrors.IsAlreadyExists(err) {
 			err = api.Patch(ctx, quota, client.Merge)
@@ -183,7 +186,7 @@ var createsInDyingNamespace = spec{id: "creates-in-dying-namespace", body: func(
 	refusal := s.Refuse(creates, terminating, UntilLifted)
 
 	requests := s.RequestsAfter(func() {
-		vanish(s, job.Replica("worker-0"))
+		deleteUnwatched(s, job.Replica("worker-0"))
 		refusal.Await()
 	})
 
@@ -233,7 +236,7 @@ var refusedCreatesFloodServer = spec{id: "refused-creates-flood-server", body: f
 	const size = 64
 	s.Use(Disruptive(), NoProcesses())
 	creates := Calls{Verb: "create", Resource: "pods"}
-	refusal := s.Refuse(creates, apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("exceeded quota")), UntilLifted)
+	refusal := s.Refuse(creates, overQuota("pods", ""), UntilLifted)
 	job := s.Submit(TFJob().Workers(size))
 	refusal.Await()
 	tries := func(now Snapshot) map[string]int {
@@ -246,5 +249,6 @@ var refusedCreatesFloodServer = spec{id: "refused-creates-flood-server", body: f
 
 	job.GivenPer("failed-create-stalls-retry", Have("had a pod tried again", tries, ContainElement(BeNumerically(">", 1))))
 
-	job.Consistently(Have("had at most half of its pods tried", func(now Snapshot) int { return len(tries(now)) }, BeNumerically("<=", size/2)))
+	podsTried := func(now Snapshot) int { return len(tries(now)) }
+	job.Consistently(Have("had at most half of its pods tried", podsTried, BeNumerically("<=", size/2)))
 }}

@@ -44,7 +44,8 @@ var runningWhileMembersPending = spec{id: "running-while-members-pending", body:
 	noServer.Given(HaveRunning("ps-0"))
 	noWorker.Given(HaveRunning("worker-0"), HaveCounts("Worker", history.Counts{Active: 1}))
 	awaitWitness(s)
-	expectOfAll(s, []*Job{noServer, noWorker}, "a job not to be Running while one of its members is Pending", NeverHaveBeen(history.Running))
+	expectOfAll(s, []*Job{noServer, noWorker}, "a job not to be Running while one of its members is Pending",
+		NeverHaveBeen(history.Running))
 
 	release()
 	noServer.Eventually(BeRunning())
@@ -145,8 +146,8 @@ var createdConditionMissing = spec{id: "created-condition-missing", body: func(s
 
 var noStateWhileCreationRefused = spec{id: "no-state-while-creation-refused", body: func(s *Scenario) {
 	for _, resource := range []string{"pods", "services"} {
-		overQuota := apierrors.NewForbidden(corev1.Resource(resource), "", fmt.Errorf("exceeded quota for %s", resource))
-		refusal := s.Refuse(Calls{Verb: "create", Resource: resource}, overQuota, UntilLifted)
+		forbidden := apierrors.NewForbidden(corev1.Resource(resource), "", fmt.Errorf("exceeded quota for %s", resource))
+		refusal := s.Refuse(Calls{Verb: "create", Resource: resource}, forbidden, UntilLifted)
 
 		job := s.Submit(TFJob().Named("without-" + resource).Workers(1))
 		refusal.Await()
@@ -258,7 +259,9 @@ func (j blockedJob) tellWhy(how func(cause string) Matcher) Matcher {
 
 func haveConditionSaying(text string) Matcher {
 	return To("have a condition that says "+text, func(s Snapshot) bool {
-		return slices.ContainsFunc(s.Status.Conditions, func(c history.Condition) bool { return strings.Contains(c.Reason+" "+c.Message, text) })
+		return slices.ContainsFunc(s.Status.Conditions, func(c history.Condition) bool {
+			return strings.Contains(c.Reason+" "+c.Message, text)
+		})
 	})
 }
 
@@ -328,7 +331,8 @@ var laterLedgerOverwritten = spec{id: "later-ledger-overwritten", body: func(s *
 
 	unwatched(s, func() {
 		at := slices.IndexFunc(job.Snapshot().Status.Conditions, func(c history.Condition) bool { return c.Type == "Ledger" })
-		job.PatchStatus("a later release writes the ledger", `[{"op":"replace","path":"/status/conditions/%d/message","value":%q}]`, at, later)
+		job.PatchStatus("a later release writes the ledger",
+			`[{"op":"replace","path":"/status/conditions/%d/message","value":%q}]`, at, later)
 		job.Replica("worker-0").ForceDelete()
 	})
 

@@ -2,8 +2,6 @@ package specs
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,13 +14,13 @@ var metricsSpecs = []spec{jobCountersMissing, jobCountersWrong}
 // countersAre checks the operator's job counters, by the word in their names.
 func countersAre(s *Scenario, comparator string, want map[string]int) func() error {
 	return func() error {
-		for _, word := range slices.Sorted(maps.Keys(want)) {
+		for word, count := range inOrder(want) {
 			name := "training_operator_jobs_" + word + "_total"
 			value, err := s.Operator().Counter(name, map[string]string{"job_namespace": s.Namespace})
 			if err != nil {
 				return err
 			}
-			if ok, _ := BeNumerically(comparator, want[word]).Match(value); !ok {
+			if ok, _ := BeNumerically(comparator, count).Match(value); !ok {
 				return fmt.Errorf("%s is %g", name, value)
 			}
 		}

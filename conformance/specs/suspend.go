@@ -171,20 +171,3 @@ var suspendedJobTouchWrites = spec{id: "suspended-job-touch-writes", body: func(
 
 	serveAnotherJob(s) // Silence counts only from an operator that is listening.
 }}
-
-func expectTouchToWriteNothing(s *Scenario, job *Job) {
-	s.Settle()
-	if writes := (Calls{Verb: Write}).Among(s.RequestsAfter(job.Touch)); len(writes) > 0 {
-		s.Fail("no write after an annotation of the job changed", Tally(writes))
-	}
-}
-
-// neverHaveHad holds if the job has at no time had a child of that kind.
-func neverHaveHad(kind history.Kind) Matcher {
-	return Have("never had a "+string(kind), func(s Snapshot) (names []string) {
-		for _, child := range s.Changes(kind, history.Added) {
-			names = append(names, child.Name)
-		}
-		return names
-	}, BeEmpty())
-}

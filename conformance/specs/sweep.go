@@ -19,7 +19,9 @@ func exitStage(replica string, code int, goal ...Matcher) sweep.Stage {
 }
 
 func beUp(replicas ...string) []Matcher {
-	return []Matcher{BeRunning(), HavePods(replicas...), HaveServices(replicas...), HaveRunningPods(len(replicas)), HaveActive(len(replicas))}
+	return []Matcher{
+		BeRunning(), HavePods(replicas...), HaveServices(replicas...), HaveRunningPods(len(replicas)), HaveActive(len(replicas)),
+	}
 }
 
 var crashDuringSuccess = spec{id: "crash-during-success", long: true, body: sweep.Lifecycle{
@@ -55,7 +57,10 @@ var crashDuringSuspend = spec{id: "crash-during-suspend", long: true, body: swee
 	Job: pair(), Started: beUp("chief-0", "worker-0"),
 	Stages: []sweep.Stage{
 		{Name: "suspend", Act: (*Job).Suspend, Goal: []Matcher{BeSuspended(), HaveNoPods(), HaveActive(0)}},
-		{Name: "resume", Act: func(job *Job) { staySuspended(job); job.Resume() }, Goal: append(beUp("chief-0", "worker-0"), Not(BeSuspended()))},
+		{
+			Name: "resume", Act: func(job *Job) { staySuspended(job); job.Resume() },
+			Goal: append(beUp("chief-0", "worker-0"), Not(BeSuspended())),
+		},
 	},
 }.Sweep}
 

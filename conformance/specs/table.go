@@ -191,11 +191,11 @@ func troubleOf(outcome player.Outcome) string {
 	if outcome.Unfired != "" && len(outcome.Breaches)+len(outcome.Notes) == 0 {
 		unfired = "the planned fault never fired: " + outcome.Unfired
 	}
-	return cmp.Or(outcome.Problem, outcome.Stuck, outcome.Astray, unfired)
+	return cmp.Or(outcome.Problem, outcome.Stuck, outcome.UnexplainedSkip, unfired)
 }
 
-// look is the spec of a rule on children, which any cluster can play.
-func look(id string, jobs ...Manifest) spec {
+// childrenSpec is the spec of a rule on children, which any cluster can play.
+func childrenSpec(id string, jobs ...Manifest) spec {
 	return spec{id: id, body: func(s *Scenario) {
 		s.Use(NoProcesses())
 		for i, job := range jobs {

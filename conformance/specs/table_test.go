@@ -30,7 +30,7 @@ func TestRowsPassOnlyIfTheyWerePlayed(t *testing.T) {
 		"cut short, and a core rule":   {[]player.Outcome{cutShort, {Breaches: broke(core)}}, "blocked " + core, "blocked " + core},
 		"a mild rule, then a skip":     {[]player.Outcome{{Breaches: broke(mild), Waived: mild, Notes: skipped}}, "passed", "blocked " + mild},
 		"a step that was refused":      {[]player.Outcome{{Notes: skipped}}, "passed", "unsupported"},
-		"a step that found no pod":     {[]player.Outcome{{Notes: skipped, Astray: skipped[0]}}, "error", "unsupported"},
+		"a step that found no pod":     {[]player.Outcome{{Notes: skipped, UnexplainedSkip: skipped[0]}}, "error", "unsupported"},
 		"a fault that never fired":     {[]player.Outcome{{Unfired: "serverError on pods"}}, "error", "error"},
 		"a pruned field":               {[]player.Outcome{{Dropped: []string{"spec.runPolicy"}}}, "unsupported", "unsupported"},
 		"a pod that stuck":             {[]player.Outcome{wentOn, {Stuck: "it stayed Pending"}}, "error", "error"},

@@ -61,7 +61,8 @@ func leaveToTimer(s *Scenario, from moment, arrange func(timer time.Duration) *J
 		job = arrange(timer)
 		job.Given(bePast("the start of its timer", from, 0))
 		awaitWitness(s)
-		if due = from(job.Snapshot().Status).Add(timer); time.Until(due) > s.Timeouts.Quiet/2 {
+		due = from(job.Snapshot().Status).Add(timer)
+		if time.Until(due) > s.Timeouts.Quiet/2 {
 			return job, due
 		}
 	}

@@ -35,7 +35,7 @@ func keepAcrossLegs(s *Scenario, prepare func(prefix string) []kept) {
 			k.job.Touch()
 		}
 		awaitWitness(s)
-		s.RequestsAfter(func() {})
+		allowReaction(s)
 		for _, k := range jobs {
 			k.job.Expect(k.as...)
 		}
@@ -45,7 +45,7 @@ func keepAcrossLegs(s *Scenario, prepare func(prefix string) []kept) {
 	}
 }
 
-// keepItsChildren holds while the job has had no other pod or Service than now, and has lost none.
+// keepItsChildren holds while the job has made no further pod, and has lost no pod or Service.
 func keepItsChildren(job *Job) Matcher {
 	describe := func(s Snapshot) []string {
 		children := []string{fmt.Sprintf("%d pods made", len(s.Changes(history.Pod, history.Added)))}
@@ -102,7 +102,7 @@ var upgradeRestartsPods = spec{id: "upgrade-restarts-pods", long: true, body: fu
 		if s.Claims(requirement.Suspend) {
 			jobs = append(jobs, startSuspended(s, prefix+"suspended"))
 		}
-		s.RequestsAfter(func() {})
+		allowReaction(s)
 		for _, job := range jobs {
 			all = append(all, kept{job, []Matcher{keepItsChildren(job), BeUnfinished()}})
 		}
@@ -118,7 +118,8 @@ func keepItsVerdict(job *Job) []Matcher {
 			completed = s.Status.CompletionTime.UTC()
 		}
 		return fmt.Sprintf("succeeded %t, failed %t, completed %s, %d pods made",
-			s.Status.Is(history.Succeeded), s.Status.Is(history.Failed), completed.Format(time.TimeOnly), len(s.Changes(history.Pod, history.Added)))
+			s.Status.Is(history.Succeeded), s.Status.Is(history.Failed), completed.Format(time.TimeOnly),
+			len(s.Changes(history.Pod, history.Added)))
 	}
 	before := ended(job.Snapshot())
 	return []Matcher{Exist(), Showing("stay as it ended: "+before, func(s Snapshot) (bool, string) { return ended(s) == before, ended(s) })}
@@ -148,8 +149,9 @@ var upgradeForgetsResults = spec{id: "upgrade-forgets-results", long: true, body
 		collected.Replica("worker-1").ForceDelete()
 		s.Operator().Restart()
 		awaitWitness(s)
-		s.RequestsAfter(func() {})
-		if remembers = remembers && collected.Check(workerIsDone...) == nil; remembers {
+		allowReaction(s)
+		remembers = remembers && collected.Check(workerIsDone...) == nil
+		if remembers {
 			all = append(all, kept{collected, workerIsDone})
 		} else {
 			s.Step("leave %s out, since its finished worker was forgotten with no upgrade", collected.Name)

@@ -189,7 +189,8 @@ var failedJobLosesLogs = spec{id: "failed-job-loses-logs", body: func(s *Scenari
 	const code = 17 // faketf logs the code with which it exits.
 	s.Use(RealBackoff())
 	job := s.Submit(unconfigured().PS(1).Workers(1).Restart(EveryRole, "OnFailure").BackoffLimit(1).
-		Faults(faketf.Fault{Role: "worker", Action: faketf.SlowStart, Delay: faketf.Duration(time.Second)}, faketf.Fault{Role: "worker", Action: faketf.Exit, Code: code}))
+		Faults(faketf.Fault{Role: "worker", Action: faketf.SlowStart, Delay: faketf.Duration(time.Second)},
+			faketf.Fault{Role: "worker", Action: faketf.Exit, Code: code}))
 	job.GivenPer("in-place-restarts-reach-backoff-limit", Or(BeFailed(), haveRestartedInPlace("worker-0")))
 	job.EventuallyAfter(backOff(1), BeFailed())
 
@@ -204,8 +205,7 @@ var failedJobLosesLogs = spec{id: "failed-job-loses-logs", body: func(s *Scenari
 var refusedStopLeavesPodRunning = spec{id: "refused-stop-leaves-pod-running", body: func(s *Scenario) {
 	job := s.Start(unconfigured().PS(2).Workers(1))
 	// A quota for the scope Terminating refuses a pod that gets a deadline.
-	overQuota := apierrors.NewForbidden(corev1.Resource("pods"), job.Name+"-ps-1", errors.New("exceeded quota"))
-	s.Refuse(Calls{Verb: Modify, Resource: "pods", Name: job.Name + "-ps-1"}, overQuota, UntilLifted).Optional()
+	s.Refuse(Calls{Verb: Modify, Resource: "pods", Name: job.Name + "-ps-1"}, overQuota("pods", job.Name+"-ps-1"), UntilLifted).Optional()
 
 	job.Replica("worker-0").Exit(1)
 
@@ -274,7 +274,8 @@ var unseenWorkTakenForIdle = spec{id: "unseen-work-taken-for-idle", body: func(s
 	s.Refuse(Calls{Resource: UsageResource}, forbidden, UntilLifted).Optional()
 	manifest = manifest.Restart(EveryRole, "OnFailure")
 	hung, running := s.Start(manifest.Named("hung").Chief().PS(1).Workers(1)), s.Start(manifest.Named("running").Workers(1))
-	uploading, evaluating := s.Start(withSidecar(manifest.Named("uploading").Workers(1), "uploader")), s.Start(manifest.Named("evaluating").Chief().Evaluators(1))
+	uploading := s.Start(withSidecar(manifest.Named("uploading").Workers(1), "uploader"))
+	evaluating := s.Start(manifest.Named("evaluating").Chief().Evaluators(1))
 
 	hung.Replica("worker-0").Exit(0)
 	uploading.Replica("worker-0").Exit(0)

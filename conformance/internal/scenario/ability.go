@@ -20,13 +20,6 @@ func (sp *spec) lacking(a site.Ability) ending {
 	return ending{outcome: report.Skipped, message: "not on " + sp.config.Site.About().Name + ": " + a.Error()}
 }
 
-// Disruptive marks a load, an invalid job that gets stored, or a valid one that has crashed some release.
-// It is kept from an operator that others use.
-func Disruptive() Option { return func(s *setup) { s.needs = append(s.needs, site.Disturbance) } }
-
-// FaultsLater spares a cluster that has no proxy the scenarios that only prepare for faults.
-func FaultsLater() Option { return func(s *setup) { s.needs = append(s.needs, site.ProxyFaults) } }
-
 // RequestsIn returns the operator's requests in a history. It ends the spec as skipped on a site that has no log of them.
 func RequestsIn(h history.History) []history.Request {
 	if !h.HasRequests() {

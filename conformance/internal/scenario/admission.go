@@ -27,7 +27,8 @@ func (s *Scenario) BeforeAdmission(canary Manifest, store func()) {
 func (s *Scenario) labelNamespace(step, jsonValue string) {
 	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%s}}}`, site.AdmissionLabel, jsonValue)
 	s.Do(step, func(ctx context.Context, api client.Client) error {
-		return api.Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}, client.RawPatch(types.MergePatchType, patch))
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}
+		return api.Patch(ctx, namespace, client.RawPatch(types.MergePatchType, patch))
 	})
 }
 
@@ -37,5 +38,13 @@ func (s *Scenario) awaitAdmission(canary Manifest, on bool) {
 			return fmt.Errorf("an invalid job met the refusal %v", refusal) //nolint:errorlint // It may be nil.
 		}
 		return nil
+	})
+}
+
+// InjectSidecars has a service mesh's webhook add its containers to the new pods of the jobs with those names.
+func (s *Scenario) InjectSidecars(jobs ...string) {
+	s.Need(site.ProxyFaults)
+	s.Do("install a service mesh's webhook", func(ctx context.Context, _ client.Client) error {
+		return s.stage.(site.Mesh).InjectSidecars(ctx, jobs)
 	})
 }

@@ -31,7 +31,7 @@ func (s *Scenario) obstacle() string {
 		return "the gang scheduler admits no gang by itself"
 	case s.operators[0].of.State().Down:
 		return "the operator is stopped"
-	case slices.ContainsFunc(s.armed, func(f *Fault) bool { return f.Times == UntilLifted && !f.lifted }):
+	case slices.ContainsFunc(s.faults, func(f *Fault) bool { return f.Times == UntilLifted && !f.lifted }):
 		return "some of the operator's requests still fail"
 	case slices.ContainsFunc(s.recorder.History(), func(r history.Record) bool { return r.Request != nil && model.IsRefusal(*r.Request) }):
 		return "the API server has forbidden a child"
@@ -53,7 +53,7 @@ func (s *Scenario) awaitDebts() {
 		return
 	}
 	retried := Calls{Verb: "create"}
-	if len(s.armed) > 0 {
+	if len(s.faults) > 0 {
 		retried.Verb = Write
 	}
 	delay, since, over := s.RetryDelay(retried), map[string]time.Duration{}, map[string]bool{}

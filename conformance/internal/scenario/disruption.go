@@ -2,12 +2,9 @@ package scenario
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
@@ -51,7 +48,8 @@ func (r Replica) AwaitConfirmation() {
 	pod := r.Pod()
 	s := r.job.s
 	for watch := s.spec.pace.stopwatch(); pod.DeletionGracePeriodSeconds == nil || *pod.DeletionGracePeriodSeconds > 0; pod = r.Pod() {
-		if s.pause(watch); watch.elapsed() > s.Timeouts.Start {
+		s.pause(watch)
+		if watch.elapsed() > s.Timeouts.Start {
 			s.errorf("the node never confirmed the deletion of %s", pod.Name)
 		}
 	}
@@ -76,7 +74,8 @@ func (r Replica) LeaveUnready() {
 
 // ConfirmLate has the node confirm each deletion over a second after the pod's end, as a real kubelet may do unasked.
 func (s *Scenario) ConfirmLate() {
-	if s.Step("deletions are confirmed late"); s.Has(site.NodeFaults) {
+	s.Step("deletions are confirmed late")
+	if s.Has(site.NodeFaults) {
 		s.stage.Node().DelayConfirmation(func(*corev1.Pod) time.Duration { return 1100 * time.Millisecond })
 	}
 }
@@ -90,7 +89,8 @@ func (s *Scenario) FailEarly() {
 
 // ForgetLastStates has restarted containers show no last state, as a real kubelet may do unasked.
 func (s *Scenario) ForgetLastStates() {
-	if s.Step("restarted containers may show no last state"); s.Has(site.NodeFaults) {
+	s.Step("restarted containers may show no last state")
+	if s.Has(site.NodeFaults) {
 		s.stage.Node().ForgetLastState(func(*corev1.Pod) bool { return true })
 	}
 }
@@ -117,20 +117,25 @@ func (s *Scenario) RejectPods(n int) {
 	s.stage.Node().Reject(func(*corev1.Pod) bool { n--; return n >= 0 })
 }
 
-// PatchStatus applies a JSON patch to the job's status, as another controller or a restore from a backup might.
-func (j *Job) PatchStatus(step, format string, args ...any) {
-	j.s.Must(j.TryPatchStatus(step, format, args...), step)
+// MarkUnknown is LoseNode as older clusters showed it, with the phase Unknown.
+func (r Replica) MarkUnknown() { r.stop("mark as unknown", action.UnknownNode) }
+
+// AddNode returns the name of a node that gets every new pod, unless the pod prefers another.
+func (s *Scenario) AddNode() string {
+	s.Need(site.NodeFaults)
+	s.Step("a node is added")
+	ctx, cancel := s.Context()
+	defer cancel()
+	name, err := s.stage.Node().AddNode(ctx, nil)
+	s.Must(err, "add a node")
+	return name
 }
 
-// TryPatchStatus is for a status that a build's CRD may refuse.
-func (j *Job) TryPatchStatus(step, format string, args ...any) (refusal error) {
-	object := j.reference()
-	j.s.Do(step, func(ctx context.Context, api client.Client) error {
-		err := api.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, format, args...)))
-		if apierrors.IsInvalid(err) {
-			refusal, err = err, nil
-		}
-		return err
-	})
-	return refusal
+// RejectPodsOn has a node turn away every pod, as a kubelet does that has lost a GPU.
+func (s *Scenario) RejectPodsOn(node string) {
+	s.Step("node %s rejects every pod", node)
+	s.stage.Node().Reject(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == node })
 }
+
+// ReportOOMKills is for a spec that needs the reason OOMKilled, which faketf cannot draw from a real kubelet.
+func (s *Scenario) ReportOOMKills() { s.Need(site.NodeFaults) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -35,7 +36,8 @@ var StatusWrites = Calls{Verb: Modify, Resource: "tfjobs"}
 
 // Match reports whether a request is one of the calls.
 func (c Calls) Match(r history.Request) bool {
-	verb := c.Verb == "" || c.Verb == r.Verb || c.Verb == Write && r.IsWrite() || c.Verb == Modify && (r.Verb == "update" || r.Verb == "patch")
+	verb := c.Verb == "" || c.Verb == r.Verb || c.Verb == Write && r.IsWrite() ||
+		c.Verb == Modify && (r.Verb == "update" || r.Verb == "patch")
 	return verb && r.Verb != "watch" && !r.IsLock() && (c.Resource == "" || c.Resource == r.Resource) && (c.Name == "" || c.Name == r.Name)
 }
 
@@ -51,8 +53,8 @@ func (c Calls) String() string {
 // Fault is an armed fault. If it never fires, the spec ends as an error.
 type Fault struct {
 	*proxy.Fault
-	s      *Scenario
-	lifted bool
+	s                *Scenario
+	lifted, optional bool
 	// withdraw is nil for a fault of the proxy's.
 	withdraw func(context.Context) error
 }
@@ -84,7 +86,7 @@ func (f *Fault) Lift() {
 
 // Optional lets the scenario end well without the fault firing. The spec must then account for that itself.
 func (f *Fault) Optional() *Fault {
-	f.s.faults = slices.DeleteFunc(f.s.faults, func(other *Fault) bool { return other == f })
+	f.optional = true
 	return f
 }
 
@@ -101,7 +103,7 @@ func (s *Scenario) arm(job, name string, match func(history.Request) bool, times
 	f := &Fault{s: s, Fault: &proxy.Fault{Name: name, Times: times, Effect: effect, Match: func(r history.Request) bool {
 		return r.Namespace == s.Namespace && match(r)
 	}}}
-	s.faults, s.armed = append(s.faults, f), append(s.armed, f)
+	s.faults = append(s.faults, f)
 	s.recorder.Add(history.Record{Action: &history.Action{Kind: history.ArmFault, Job: job}})
 	return f
 }
@@ -141,7 +143,7 @@ func (s *Scenario) Conflict(times int) *Fault {
 		ctx, cancel := s.Context()
 		defer cancel()
 		if err := s.api.Patch(ctx, s.actions.Job(r.Name), touch()); err != nil && !apierrors.IsNotFound(err) {
-			s.noteTrouble(err)
+			s.noteBackgroundError(err)
 		}
 	}})
 }
@@ -152,7 +154,7 @@ func (s *Scenario) CrashAfter(job, name string, match func(history.Request) bool
 	s.Need(site.ProxyFaults)
 	operator := s.Operator().of
 	return s.Inject(job, "crash after "+name, match, 1, proxy.Effect{After: func(history.Request) {
-		s.noteTrouble(errors.Join(operator.Kill(s.spec.ctx), operator.Start(s.spec.ctx)))
+		s.noteBackgroundError(errors.Join(operator.Kill(s.spec.ctx), operator.Start(s.spec.ctx)))
 	}})
 }
 
@@ -202,7 +204,7 @@ func (s *Scenario) watching(resource string) *proxy.Proxy {
 }
 
 // RestartAPIServer shows the operator a restart: connections break, none is served until meanwhile has run
-// and the operator has knocked, and no watch can be resumed. Other specs share the server, so it stays up for them.
+// and the operator has tried, and no watch can be resumed. Other specs share the server, so it stays up for them.
 func (s *Scenario) RestartAPIServer(meanwhile func()) {
 	p := s.watching("pods")
 	outage := s.Inject("", "find the API server down", func(history.Request) bool { return true }, UntilLifted, proxy.Effect{Drop: true})
@@ -210,4 +212,30 @@ func (s *Scenario) RestartAPIServer(meanwhile func()) {
 	meanwhile()
 	outage.Await()
 	outage.Lift()
+}
+
+// Stall keeps the first of the calls from the server until release, as a slow webhook would.
+func (s *Scenario) Stall(calls Calls) (fault *Fault, release func()) {
+	released := make(chan struct{})
+	release = sync.OnceFunc(func() { close(released) })
+	fault = s.Inject("", "stall "+calls.String(), calls.Match, 1, proxy.Effect{Before: func(history.Request) { <-released }})
+	s.stops = append(s.stops, release)
+	return fault, release
+}
+
+// injected names the faults that the operator has met so far. Without them, one that waits a fault out looks hung.
+func injected(h history.History) string {
+	var names []string
+	for _, record := range h {
+		name, _, _ := strings.Cut(record.Fault, ": ")
+		if record.Lag != nil {
+			name = "hold back the watch on " + record.Lag.Resource
+		} else if record.Operator != nil && record.Operator.Change == history.OperatorKilled {
+			name = "kill the operator"
+		}
+		if name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return abridge(names)
 }

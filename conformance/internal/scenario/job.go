@@ -11,11 +11,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
@@ -26,8 +26,9 @@ type Job struct {
 	Name string
 	UID  types.UID
 
-	s    *Scenario
-	face func(Snapshot) any
+	s *Scenario
+	// convert is set by SeenAs.
+	convert func(Snapshot) any
 }
 
 // Start submits a job, and waits until all its pods run and it says Running.
@@ -38,18 +39,6 @@ func (s *Scenario) Start(manifest Manifest) *Job {
 	}
 	job.Given(HaveRunningPods(manifest.Size()), BeRunning())
 	return job
-}
-
-// NudgePastGang wakes the operator once Volcano has admitted the job's gang. An operator that
-// misses the admission then fails podgroup-admission-not-noticed, and not every gang spec by chance.
-func (j *Job) NudgePastGang() {
-	j.Given(To("have pods, or an admitted PodGroup", func(s Snapshot) bool {
-		return len(s.Pods) > 0 || slices.ContainsFunc(s.PodGroups, func(group *unstructured.Unstructured) bool {
-			phase, _, _ := unstructured.NestedString(group.Object, "status", "phase")
-			return phase != "" && phase != "Pending"
-		})
-	}))
-	j.Touch()
 }
 
 // Submit creates a job that every operator should accept.
@@ -87,7 +76,7 @@ func (s *Scenario) try(step string, write func(context.Context) error) (refusal 
 	err := write(ctx)
 	switch {
 	case err == nil:
-	case apierrors.IsInvalid(err), apierrors.IsForbidden(err), apierrors.IsBadRequest(err), strings.Contains(err.Error(), "denied the request"):
+	case action.IsRefusal(err), strings.Contains(err.Error(), "denied the request"):
 		s.Step("refused: %v", err)
 		if !s.setup.admission && strings.Contains(err.Error(), "denied") {
 			s.Need(site.NoAdmission)
@@ -139,7 +128,8 @@ func (j *Job) Touch() {
 }
 
 func touch() client.Patch {
-	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{"example.com/touched":%q}}}`, utilrand.String(8)))
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"example.com/touched":%q}}}`, utilrand.String(8))
+	return client.RawPatch(types.MergePatchType, patch)
 }
 
 // Delete asks for the job's deletion, and does not wait for it.
@@ -150,15 +140,6 @@ func (j *Job) Delete(propagation metav1.DeletionPropagation) {
 	j.s.accepted("the deletion", j.s.try("delete "+j.Name, func(ctx context.Context) error {
 		return j.s.actions.DeleteJob(ctx, j.Name, string(j.UID), propagation)
 	}))
-}
-
-// AdmitGang plays the gang scheduler for a job held by HeldGangs.
-func (j *Job) AdmitGang() {
-	j.PodGroup()
-	name := j.Snapshot().PodGroups[0].GetName()
-	j.s.Do("admit the gang "+name, func(ctx context.Context, _ client.Client) error {
-		return j.s.stage.Scheduler().AdmitGang(ctx, j.s.Namespace, name)
-	})
 }
 
 // Given is Eventually for a state that the spec only starts from. If the job does not get there,
@@ -172,7 +153,8 @@ func (j *Job) GivenPer(id string, matchers ...Matcher) {
 	if failure == nil {
 		return
 	}
-	if id = cmp.Or(id, j.suspect()); id != "" {
+	id = cmp.Or(id, j.suspect())
+	if id != "" {
 		cause, err := requirement.Find(id)
 		s.Must(err, "naming a cause")
 		if cause.ID != s.spec.requirement.ID {
@@ -212,9 +194,54 @@ func (j *Job) Check(matchers ...Matcher) error {
 
 func (j *Job) probe(matchers []Matcher) probe {
 	return func() *report.Failure {
-		if expected, seen, found := j.Peek().unmet(matchers, j.face); found {
+		if expected, seen, found := j.Peek().unmet(matchers, j.convert); found {
 			return &report.Failure{Object: "TFJob " + j.Name, Expected: expected, Seen: seen}
 		}
 		return nil
 	}
+}
+
+// GivenPerAfter is GivenPer for a state that may first have a timer to wait out, such as a back-off. The ID may be "".
+func (j *Job) GivenPerAfter(id string, timer time.Duration, matchers ...Matcher) {
+	if j.s.await(timer+j.s.Timeouts.Act, j.probe(matchers)) != nil {
+		j.GivenPer(id, matchers...)
+	}
+}
+
+// ComesTo reports whether the job is so within a timer and Timeouts.Act. It is for learning what a build does, and judges nothing.
+func (j *Job) ComesTo(timer time.Duration, state Matcher) bool {
+	return j.s.await(timer+j.s.Timeouts.Act, j.probe([]Matcher{state})) == nil
+}
+
+// EventuallyUnfinished is Eventually for a job that must not end on the way. A verdict cuts the wait short.
+func (j *Job) EventuallyUnfinished(matchers ...Matcher) { j.EventuallyUnfinishedAfter(0, matchers...) }
+
+// EventuallyUnfinishedAfter is EventuallyUnfinished for what may first have a timer to wait out.
+func (j *Job) EventuallyUnfinishedAfter(timer time.Duration, matchers ...Matcher) {
+	look := j.probe(matchers)
+	j.s.eventually(timer+j.s.Timeouts.Act, false, func() *report.Failure {
+		if j.Peek().Status.Finished() {
+			return nil
+		}
+		return look()
+	})
+	j.Expect(BeUnfinished())
+}
+
+// PatchStatus applies a JSON patch to the job's status, as another controller or a restore from a backup might.
+func (j *Job) PatchStatus(step, format string, args ...any) {
+	j.s.Must(j.TryPatchStatus(step, format, args...), step)
+}
+
+// TryPatchStatus is for a status that a build's CRD may refuse.
+func (j *Job) TryPatchStatus(step, format string, args ...any) (refusal error) {
+	object := j.reference()
+	j.s.Do(step, func(ctx context.Context, api client.Client) error {
+		err := api.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, format, args...)))
+		if apierrors.IsInvalid(err) {
+			refusal, err = err, nil
+		}
+		return err
+	})
+	return refusal
 }

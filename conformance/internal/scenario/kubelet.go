@@ -11,11 +11,11 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/record"
 )
 
-// debt is a next step of a pod that is the cluster's to take. A prompt node takes each at once; a kubelet takes seconds.
-type debt int
+// nodeWork is a next step of a pod that is the cluster's to take. A prompt node takes each at once; a kubelet takes seconds.
+type nodeWork int
 
 const (
-	noDebt debt = iota
+	noWork nodeWork = iota
 	// onTimer is a restart or a refresh of files. It can recur without end, as for a container that always restarts.
 	onTimer
 	// inTransit is starting, finishing or stopping.
@@ -47,7 +47,7 @@ func (k *kubelets) note(change history.Change, pod *corev1.Pod, recorder *record
 	for _, process := range k.processes.Note(change, pod) {
 		recorder.Add(history.Record{Process: &process})
 	}
-	if change == history.Deleted || k.debtTo(pod) != inTransit {
+	if change == history.Deleted || k.workFor(pod) != inTransit {
 		if since, was := k.since[pod.UID]; was {
 			k.slowest = max(k.slowest, time.Since(since))
 		}
@@ -57,12 +57,12 @@ func (k *kubelets) note(change history.Change, pod *corev1.Pod, recorder *record
 	}
 }
 
-func (k *kubelets) debtTo(pod *corev1.Pod) debt {
-	due := func(owed bool) debt {
+func (k *kubelets) workFor(pod *corev1.Pod) nodeWork {
+	due := func(owed bool) nodeWork {
 		if owed {
 			return inTransit
 		}
-		return noDebt
+		return noWork
 	}
 	switch phase := pod.Status.Phase; {
 	case pod.DeletionTimestamp != nil:
@@ -71,11 +71,11 @@ func (k *kubelets) debtTo(pod *corev1.Pod) debt {
 	case pod.Spec.NodeName == "":
 		return due(k.schedules && len(pod.Spec.SchedulingGates) == 0)
 	case phase == corev1.PodSucceeded || phase == corev1.PodFailed:
-		return noDebt
+		return noWork
 	case slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), willRestart(pod)):
 		return onTimer
 	case phase == corev1.PodPending && isInitializing(pod):
-		return noDebt
+		return noWork
 	}
 	return due(pod.Status.Phase == corev1.PodPending || isFinishing(pod.Spec.RestartPolicy, record.Pod(pod)))
 }
@@ -109,10 +109,10 @@ func isFinishing(policy corev1.RestartPolicy, pod *history.PodState) bool {
 	})
 }
 
-// debt returns the greatest that the cluster has to any pod.
-func (w *world) debt() (most debt) {
+// pendingWork returns the greatest that the cluster has yet to do for any pod.
+func (w *world) pendingWork() (most nodeWork) {
 	if w.kubelets == nil {
-		return noDebt
+		return noWork
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -120,7 +120,7 @@ func (w *world) debt() (most debt) {
 		most = onTimer
 	}
 	for _, e := range w.streams[history.Pod].objects {
-		most = max(most, w.kubelets.debtTo(e.object.(*corev1.Pod)))
+		most = max(most, w.kubelets.workFor(e.object.(*corev1.Pod)))
 	}
 	return most
 }
@@ -143,12 +143,13 @@ func (s *Scenario) checkKubelets() {
 	defer w.mu.Unlock()
 	for uid, since := range w.kubelets.since {
 		if pod := w.streams[history.Pod].objects[uid].object.(*corev1.Pod); time.Since(since) > s.Timeouts.Act {
-			s.errorf("the cluster has kept the pod %s waiting for %s: %s", pod.Name, time.Since(since).Round(time.Second), holdUp(pod))
+			waited := time.Since(since).Round(time.Second)
+			s.errorf("the cluster has kept the pod %s waiting for %s: %s", pod.Name, waited, waitingReason(pod))
 		}
 	}
 }
 
-func holdUp(pod *corev1.Pod) string {
+func waitingReason(pod *corev1.Pod) string {
 	if pod.DeletionTimestamp != nil {
 		return "it is still terminating"
 	}
@@ -165,22 +166,22 @@ func holdUp(pod *corev1.Pod) string {
 	return "it is " + string(pod.Status.Phase)
 }
 
-// operatorClock is a stopwatch that also stands still, up to a limit, while the cluster has a debt to some pod.
+// operatorClock is a stopwatch that also stands still, up to a limit, while the cluster has work pending for some pod.
 type operatorClock struct {
 	stopwatch
 	world *world
-	least debt
+	least nodeWork
 	// spare is what is left of the limit, spent what has been used, and read the last reading of the stopwatch.
 	spare, spent, read time.Duration
 }
 
-func (s *Scenario) operatorClock(least debt, limit time.Duration) *operatorClock {
+func (s *Scenario) operatorClock(least nodeWork, limit time.Duration) *operatorClock {
 	return &operatorClock{stopwatch: s.spec.pace.stopwatch(), world: s.world, least: least, spare: limit}
 }
 
 func (c *operatorClock) elapsed() time.Duration {
 	now := c.stopwatch.elapsed()
-	if c.world.debt() >= c.least {
+	if c.world.pendingWork() >= c.least {
 		waited := min(max(0, now-c.read), c.spare)
 		c.spare, c.spent = c.spare-waited, c.spent+waited
 	}

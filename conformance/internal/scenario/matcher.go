@@ -45,7 +45,8 @@ func HaveActive(n int) Matcher {
 
 // HaveCounts reads one role, by its key in the status.
 func HaveCounts(role string, want history.Counts) Matcher {
-	return To(fmt.Sprintf("count %d active, %d succeeded and %d failed of %s", want.Active, want.Succeeded, want.Failed, role), func(s Snapshot) bool { return s.Status.Replicas[role] == want })
+	description := fmt.Sprintf("count %d active, %d succeeded and %d failed of %s", want.Active, want.Succeeded, want.Failed, role)
+	return To(description, func(s Snapshot) bool { return s.Status.Replicas[role] == want })
 }
 
 func HaveCompletionTime() Matcher {
@@ -140,4 +141,17 @@ func HaveTrained(leader string, steps int) Matcher {
 		}
 		return false, "no result from " + leader
 	})
+}
+
+// HaveTerminating holds while a replica's pod has been deleted and has not gone.
+func HaveTerminating(replica string) Matcher {
+	return To("have "+replica+" terminating", func(s Snapshot) bool {
+		pod := s.Pod(replica)
+		return pod != nil && pod.DeletionTimestamp != nil
+	})
+}
+
+// HaveReplaced holds while a replica runs in its second pod.
+func HaveReplaced(replica string) Matcher {
+	return gomega.And(HaveRunning(replica), HaveIncarnations(replica, 2))
 }

@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"os"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
+	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/proxy"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
@@ -116,7 +118,8 @@ func (o *Operator) awaitReady(again bool) {
 	s := o.s
 	for watch := s.spec.pace.stopwatch(); ; time.Sleep(pollInterval / 2) {
 		state := o.of.State()
-		if s.checkHarness(); again {
+		s.checkHarness()
+		if again {
 			s.checkHealth()
 		}
 		switch {
@@ -161,4 +164,36 @@ func (o *Operator) Counter(name string, labels map[string]string) (float64, erro
 		}
 	}
 	return total, nil
+}
+
+// AwaitRecovery waits until a killed operator has been started again and watches jobs and pods.
+func (s *Scenario) AwaitRecovery() {
+	s.eventually(s.Timeouts.Start, false, probeOf("the operator to come back", func() error {
+		var watched map[string]bool
+		for _, r := range s.recorder.History() {
+			if r.Operator != nil && r.Operator.Change == history.OperatorKilled {
+				watched = map[string]bool{}
+			}
+			if q := r.Request; q != nil && q.Verb == "watch" && q.Succeeded() && watched != nil {
+				watched[q.Resource] = true
+			}
+		}
+		if !watched["tfjobs"] || !watched["pods"] {
+			return errors.New("it does not watch both TFJobs and pods")
+		}
+		return nil
+	}))
+}
+
+// RestartElsewhere starts the operator again with another, empty namespace as its ${namespace}.
+// What it asks of the whole cluster is still answered from the scenario's.
+func (o *Operator) RestartElsewhere() {
+	s, process := o.s, o.process()
+	o.Kill()
+	elsewhere := s.newNamespace(s.spec.requirement.ID + "-")
+	s.Must(process.Move(elsewhere), "preparing the operator")
+	s.Step("give the operator the namespace %s", elsewhere)
+	s.obstacles["namespace"] = "the operator serves another namespace"
+	o.Start()
+	s.AwaitRecovery()
 }

@@ -7,9 +7,9 @@ import (
 
 // pace measures the time that the machine did not give us, so that it is never held against an operator.
 type pace struct {
-	lost atomic.Int64
-	drag drag
-	done chan struct{}
+	lost    atomic.Int64
+	latency latency
+	done    chan struct{}
 }
 
 func startPace() *pace {

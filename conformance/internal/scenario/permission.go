@@ -31,7 +31,8 @@ func (s *Scenario) KeepToShippedRBAC() {
 			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 				User: serviceaccount.MakeUsername(account.Namespace, account.Name),
 				ResourceAttributes: &authorizationv1.ResourceAttributes{
-					Namespace: s.Namespace, Verb: "update", Group: s.Dialect().Group, Resource: s.Dialect().Plural, Subresource: "finalizers",
+					Namespace: s.Namespace, Verb: "update",
+					Group: s.Dialect().Group, Resource: s.Dialect().Plural, Subresource: "finalizers",
 				},
 			}}
 			// The reason names the binding that allows the request.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -78,4 +79,25 @@ func (g Gang) includes(want Gang) bool {
 func unsetOr[T comparable](want, got T) bool {
 	var unset T
 	return want == unset || want == got
+}
+
+// NudgePastGang wakes the operator once Volcano has admitted the job's gang. An operator that
+// misses the admission then fails podgroup-admission-not-noticed, and not every gang spec by chance.
+func (j *Job) NudgePastGang() {
+	j.Given(To("have pods, or an admitted PodGroup", func(s Snapshot) bool {
+		return len(s.Pods) > 0 || slices.ContainsFunc(s.PodGroups, func(group *unstructured.Unstructured) bool {
+			phase, _, _ := unstructured.NestedString(group.Object, "status", "phase")
+			return phase != "" && phase != "Pending"
+		})
+	}))
+	j.Touch()
+}
+
+// AdmitGang plays the gang scheduler for a job held by HeldGangs.
+func (j *Job) AdmitGang() {
+	j.PodGroup()
+	name := j.Snapshot().PodGroups[0].GetName()
+	j.s.Do("admit the gang "+name, func(ctx context.Context, _ client.Client) error {
+		return j.s.stage.Scheduler().AdmitGang(ctx, j.s.Namespace, name)
+	})
 }

@@ -32,19 +32,21 @@ func Preflight(ctx context.Context, config Config) (warnings []string, err error
 			patience = s.Timeouts.Start // Nobody has waited for it yet, and a new pod may be waiting out its predecessor's lease.
 		}
 		job := s.Submit(TFJob().Chief().Workers(1))
-		if !job.comesTo(gomega.Not(HaveNoPods()), patience) {
-			s.errorf("the operator never acted: it made no pod for a plain job in %s%s", patience.Round(time.Second), s.evidenceAgainstCluster())
+		if !job.becomes(gomega.Not(HaveNoPods()), patience) {
+			s.errorf("the operator never acted: it made no pod for a plain job in %s%s",
+				patience.Round(time.Second), s.evidenceAgainstCluster())
 		}
 		s.awaitFaketf(job)
 		if !s.Has(site.PromptNode) {
 			if err := s.reachFaketf(job); err != nil {
-				warnings = append(warnings, fmt.Sprintf("Specs that steer a process will give errors, since the API server's pod proxy does not reach faketf: %v\n"+
+				warnings = append(warnings, fmt.Sprintf("Specs that steer a process will give errors, "+
+					"since the API server's pod proxy does not reach faketf: %v\n"+
 					"The user needs pods/proxy, and firewalls, security groups and NetworkPolicies must let the control plane "+
 					"reach pods on TCP port %d, and on the next few for sidecars.", err, faketf.DefaultControlPort))
 			}
 		}
 		// A job that does not get to Running with nothing in the way is for the specs to judge.
-		if !job.comesTo(BeRunning(), s.Timeouts.Act) && site.Hindrance(withoutEvents(s.History()), s.stage.Operator().Log()) != "" {
+		if !job.becomes(BeRunning(), s.Timeouts.Act) && site.Hindrance(withoutEvents(s.History()), s.stage.Operator().Log()) != "" {
 			s.errorf("the operator could not bring a plain job to Running%s", s.evidenceAgainstCluster())
 		}
 		if hindrance := s.hindrance(); hindrance != "" {
@@ -62,7 +64,7 @@ func withoutEvents(h history.History) history.History {
 	return slices.DeleteFunc(slices.Clone(h), func(r history.Record) bool { return r.Request != nil && r.Request.Resource == "events" })
 }
 
-func (j *Job) comesTo(state Matcher, patience time.Duration) bool {
+func (j *Job) becomes(state Matcher, patience time.Duration) bool {
 	for clock := j.s.operatorClock(inTransit, j.s.Timeouts.Start); !j.Peek().Satisfies(state); j.s.pause(clock.stopwatch) {
 		if clock.elapsed() > patience {
 			return false
@@ -91,9 +93,9 @@ func (s *Scenario) evidenceAgainstCluster() (text string) {
 func (s *Scenario) awaitFaketf(job *Job) {
 	for watch := s.spec.pace.stopwatch(); !slices.ContainsFunc(job.Peek().Pods, isRunning); s.pause(watch) {
 		for _, pod := range job.Peek().Pods {
-			hopeless := pod.Status.Phase == corev1.PodFailed || strings.HasPrefix(holdUp(pod), "ImagePullBackOff")
+			hopeless := pod.Status.Phase == corev1.PodFailed || strings.HasPrefix(waitingReason(pod), "ImagePullBackOff")
 			if hopeless || watch.elapsed() > 4*s.Timeouts.Start {
-				s.errorf("the cluster did not run a pod of the image %s: %s", s.Image(), holdUp(pod))
+				s.errorf("the cluster did not run a pod of the image %s: %s", s.Image(), waitingReason(pod))
 			}
 		}
 		if watch.elapsed() > 5*s.Timeouts.Start {

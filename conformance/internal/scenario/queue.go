@@ -78,7 +78,8 @@ func (s *Scenario) takenUp(ctx context.Context, job *unstructured.Unstructured) 
 			return true
 		}
 	}
-	return slices.ContainsFunc([]schema.GroupVersionKind{corev1.SchemeGroupVersion.WithKind("Pod"), s.podGroupKind()}, func(kind schema.GroupVersionKind) bool {
+	kinds := []schema.GroupVersionKind{corev1.SchemeGroupVersion.WithKind("Pod"), s.podGroupKind()}
+	return slices.ContainsFunc(kinds, func(kind schema.GroupVersionKind) bool {
 		list := listOf(kind)
 		return s.api.List(ctx, list, client.InNamespace(job.GetNamespace())) == nil &&
 			slices.ContainsFunc(list.Items, func(child unstructured.Unstructured) bool { return metav1.IsControlledBy(&child, job) })

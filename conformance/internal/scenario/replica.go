@@ -236,3 +236,20 @@ func (r Replica) Evict() {
 
 // LoseNode makes the pod not ready, and from then on nobody reports on it or confirms its deletion.
 func (r Replica) LoseNode() { r.stop("lose the node of", action.SilentNode) }
+
+// service waits for the replica's Service, and returns a copy.
+func (r Replica) service() (service *corev1.Service) {
+	r.job.Given(To("have a Service for "+r.name, func(s Snapshot) bool {
+		service = s.Service(r.name)
+		return service != nil
+	}))
+	return service.DeepCopy()
+}
+
+// DeleteService deletes the replica's Service, once it has one.
+func (r Replica) DeleteService() {
+	service := r.service()
+	r.job.s.Do("delete the Service "+service.Name, func(ctx context.Context, _ client.Client) error {
+		return r.job.s.actions.DeleteService(ctx, service.Name)
+	})
+}

@@ -39,10 +39,14 @@ func (j *Job) ScaleSubresource() (scale autoscalingv1.Scale) {
 	return scale
 }
 
-func (s *Scenario) requireScale() {
+func (s *Scenario) discoveryClient() *discovery.DiscoveryClient {
 	server, err := discovery.NewDiscoveryClientForConfig(s.server)
 	s.Must(err, "connecting to the cluster")
-	served, err := server.ServerResourcesForGroupVersion(s.JobKind().GroupVersion().String())
+	return server
+}
+
+func (s *Scenario) requireScale() {
+	served, err := s.discoveryClient().ServerResourcesForGroupVersion(s.JobKind().GroupVersion().String())
 	s.Must(err, "listing the subresources of TFJob")
 	if !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == "tfjobs/scale" }) {
 		s.Unsupported("the installed CRD has no scale subresource")

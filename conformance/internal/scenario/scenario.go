@@ -22,13 +22,11 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/record"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
-	"github.com/tfjoblab/tfjoblab/conformance/report"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
-	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
-// Scenario is one story told to one copy of the operator. It comes to life at its first action.
+// Scenario is one story told to one copy of the operator. It is set up at its first action.
 type Scenario struct {
 	Timeouts  Timeouts
 	Namespace string
@@ -47,16 +45,15 @@ type Scenario struct {
 	actions  *action.Cluster
 	// tracker is nil until something asks the model.
 	tracker *Tracker
-	// obstacles says what the spec has left in the operator's way, by the thing that is.
+	// obstacles describes each thing that the spec has left in the operator's way.
 	obstacles map[string]string
 	// failed says that the spec has ended with the operator to blame.
 	failed bool
 	// operators begins with the stage's own.
 	operators []*Operator
-	// faults must fire, and armed holds the optional ones too.
-	faults, armed []*Fault
-	stopwatch     stopwatch
-	stops         []func()
+	faults    []*Fault
+	stopwatch stopwatch
+	stops     []func()
 
 	// markers is the namespace of the jobs that mark a place in a shared operator's queue.
 	markers string
@@ -64,46 +61,10 @@ type Scenario struct {
 	// unreached is why the last look at a running process got no answer.
 	unreached error
 
-	// trouble is an error of the harness that came up in the background.
-	troubleMu sync.Mutex
-	trouble   error
+	// backgroundErr is the harness's first error outside the spec's goroutine.
+	backgroundMu  sync.Mutex
+	backgroundErr error
 }
-
-type setup struct {
-	needs     []site.Ability
-	modes     []requirement.Profile
-	env       map[string]string
-	admission bool
-	pruning   bool
-	node      emulator.NodeOptions
-}
-
-// Option changes how a scenario is set up.
-type Option func(*setup)
-
-// Admission applies the target's webhook or admission policy, if it has one, as a real installation would.
-// Requirements of the admission profile get it unasked.
-func Admission() Option { return func(s *setup) { s.admission = true } }
-
-// OperatorEnv gives the operator an environment variable.
-func OperatorEnv(name, value string) Option { return func(s *setup) { s.env[name] = value } }
-
-// NoProcesses makes pods report Running with nothing behind them, for load. Under a kubelet they have processes even so.
-func NoProcesses() Option { return func(s *setup) { s.node.NoProcesses = true } }
-
-// StandIns lets the emulated node run manifests that were written for another cluster.
-func StandIns() Option { return func(s *setup) { s.node.OnStandIn = func(emulator.StandIn) {} } }
-
-// HeldGangs keeps every PodGroup Pending until Job.AdmitGang.
-func HeldGangs() Option {
-	return func(s *setup) { s.node.HoldGangs, s.needs = true, append(s.needs, site.Scheduling) }
-}
-
-// VolumeLag delays updates to mounted files, as a real kubelet does unasked.
-func VolumeLag(lag time.Duration) Option { return func(s *setup) { s.node.VolumeLag = lag } }
-
-// RealBackoff has a container that keeps crashing wait as long as under a real kubelet, for a spec in which the operator must act meanwhile.
-func RealBackoff() Option { return func(s *setup) { s.node.RestartBackoff = 10 * time.Second } }
 
 func newScenario(sp *spec, title string) *Scenario {
 	r := sp.requirement
@@ -119,16 +80,6 @@ func newScenario(sp *spec, title string) *Scenario {
 			modes: r.Features(), env: map[string]string{},
 			admission: slices.Contains(r.Features(), requirement.Admission),
 		},
-	}
-}
-
-// Use sets options. It must come before the scenario's first action.
-func (s *Scenario) Use(options ...Option) {
-	if s.recorder != nil {
-		s.errorf("Use came after the scenario had begun")
-	}
-	for _, option := range options {
-		option(&s.setup)
 	}
 }
 
@@ -220,7 +171,7 @@ func (s *Scenario) begin() {
 	asked := time.Now()
 	stage, err := config.Site.Enter(s.spec.ctx, site.Guest{
 		Requirement: s.spec.requirement.ID, Namespace: s.Namespace, Modes: s.setup.modes, Env: s.setup.env, Admission: s.setup.admission,
-		Node: s.setup.node, Evidence: s.evidence(""), Record: s.record, Meter: s.spec.pace.drag.wrap,
+		Node: s.setup.node, Evidence: s.evidence(""), Record: s.record, Meter: s.spec.pace.latency.wrap,
 	})
 	s.spec.queued(asked)
 	s.Must(err, "waiting for the operator")
@@ -263,7 +214,7 @@ func (s *Scenario) begin() {
 func (s *Scenario) record(r history.Record) {
 	if request := r.Request; request != nil && !request.Injected {
 		s.spec.pace.took(time.Since(request.Sent), s.Timeouts.Quiet)
-		s.spec.pace.drag.note(request.Sent, time.Now())
+		s.spec.pace.latency.note(request.Sent, time.Now())
 	}
 	s.recorder.Add(r)
 }
@@ -283,13 +234,13 @@ func (s *Scenario) conclude() {
 		return
 	}
 	if s.Has(site.Undivided) && !s.Has(site.PromptNode) {
-		s.consistently(s.Timeouts.Quiet, func() *report.Failure { return nil }) // A kubelet reports a crash late.
+		s.waitQuietWindow() // A kubelet reports a crash late.
 	}
 	s.awaitDebts()
 	s.sync()
 	s.checkHealth()
 	for _, f := range s.faults {
-		if f.Fired() == 0 {
+		if !f.optional && f.Fired() == 0 {
 			s.errorf("the planned fault never fired: %s", f.Name)
 		}
 	}

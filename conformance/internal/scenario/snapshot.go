@@ -103,7 +103,8 @@ func (s Snapshot) Changes(kind history.Kind, change history.Change) []history.Ob
 
 // Incarnations counts the pods that a replica has ever had.
 func (s Snapshot) Incarnations(replica string) int {
-	return len(slices.DeleteFunc(s.Changes(history.Pod, history.Added), func(o history.Object) bool { return replicaOf(o.Name) != replica }))
+	pods := s.Changes(history.Pod, history.Added)
+	return len(slices.DeleteFunc(pods, func(o history.Object) bool { return replicaOf(o.Name) != replica }))
 }
 
 // Processes returns the live processes of the job's pods, also of pods that the API has forgotten.

@@ -58,16 +58,16 @@ func (m statement) NegatedFailureMessage(actual any) string {
 	return fmt.Sprintf("the job not to %s\n%v", m.description, Plain(actual))
 }
 
-// View is embedded in the public face of a Snapshot, so that statements can be made about that too.
+// View is embedded in the public package's Snapshot, so that statements can be made about that too.
 type View struct{ of Snapshot }
 
 func (s Snapshot) View() View         { return View{s} }
 func (s Snapshot) snapshot() Snapshot { return s }
 func (v View) snapshot() Snapshot     { return v.of }
 
-// SeenAs returns the job with matchers held against what face makes of each snapshot.
-func (j Job) SeenAs(face func(Snapshot) any) *Job {
-	j.face = face
+// SeenAs returns the job with matchers held against what convert makes of each snapshot.
+func (j Job) SeenAs(convert func(Snapshot) any) *Job {
+	j.convert = convert
 	return &j
 }
 
@@ -78,18 +78,18 @@ func (s Snapshot) Satisfies(m Matcher) bool {
 }
 
 // unmet words the first of the matchers that does not hold, with the detail of each statement that was tried in it.
-func (s Snapshot) unmet(all []Matcher, face func(Snapshot) any) (expected, seen string, found bool) {
+func (s Snapshot) unmet(all []Matcher, convert func(Snapshot) any) (expected, seen string, found bool) {
 	for _, m := range all {
 		if and, ok := m.(*matchers.AndMatcher); ok {
-			if expected, seen, found = s.unmet(and.Matchers, face); found {
+			if expected, seen, found = s.unmet(and.Matchers, convert); found {
 				return expected, seen, true
 			}
 			continue
 		}
 		s.details = new([]string)
 		var actual any = s
-		if face != nil {
-			actual = face(s)
+		if convert != nil {
+			actual = convert(s)
 		}
 		ok, err := m.Match(actual)
 		if err != nil {

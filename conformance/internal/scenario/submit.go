@@ -30,9 +30,6 @@ func (s *Scenario) JobKind() schema.GroupVersionKind { return s.site.Dialect.Kin
 // Dialect is how the target's CRD spells a TFJob.
 func (s *Scenario) Dialect() dialect.Dialect { return s.site.Dialect }
 
-// Pruning is for a spec that is about a field which the API server may drop. Any other is unsupported once it drops one.
-func Pruning() Option { return func(s *setup) { s.pruning = true } }
-
 // build makes a job that suits the site, in the target's dialect.
 func (s *Scenario) build(m Manifest) *unstructured.Unstructured {
 	script := m.Script()
@@ -77,7 +74,8 @@ func (s *Scenario) create(verb string, m Manifest, options ...client.CreateOptio
 	}
 	// Only the spec's own fields count: what the site has added may go, and what it has replaced was never sent.
 	own := dialect.Dropped(s.spell(m).Object, object.Object)
-	s.RequireStored(slices.DeleteFunc(dialect.Dropped(sent.Object, object.Object), func(path string) bool { return !slices.Contains(own, path) }))
+	dropped := dialect.Dropped(sent.Object, object.Object)
+	s.RequireStored(slices.DeleteFunc(dropped, func(path string) bool { return !slices.Contains(own, path) }))
 	return &unstructured.Unstructured{Object: s.site.Dialect.Standardize(object.Object)}, nil
 }
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/discovery"
 )
 
 // Row holds cells by column. An empty cell is "".
@@ -27,9 +26,7 @@ func (j *Job) TableRow() Row {
 	s := j.s
 	ctx, cancel := s.Context()
 	defer cancel()
-	server, err := discovery.NewDiscoveryClientForConfig(s.server)
-	s.Must(err, "connecting to the cluster")
-	body, err := server.RESTClient().Get().
+	body, err := s.discoveryClient().RESTClient().Get().
 		AbsPath("apis", s.JobKind().GroupVersion().String(), "namespaces", s.Namespace, "tfjobs", j.Name).
 		SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io").DoRaw(ctx)
 	s.Must(err, "getting "+j.Name+" as a table")

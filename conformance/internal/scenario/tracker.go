@@ -11,22 +11,22 @@ import (
 // Tracker follows a scenario's jobs through the model as the history grows, and tells when a wait has run out.
 type Tracker struct {
 	*model.Jobs
-	// Now is the time that has passed less what the machine did not give us, and Stirred is Now at the last change to any job.
-	Now, Stirred time.Duration
+	// Now is the time that has passed less what the machine did not give us, and Changed is Now at the last change to any job.
+	Now, Changed time.Duration
 
 	s     *Scenario
 	watch stopwatch
 	// read is how many records the model has.
 	read int
 	// lost is all the time that was lost, or spent on a slow server.
-	lost, lostWhenStirred time.Duration
-	jobs                  map[string]*tracked
+	lost, lostAtChange time.Duration
+	jobs               map[string]*tracked
 }
 
 type tracked struct {
-	// gist is what the job's last version said, times and messages aside.
-	gist    string
-	stirred time.Duration
+	// summary is what the job's last version said, times and messages aside.
+	summary string
+	changed time.Duration
 	ignored bool
 }
 
@@ -46,16 +46,16 @@ func (t *Tracker) job(uid string) *tracked {
 
 // Update reads the clock and the new records.
 func (t *Tracker) Update() {
-	t.Now, t.lost = t.watch.elapsed(), max(t.watch.lost(), t.s.spec.pace.drag.sum())
+	t.Now, t.lost = t.watch.elapsed(), max(t.watch.lost(), t.s.spec.pace.latency.sum())
 	h := t.s.recorder.History()
-	stirred := t.s.world.debt() != noDebt // The next move is a kubelet's.
+	changed := t.s.world.pendingWork() != noWork // The next move is a kubelet's.
 	for _, record := range h[t.read:] {
-		if uid := t.Note(record); uid != "" && t.job(uid).isStirredBy(*record.Object, t.Now) || record.Operator != nil {
-			stirred = true
+		if uid := t.Note(record); uid != "" && t.job(uid).isChangedBy(*record.Object, t.Now) || record.Operator != nil {
+			changed = true
 		}
 	}
-	if stirred {
-		t.Stirred, t.lostWhenStirred = t.Now, t.lost
+	if changed {
+		t.Changed, t.lostAtChange = t.Now, t.lost
 	}
 	t.read = len(h)
 }
@@ -69,24 +69,24 @@ func (t *Tracker) Sync() {
 // Pause takes a moment, and ends the scenario if the operator has crashed or the harness has broken.
 func (t *Tracker) Pause() { t.s.pause(t.s.spec.pace.stopwatch()) }
 
-// isStirredBy tells progress from an operator that writes in circles, for which no other job should wait.
-func (j *tracked) isStirredBy(o history.Object, now time.Duration) bool {
+// isChangedBy tells progress from an operator that writes in circles, for which no other job should wait.
+func (j *tracked) isChangedBy(o history.Object, now time.Duration) bool {
 	if o.Job != nil {
-		gist := fmt.Sprint(o.Change, o.Deleting, o.Job.Generation, o.Job.Status.Replicas)
+		summary := fmt.Sprint(o.Change, o.Deleting, o.Job.Generation, o.Job.Status.Replicas)
 		for _, c := range o.Job.Status.Conditions {
-			gist += c.Type + c.Status
+			summary += c.Type + c.Status
 		}
-		if gist == j.gist {
+		if summary == j.summary {
 			return false
 		}
-		j.gist = gist
+		j.summary = summary
 	}
-	j.stirred = now
+	j.changed = now
 	return !j.ignored
 }
 
-// StirredOf is Now at the last change to one job.
-func (t *Tracker) StirredOf(job string) time.Duration { return t.job(job).stirred }
+// ChangedAt is Now at the last change to one job.
+func (t *Tracker) ChangedAt(job string) time.Duration { return t.job(job).changed }
 
 // Ignore keeps the changes to a job from lengthening the waits for others.
 func (t *Tracker) Ignore(job string) { t.job(job).ignored = true }
@@ -94,7 +94,7 @@ func (t *Tracker) Ignore(job string) { t.job(job).ignored = true }
 // HasRunOut reports whether a wait has lasted its grace, and then Timeouts.Act in which nothing changed.
 // The operator may be at work on other jobs. One that never rests has ten times as long.
 func (t *Tracker) HasRunOut(since, grace time.Duration) bool {
-	return t.Now-max(since+grace, t.Stirred) > t.s.Timeouts.Act || t.IsEndless(since, grace)
+	return t.Now-max(since+grace, t.Changed) > t.s.Timeouts.Act || t.IsEndless(since, grace)
 }
 
 // IsEndless reports whether it has lasted that longer time.
@@ -104,7 +104,7 @@ func (t *Tracker) IsEndless(since, grace time.Duration) bool {
 
 // RuleOutOthers ends the scenario as an error if anything but the operator may have made a wait run out.
 func (t *Tracker) RuleOutOthers() {
-	if lost := t.lost - t.lostWhenStirred; lost > t.s.Timeouts.Act/3 {
+	if lost := t.lost - t.lostAtChange; lost > t.s.Timeouts.Act/3 {
 		t.s.starved(lost)
 	}
 	t.s.checkKubelets()

@@ -16,7 +16,8 @@ func (s *Scenario) BeforeUpgrade(prepare func()) {
 		case nil:
 		case ending:
 			if end.failure != nil {
-				end = ending{outcome: report.Error, message: "the earlier build did not bring the jobs to where the upgrade starts: " + end.message}
+				message := "the earlier build did not bring the jobs to where the upgrade starts: " + end.message
+				end = ending{outcome: report.Error, message: message}
 			}
 			panic(end)
 		default:
@@ -24,7 +25,7 @@ func (s *Scenario) BeforeUpgrade(prepare func()) {
 		}
 	}()
 	prepare()
-	s.consistently(s.Timeouts.Quiet, func() *report.Failure { return nil })
+	s.waitQuietWindow()
 }
 
 // Switch stops the operator, takes one leg of the upgrade, runs meanwhile if that is set, and starts that leg's build.
@@ -63,9 +64,4 @@ func (s *Scenario) whileJobsRest(change func(context.Context)) {
 	s.world.mu.Unlock()
 	s.Must(s.world.watch(s.spec.ctx, history.TFJob, version), "watching the jobs")
 	s.stops = append(s.stops, jobs.end)
-}
-
-// ComesTo reports whether the job is so within a timer and Timeouts.Act. It is for learning what a build does, and judges nothing.
-func (j *Job) ComesTo(timer time.Duration, state Matcher) bool {
-	return j.s.await(timer+j.s.Timeouts.Act, j.probe([]Matcher{state})) == nil
 }

@@ -102,21 +102,21 @@ func (s *Scenario) Must(err error, doing string) {
 	}
 }
 
-func (s *Scenario) noteTrouble(err error) {
-	s.troubleMu.Lock()
-	defer s.troubleMu.Unlock()
-	if s.trouble == nil {
-		s.trouble = err
+func (s *Scenario) noteBackgroundError(err error) {
+	s.backgroundMu.Lock()
+	defer s.backgroundMu.Unlock()
+	if s.backgroundErr == nil {
+		s.backgroundErr = err
 	}
 }
 
 // checkHarness ends the spec as an error if anything that a verdict would rest on has broken.
 func (s *Scenario) checkHarness() {
 	s.Must(s.spec.ctx.Err(), "the run")
-	s.troubleMu.Lock()
-	trouble := s.trouble
-	s.troubleMu.Unlock()
-	s.Must(trouble, "the harness")
+	s.backgroundMu.Lock()
+	backgroundErr := s.backgroundErr
+	s.backgroundMu.Unlock()
+	s.Must(backgroundErr, "the harness")
 	if s.stage != nil {
 		s.Must(s.stage.Err(), "the site")
 	}

@@ -45,7 +45,8 @@ func (s *Scenario) Consistently(expected string, check func() error) {
 func (s *Scenario) WhileBusy(expected string, check func() error) {
 	look := probeOf(expected, check)
 	progress := func() int {
-		return len(slices.DeleteFunc(RequestsIn(s.recorder.History()), func(r history.Request) bool { return !r.IsWrite() || !r.Succeeded() }))
+		requests := RequestsIn(s.recorder.History())
+		return len(slices.DeleteFunc(requests, func(r history.Request) bool { return !r.IsWrite() || !r.Succeeded() }))
 	}
 	s.sync()
 	for whole := s.spec.pace.stopwatch(); look() != nil && whole.elapsed() < 10*s.Timeouts.Act; {
@@ -79,7 +80,7 @@ func (s *Scenario) eventually(timeout time.Duration, precondition bool, look pro
 func (s *Scenario) await(timeout time.Duration, look probe) *report.Failure {
 	s.sync()
 	clock := s.operatorClock(onTimer, 2*s.Timeouts.Start)
-	watch, dragBefore := clock.stopwatch, s.spec.pace.drag.sum()
+	watch, latencyBefore := clock.stopwatch, s.spec.pace.latency.sum()
 	for training := s.training(); training.deduct(clock.elapsed()) < timeout; {
 		if look() == nil {
 			return nil
@@ -89,7 +90,7 @@ func (s *Scenario) await(timeout time.Duration, look probe) *report.Failure {
 	s.sync() // Our own view may be what lags.
 	failure := look()
 	if failure != nil {
-		if lost := max(watch.lost(), s.spec.pace.drag.sum()-dragBefore); lost > timeout/3 {
+		if lost := max(watch.lost(), s.spec.pace.latency.sum()-latencyBefore); lost > timeout/3 {
 			s.starved(lost)
 		}
 		failure.Expected += " within " + timeout.String()
@@ -112,6 +113,11 @@ func (s *Scenario) consistently(window time.Duration, look probe) {
 	s.expect(look)
 }
 
+// waitQuietWindow lets one pass, and asserts only that the operator keeps running.
+func (s *Scenario) waitQuietWindow() {
+	s.consistently(s.Timeouts.Quiet, func() *report.Failure { return nil })
+}
+
 func (s *Scenario) pause(watch stopwatch) {
 	s.checkHealth()
 	if watch.lost() > s.Timeouts.Start {
@@ -128,7 +134,8 @@ func (s *Scenario) pause(watch stopwatch) {
 }
 
 func (s *Scenario) starved(lost time.Duration) {
-	s.errorf("the machine is too busy for a verdict: %s of a wait were lost; lower --parallel or raise --time-scale", lost.Round(time.Second))
+	s.errorf("the machine is too busy for a verdict: %s of a wait were lost; lower --parallel or raise --time-scale",
+		lost.Round(time.Second))
 }
 
 // sync lets our view catch up with the server, so that an assertion never reads what precedes the last action.
@@ -154,7 +161,7 @@ func (s *Scenario) Settle() {
 	if s.Has(site.RequestLog) {
 		s.awaitQuiet(true)
 	} else {
-		s.consistently(s.Timeouts.Quiet, func() *report.Failure { return nil })
+		s.waitQuietWindow()
 	}
 }
 
@@ -173,9 +180,8 @@ func (s *Scenario) awaitQuiet(precondition bool) {
 			return
 		}
 	}
-	s.FailWith(report.Failure{
-		Object: "the operator", Expected: "to fall silent", Seen: Tally(RequestsIn(s.recorder.History())[first:]), Precondition: precondition,
-	})
+	seen := Tally(RequestsIn(s.recorder.History())[first:])
+	s.FailWith(report.Failure{Object: "the operator", Expected: "to fall silent", Seen: seen, Precondition: precondition})
 }
 
 // awaitSilence waits for a quiet window with no request, and returns how many came before it.
@@ -184,7 +190,7 @@ func (s *Scenario) awaitSilence(precondition bool) int {
 	last, silence := first, s.spec.pace.stopwatch()
 	s.eventually(s.Timeouts.Act, precondition, func() *report.Failure {
 		requests := RequestsIn(s.recorder.History())
-		if len(requests) > last || s.world.debt() == inTransit {
+		if len(requests) > last || s.world.pendingWork() == inTransit {
 			last, silence = len(requests), s.spec.pace.stopwatch()
 		}
 		if silence.elapsed() >= s.Timeouts.Quiet {
@@ -199,7 +205,7 @@ func (s *Scenario) awaitSilence(precondition bool) int {
 func (s *Scenario) RequestsAfter(action func()) []history.Request {
 	first := len(RequestsIn(s.History()))
 	action()
-	s.consistently(s.Timeouts.Quiet, func() *report.Failure { return nil })
+	s.waitQuietWindow()
 	return RequestsIn(s.History())[first:]
 }
 
@@ -211,7 +217,8 @@ func Tally(requests []history.Request) string {
 		if r.Resource == "events" {
 			r.Name = ""
 		}
-		if counts[r.String()]++; counts[r.String()] == 1 {
+		counts[r.String()]++
+		if counts[r.String()] == 1 {
 			names = append(names, r.String())
 		}
 	}
@@ -228,4 +235,14 @@ func abridge(items []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
 	}
 	return strings.Join(items, ", ")
+}
+
+// LongWait is how much real time the specs of patience let pass: over a minute, and in a thorough run a quarter of an hour.
+// The result of a spec that asks states it.
+func (s *Scenario) LongWait() time.Duration {
+	s.spec.longWait = 70 * time.Second
+	if s.Thorough() {
+		s.spec.longWait = 15 * time.Minute
+	}
+	return s.spec.longWait
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,9 +29,8 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
-// The kinds that have no Go type here. Specs write TFJobKind, whatever the target calls it.
+// The kinds that have no Go type here.
 var (
-	TFJobKind                = schema.GroupVersionKind{Group: "kubeflow.org", Version: "v1", Kind: "TFJob"}
 	VolcanoPodGroupKind      = schema.GroupVersionKind{Group: "scheduling.volcano.sh", Version: "v1beta1", Kind: "PodGroup"}
 	CoschedulingPodGroupKind = schema.GroupVersionKind{Group: "scheduling.x-k8s.io", Version: "v1alpha1", Kind: "PodGroup"}
 )
@@ -87,7 +87,8 @@ func (s *Scenario) watchWorld() (*world, error) {
 	if !s.Has(site.PromptNode) {
 		w.kubelets = &kubelets{schedules: !s.Has(site.Scheduling), lingering: map[types.UID]bool{}, since: map[types.UID]time.Time{}}
 	}
-	if _, err := s.api.RESTMapper().RESTMapping(podGroups.GroupKind(), podGroups.Version); meta.IsNoMatchError(err) && !s.Has(site.Scheduling) {
+	_, err := s.api.RESTMapper().RESTMapping(podGroups.GroupKind(), podGroups.Version)
+	if meta.IsNoMatchError(err) && !s.Has(site.Scheduling) {
 		delete(w.streams, history.PodGroup)
 	}
 	ctx, stop := context.WithCancel(s.spec.ctx)
@@ -178,17 +179,11 @@ func (w *world) apply(kind history.Kind, change history.Change, object client.Ob
 
 // sync returns once every stream has caught up with what the server held at the call.
 func (w *world) sync(ctx context.Context) error {
-	errs := make(chan error, len(w.streams))
+	var group errgroup.Group
 	for _, s := range w.streams {
-		go func() { errs <- w.catchUp(ctx, s) }()
+		group.Go(func() error { return w.catchUp(ctx, s) })
 	}
-	var first error
-	for range w.streams {
-		if err := <-errs; first == nil {
-			first = err
-		}
-	}
-	return first
+	return group.Wait()
 }
 
 func (w *world) catchUp(ctx context.Context, s *stream) error {

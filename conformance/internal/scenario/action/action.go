@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -40,6 +41,11 @@ type Cluster struct {
 }
 
 func (c *Cluster) record(a history.Action) { c.Record(history.Record{Action: &a}) }
+
+// IsRefusal reports whether the API server turned a write down for what it holds.
+func IsRefusal(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
+}
 
 // Job returns a reference to the job of that name.
 func (c *Cluster) Job(name string) *unstructured.Unstructured {
@@ -116,8 +122,9 @@ func (c *Cluster) DeleteService(ctx context.Context, name string) error {
 func (c *Cluster) Hold(job string, match func(*corev1.Pod) bool) {
 	holds := map[string]func(*corev1.Pod) bool{} // The scheduler still reads the last one.
 	maps.Copy(holds, c.holds)
+	holds[job] = match
 	kind := history.FillCluster
-	if holds[job] = match; match == nil {
+	if match == nil {
 		kind = history.MakeRoom
 	}
 	c.holds = holds

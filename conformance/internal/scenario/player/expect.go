@@ -35,7 +35,7 @@ func (s *story) unmet(p *player, want script.Expect) (expected, seen string) {
 	holds := now.Object != nil && now.Status.Is(want.State) || want.State == script.Gone && now.Object == nil
 	if want.State == history.Restarting {
 		// It may last for one write, and the story has waited for the replacement.
-		since := p.tracker.Versions(s.uid)[s.stepped:]
+		since := p.tracker.Versions(s.uid)[s.versionsBefore:]
 		holds = holds || slices.ContainsFunc(since, func(v model.Version) bool { return v.Job != nil && v.Job.Status.Is(want.State) })
 	}
 	if want.State != "" && !holds {
@@ -55,7 +55,8 @@ func (s *story) unmet(p *player, want script.Expect) (expected, seen string) {
 				got = append(got, fmt.Sprintf("%s-%d", role, index))
 			}
 		}
-		if list.names != nil && !slices.Equal(slices.Sorted(slices.Values(got)), slices.Compact(slices.Sorted(slices.Values(*list.names)))) {
+		slices.Sort(got)
+		if list.names != nil && !slices.Equal(got, slices.Compact(slices.Sorted(slices.Values(*list.names)))) {
 			return fmt.Sprintf("to have %s for exactly %v", list.what, *list.names), now.String()
 		}
 	}

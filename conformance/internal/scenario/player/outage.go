@@ -27,7 +27,7 @@ func (p *player) beginOutage() {
 			p.outage.members = append(p.outage.members, story)
 			story.took(p, nil)
 		} else {
-			story.undergo(step)
+			story.addOutage(step)
 		}
 	}
 	if hold := step.HoldWatch; hold != nil {
@@ -101,15 +101,15 @@ func (p *player) shareCrashes() {
 		}
 		for _, other := range p.stories {
 			if fired > cause.crashesShared && other != cause {
-				other.undergo(script.Step{StopOperator: &script.Empty{}})
+				other.addOutage(script.Step{StopOperator: &script.Empty{}})
 			}
 		}
 		cause.crashesShared = fired
 	}
 }
 
-// undergo adds another story's outage to the steps taken, so that those repeat alone what this one met in the batch.
-func (s *story) undergo(step script.Step) {
+// addOutage adds another story's outage to the steps taken, so that those repeat alone what this one met in the batch.
+func (s *story) addOutage(step script.Step) {
 	if s.uid == "" || s.isNeighbour || s.state == ended {
 		return
 	}

@@ -13,10 +13,10 @@ func TestTheStepsTakenRepeatWhatTheBatchDid(t *testing.T) {
 	stop, hold := script.Step{StopOperator: &script.Empty{}}, script.Step{HoldWatch: &script.Hold{Resource: "pods"}}
 	s := &story{uid: "uid", outcome: &Outcome{}}
 
-	s.undergo(stop)
-	s.undergo(stop)
+	s.addOutage(stop)
+	s.addOutage(stop)
 	s.outcome.Taken = append(s.outcome.Taken, generate.Exit("worker-0", 1))
-	s.undergo(stop)
+	s.addOutage(stop)
 	s.outcome.Taken = append(s.outcome.Taken, hold)
 	s.closeOutage()
 	s.closeOutage()

@@ -38,8 +38,8 @@ type Outcome struct {
 	// Taken holds the steps that were played, with the outages that other scripts caused. Notes says why others were not.
 	Taken []script.Step
 	Notes []string
-	// Astray is the first note for which no choice of the operator accounts, such as to end the job or to refuse an edit.
-	Astray string
+	// UnexplainedSkip is the first note for which no choice of the operator accounts, such as to end the job or to refuse an edit.
+	UnexplainedSkip string
 	// Dropped lists the fields of the job that the API server did not store. The model goes by what it did.
 	Dropped []string
 	// State is the job's last lifecycle condition, or script.Gone.
@@ -136,7 +136,7 @@ func Play(s *scenario.Scenario, scripts []script.Scenario, outcomes []Outcome, t
 			return 0
 		})
 	}
-	if meshed := p.cast(scripts, outcomes); len(meshed) > 0 {
+	if meshed := p.makeStories(scripts, outcomes); len(meshed) > 0 {
 		s.InjectSidecars(meshed...)
 	}
 	for !p.turn() {
@@ -194,7 +194,7 @@ func (p *player) turn() (over bool) {
 	case p.any(awaitingOutage):
 		p.beginOutage()
 	default:
-		return p.tracker.Now-p.tracker.Stirred >= p.Timeouts.Quiet || p.tracker.Now-p.played >= p.Timeouts.Act
+		return p.tracker.Now-p.tracker.Changed >= p.Timeouts.Quiet || p.tracker.Now-p.played >= p.Timeouts.Act
 	}
 	return false
 }
@@ -224,15 +224,16 @@ func (p *player) catchUp() (suspects map[*story]time.Time) {
 		if story.state == ended || story.uid == "" {
 			continue
 		}
-		if story.job, story.suspicion = p.tracker.Follow(story.uid); story.suspicion != nil {
+		story.job, story.suspicion = p.tracker.Follow(story.uid)
+		if story.suspicion != nil {
 			suspects[story] = story.suspicion.At
 		}
 	}
 	return suspects
 }
 
-// cast makes a story of each script, and of each neighbour. It returns the names of the jobs that are in the mesh.
-func (p *player) cast(scripts []script.Scenario, outcomes []Outcome) (meshed []string) {
+// makeStories makes a story of each script, and of each neighbour. It returns the names of the jobs that are in the mesh.
+func (p *player) makeStories(scripts []script.Scenario, outcomes []Outcome) (meshed []string) {
 	taken := map[string]bool{}
 	add := func(s script.Scenario, outcome *Outcome, name string) *story {
 		for n, wanted := 2, name; taken[name] && name != ""; n++ {

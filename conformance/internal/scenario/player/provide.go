@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 )
@@ -17,7 +18,7 @@ func (p *player) provide(ctx context.Context, s script.Scenario) {
 			if key := need.Kind + " " + need.Object.GetName(); !p.provided[key] {
 				p.provided[key] = true
 				// The server refuses the names of its own classes.
-				if err := client.IgnoreAlreadyExists(p.actions.API.Create(ctx, need.Object)); !isRefusal(err) {
+				if err := client.IgnoreAlreadyExists(p.actions.API.Create(ctx, need.Object)); !action.IsRefusal(err) {
 					p.Must(err, "creating the "+key)
 				}
 			}
@@ -32,7 +33,7 @@ func (p *player) refusalOfPods(s script.Scenario) error {
 	for _, role := range s.Manifest().Spec.Roles {
 		pod := &corev1.Pod{ObjectMeta: role.Template.ObjectMeta, Spec: role.Template.Spec}
 		pod.Namespace, pod.Name, pod.Spec.RestartPolicy = p.Namespace, "trial", corev1.RestartPolicyNever
-		if err := p.actions.API.Create(ctx, pod, client.DryRunAll); isRefusal(err) {
+		if err := p.actions.API.Create(ctx, pod, client.DryRunAll); action.IsRefusal(err) {
 			return err
 		}
 	}

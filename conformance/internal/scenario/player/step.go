@@ -24,10 +24,6 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/script"
 )
 
-func isRefusal(err error) bool {
-	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
-}
-
 func (s *story) submit(p *player) {
 	ctx, cancel := p.Context()
 	defer cancel()
@@ -36,7 +32,7 @@ func (s *story) submit(p *player) {
 	job.SetName(s.name)
 	p.Step("submit %s", s.name+job.GetGenerateName())
 	submitted, dropped, err := p.CreateJob(ctx, job.Object, s.script.File == "")
-	if isRefusal(err) {
+	if action.IsRefusal(err) {
 		s.abandon(p, "the API server refuses the job: %v", err)
 		return
 	}
@@ -112,12 +108,13 @@ func (s *story) take(p *player, step script.Step) {
 	}
 	// A timer may just have ended the job.
 	p.tracker.Sync()
-	if p.follow(); s.state == ended {
+	p.follow()
+	if s.state == ended {
 		return
 	}
 	if why := s.obstacle(step); why != "" {
 		skip(why, false)
-	} else if isRefusal(err) {
+	} else if action.IsRefusal(err) {
 		skip("the API server refused it: "+err.Error(), true)
 	} else {
 		p.Must(err, s.name+": "+step.String())

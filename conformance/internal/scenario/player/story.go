@@ -49,15 +49,15 @@ type story struct {
 	last  *script.Step
 	// shown reports whether the history has the effect of the last step.
 	shown func(*model.Job) bool
-	// acted is the time of that step, and stepped how many versions the job's family had before it.
-	acted   time.Time
-	stepped int
-	// since is the player's clock when the story last had nothing to wait for, and stirred when it last took a step.
-	since, stirred time.Duration
+	// acted is the time of that step, and versionsBefore how many versions the job's family had before it.
+	acted          time.Time
+	versionsBefore int
+	// since is the player's clock when the story last had nothing to wait for, and steppedAt when it last took a step.
+	since, steppedAt time.Duration
 	// waited is that clock when it last took a step or had something to wait for, and settled when the job was last calm.
 	waited, settled time.Duration
 	faults, crashes []*scenario.Fault
-	churned         bool
+	deletedForChurn bool
 	crashesShared   int
 	// horizon is how far ahead a deadline or a TTL is waited for after the last step.
 	horizon time.Duration
@@ -88,7 +88,7 @@ func (s *story) advance(p *player) (overdue bool) {
 	s.since = p.tracker.Now
 	// A wrong reaction to a step gets a moment to show, before the next one might excuse it.
 	calm := p.tracker.Now - s.waited
-	still := p.tracker.Now - max(s.stirred, p.tracker.StirredOf(s.uid))
+	still := p.tracker.Now - max(s.steppedAt, p.tracker.ChangedAt(s.uid))
 	starting := s.next == 0 && slices.ContainsFunc(s.neighbours, func(n *story) bool { return n.state == playing })
 	if still < p.Timeouts.Quiet/8 && calm < p.Timeouts.Quiet || starting {
 		return false
@@ -201,17 +201,17 @@ func (s *story) abandon(p *player, format string, args ...any) {
 
 func (s *story) end(p *player) {
 	p.tracker.Ignore(s.uid)
-	s.state, s.outcome.Over, s.stepped = ended, true, len(p.tracker.Versions(s.uid))
+	s.state, s.outcome.Over, s.versionsBefore = ended, true, len(p.tracker.Versions(s.uid))
 	s.disarmCrashes()
 }
 
 // stopChurn deletes a job that is no longer judged if the operator keeps making and removing its children, which starves the others.
 func (s *story) stopChurn(p *player) {
 	const mostChanges = 60
-	if s.churned || s.job == nil || len(p.tracker.Versions(s.uid))-s.stepped < mostChanges*max(1, len(s.job.Replicas())) {
+	if s.deletedForChurn || s.job == nil || len(p.tracker.Versions(s.uid))-s.versionsBefore < mostChanges*max(1, len(s.job.Replicas())) {
 		return
 	}
-	s.churned = true
+	s.deletedForChurn = true
 	p.Step("%s: delete the job, since its children never come to rest", s.name)
 	ctx, cancel := p.Context()
 	defer cancel()
@@ -222,8 +222,8 @@ func (s *story) stopChurn(p *player) {
 func (s *story) leaveOut(why string, chosen bool) {
 	note := fmt.Sprintf("step %d (%s) was left out: %s", s.next+1, s.step(), why)
 	s.outcome.Notes = append(s.outcome.Notes, note)
-	if !chosen && s.outcome.Astray == "" && len(s.outcome.Notes) == 1 {
-		s.outcome.Astray = note
+	if !chosen && s.outcome.UnexplainedSkip == "" && len(s.outcome.Notes) == 1 {
+		s.outcome.UnexplainedSkip = note
 	}
 }
 
@@ -237,7 +237,7 @@ func (s *story) disarmCrashes() {
 func (s *story) took(p *player, shown func(*model.Job) bool) {
 	step := *s.step()
 	if step.Expect == nil {
-		s.acted, s.stepped, s.stirred = time.Now(), len(p.tracker.Versions(s.uid)), p.tracker.Now
+		s.acted, s.versionsBefore, s.steppedAt = time.Now(), len(p.tracker.Versions(s.uid)), p.tracker.Now
 	}
 	s.outcome.Taken, s.last = append(s.outcome.Taken, step), &step
 	s.next, s.shown, s.since, s.waited, s.state = s.next+1, shown, p.tracker.Now, p.tracker.Now, playing

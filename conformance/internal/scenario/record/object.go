@@ -28,14 +28,14 @@ type reading struct {
 func (r *Recorder) Observe(object client.Object, summary history.Object) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	born := summary.Change == history.Added && !summary.Foreign
+	added := summary.Change == history.Added && !summary.Foreign
 	switch whole := object.(type) {
 	case *corev1.Pod:
-		if born {
+		if added {
 			r.children.Pods = append(r.children.Pods, model.Born(summary, time.Now(), whole))
 		}
 	case *corev1.Service:
-		if born {
+		if added {
 			r.children.Services = append(r.children.Services, model.Born(summary, time.Now(), whole))
 		}
 	case *unstructured.Unstructured:
@@ -58,7 +58,8 @@ func (r *Recorder) noteJob(job *unstructured.Unstructured, summary *history.Obje
 		read = reading{generation: job.GetGeneration(), extension: extension}
 		r.secrets.learn(job.Object["spec"])
 		if manifest := new(tfjob.Manifest); convert(job.Object, manifest) {
-			if read.spec, _ = model.Summarize(manifest); read.spec != nil {
+			read.spec, _ = model.Summarize(manifest)
+			if read.spec != nil {
 				read.manifest = manifest
 			}
 		}
@@ -90,15 +91,18 @@ func convert(data, into any) bool {
 }
 
 // Wrap is for the transport of the spec's own client. It notes the jobs whose status is no longer the operator's alone.
-func (r *Recorder) Wrap(next http.RoundTripper) http.RoundTripper { return meddling{r, next} }
+func (r *Recorder) Wrap(next http.RoundTripper) http.RoundTripper {
+	return statusWriteRecorder{r, next}
+}
 
-type meddling struct {
+type statusWriteRecorder struct {
 	recorder *Recorder
 	next     http.RoundTripper
 }
 
-func (m meddling) RoundTrip(request *http.Request) (*http.Response, error) {
-	if job, status := strings.CutSuffix(request.URL.Path, "/status"); status && request.Method != http.MethodGet && path.Base(path.Dir(job)) == "tfjobs" {
+func (m statusWriteRecorder) RoundTrip(request *http.Request) (*http.Response, error) {
+	job, status := strings.CutSuffix(request.URL.Path, "/status")
+	if status && request.Method != http.MethodGet && path.Base(path.Dir(job)) == "tfjobs" {
 		m.recorder.mu.Lock()
 		m.recorder.meddled[path.Base(job)] = true
 		m.recorder.mu.Unlock()

@@ -21,9 +21,9 @@ import (
 
 // Limits, which docs/scenarios.md states.
 const (
-	mostReplicas = 500
-	longestWait  = 20 * time.Minute
-	longestLapse = 10 * 365 * 24 * time.Hour
+	mostReplicas  = 500
+	longestWait   = 20 * time.Minute
+	longestElapse = 10 * 365 * 24 * time.Hour
 )
 
 // examples holds the arguments of each step, as a suggestion shows them.
@@ -85,7 +85,8 @@ func (c *checker) within(at []string, value, least, most int) {
 func check(d input.Document, s Scenario, job jobSource) error {
 	c := &checker{d: d, gang: s.Gang, sizes: map[string]int{}}
 	if !validID.MatchString(s.ID) || len(s.ID) > 50 {
-		c.mistake([]string{"id"}, "a scenario needs an id of lower-case words joined by dashes, 50 characters at most; write one such as `id: drained-chief`")
+		c.mistake([]string{"id"},
+			"a scenario needs an id of lower-case words joined by dashes, 50 characters at most; write one such as `id: drained-chief`")
 	}
 	if c.gang != "" {
 		c.oneOf([]string{"gang"}, s.Gang, Gangs)
@@ -180,7 +181,7 @@ func (c *checker) checkArguments(at []string, step Step) {
 		c.mistake(at, "wait takes real time, and %s at most; for longer, stop the operator and use `elapse`", longestWait)
 	case step.SetTimeLeft != nil && time.Duration(*step.SetTimeLeft) > time.Minute:
 		c.mistake(at, "setTimeLeft takes a minute at most, since the run waits for it; for longer, use `edit`")
-	case step.Elapse != nil && time.Duration(*step.Elapse) > longestLapse:
+	case step.Elapse != nil && time.Duration(*step.Elapse) > longestElapse:
 		c.mistake(at, "elapse takes ten years at most; write a shorter time")
 	case step.Expect != nil:
 		c.checkExpect(at, *step.Expect)
@@ -194,7 +195,8 @@ func (c *checker) needGang(at []string) {
 }
 
 func (c *checker) checkResource(at []string, resource string) {
-	if c.oneOf(at, resource, Resources); resource == "podgroups" {
+	c.oneOf(at, resource, Resources)
+	if resource == "podgroups" {
 		c.needGang(at)
 	}
 }
@@ -227,7 +229,8 @@ func (c *checker) checkEdit(at []string, edit Edit) {
 	}
 	for key, role := range manifest.Spec.Roles {
 		if role.Replicas != nil {
-			c.mistake(slices.Concat(at, []string{"spec", "tfReplicaSpecs", key, "replicas"}), "a role is resized by its own step; write `- %s`", example("scale"))
+			c.mistake(slices.Concat(at, []string{"spec", "tfReplicaSpecs", key, "replicas"}),
+				"a role is resized by its own step; write `- %s`", example("scale"))
 		}
 	}
 }
@@ -252,7 +255,7 @@ var needTheJob = []string{
 	"suspend", "resume", "scale", "edit", "setTimeLeft", "elapse", "deleteJob", "meddle", "deletePodGroup", "awaitGang",
 }
 
-// outages words each, by the verb that ends it.
+// outages describes each outage, by the verb that ends it.
 var outages = map[string]string{"startOperator": "the operator is still stopped", "releaseWatch": "a watch is still held"}
 
 func (c *checker) checkOrder(at []string, step Step) {

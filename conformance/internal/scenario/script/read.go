@@ -43,9 +43,11 @@ func Read(stdin io.Reader, paths ...string) ([]Scenario, error) {
 		for _, d := range documents {
 			scenario, err := decode(d)
 			if other, taken := first[scenario.ID]; err == nil && taken {
-				err = d.Errorf([]string{"id"}, "the id %q is already used at %s:%d; give each scenario its own", scenario.ID, other.Name(), other.Line("id"))
+				err = d.Errorf([]string{"id"}, "the id %q is already used at %s:%d; give each scenario its own",
+					scenario.ID, other.Name(), other.Line("id"))
 			}
-			if mistakes = append(mistakes, err); err == nil {
+			mistakes = append(mistakes, err)
+			if err == nil {
 				scenarios, first[scenario.ID] = append(scenarios, scenario), d
 			}
 		}
@@ -88,7 +90,8 @@ func documentsAt(path string, stdin io.Reader) (documents []input.Document, mist
 		documents = append(documents, slices.DeleteFunc(found, func(d input.Document) bool { return d.Text("kind") != "" })...)
 		return nil
 	})
-	if mistakes = errors.Join(mistakes, err); mistakes == nil && len(documents) == 0 {
+	mistakes = errors.Join(mistakes, err)
+	if mistakes == nil && len(documents) == 0 {
 		return nil, fmt.Errorf("%s holds no scenario; those are .yaml, .yml or .json files with `version: %d` and `steps:`", path, Version)
 	}
 	return documents, mistakes
@@ -129,7 +132,8 @@ func checkShape(d input.Document) error {
 	_ = utiljson.Unmarshal(d.JSON(), &loose) // Decode has the better words for a wrong type.
 	switch {
 	case d.Text("kind") != "":
-		return d.Errorf([]string{"kind"}, "this is a %s, and not a scenario; name this file under `job:` in one, or play it with `tfjoblab run`", d.Text("kind"))
+		return d.Errorf([]string{"kind"},
+			"this is a %s, and not a scenario; name this file under `job:` in one, or play it with `tfjoblab run`", d.Text("kind"))
 	case string(loose.Version) != strconv.Itoa(Version):
 		return d.Errorf([]string{"version"}, "this tfjoblab reads scenarios that have `version: %d`, with no quotes", Version)
 	}
@@ -143,7 +147,8 @@ func checkShape(d input.Document) error {
 			continue
 		}
 		if len(keys) > 1 {
-			mistakes = append(mistakes, d.Errorf(at, "this step has %d keys; begin each step with a dash, and indent its arguments below its key", len(keys)))
+			mistakes = append(mistakes, d.Errorf(at,
+				"this step has %d keys; begin each step with a dash, and indent its arguments below its key", len(keys)))
 			continue
 		}
 		for verb, arguments := range keys {

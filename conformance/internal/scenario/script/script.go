@@ -3,6 +3,7 @@ package script
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -209,12 +210,7 @@ func keyOf(field reflect.StructField) string {
 
 // End returns the argument of a step that ends a program, or nil.
 func (s Step) End() *End {
-	for _, end := range []*End{s.Exit, s.Drain, s.DeletePod, s.Preempt, s.ShutDown, s.Evict} {
-		if end != nil {
-			return end
-		}
-	}
-	return nil
+	return cmp.Or(s.Exit, s.Drain, s.DeletePod, s.Preempt, s.ShutDown, s.Evict)
 }
 
 // Replica returns the replica that the step is about, or "".

@@ -7,7 +7,7 @@ import (
 	"github.com/onsi/gomega"
 )
 
-func TestDragCountsEachSlowMomentOnce(t *testing.T) {
+func TestLatencyCountsEachSlowMomentOnce(t *testing.T) {
 	for name, c := range map[string]struct {
 		requests [][2]time.Duration
 		want     time.Duration
@@ -16,11 +16,11 @@ func TestDragCountsEachSlowMomentOnce(t *testing.T) {
 		"one after other": {[][2]time.Duration{{0, time.Second}, {time.Second, 2 * time.Second}}, 2 * (time.Second - promptReply)},
 		"side by side":    {[][2]time.Duration{{0, time.Second}, {0, time.Second}, {0, 2 * time.Second}}, 2*time.Second - promptReply},
 	} {
-		var d drag
+		var l latency
 		start := time.Now()
 		for _, r := range c.requests {
-			d.note(start.Add(r[0]), start.Add(r[1]))
+			l.note(start.Add(r[0]), start.Add(r[1]))
 		}
-		gomega.NewWithT(t).Expect(d.sum()).To(gomega.Equal(c.want), name)
+		gomega.NewWithT(t).Expect(l.sum()).To(gomega.Equal(c.want), name)
 	}
 }
