@@ -26,8 +26,6 @@ type draft struct {
 	obstacle *Cause
 	// waiting is the grace period or the delay that the job is in.
 	waiting *Cause
-	// unrecorded says that what the pods show in this pass has been kept out of the ledger.
-	unrecorded bool
 }
 
 func newDraft(v *view) *draft {

@@ -9,13 +9,13 @@ import (
 	v1 "github.com/tfjoblab/tfjoblab/operator/internal/api/v1"
 )
 
-// resultAwaited reports a pod that has, or could still end with, a result that the job needs.
+// resultAwaited reports a pod that could still end with a result that the job needs.
 // Any other pod has had its say in this pass.
 func resultAwaited(v *view, d *draft, pod *corev1.Pod) bool {
 	if !v.owns(pod) || d.status.Finished() || !v.spec.ProtectResults && v.valid() {
 		return false
 	}
-	return d.unrecorded || !deleting(pod) && pod.Status.Phase != corev1.PodSucceeded
+	return !deleting(pod) && pod.Status.Phase != corev1.PodSucceeded
 }
 
 // confirmed reports a deletion that waits for nothing but finalizers.

@@ -78,6 +78,11 @@ func TestPeersOfANodeThatIsNotYetMissed(t *testing.T) {
 			echo, noticed, wait(time.Hour), exit("worker-0", 1), omits("Failed ("), wait(time.Minute), says("Failed ("))},
 		{"a protected result outlasts the wait", given(workers(3, ""), waitAll, annotate("protect-results", "true")), steps(
 			echo, exit("worker-2", 0), remove("worker-2"), noticed, is("Running Worker=2/1/0 | worker-0*2 worker-1"))},
+		{"and so does any success that was seen", given(workers(3, ""), waitAll), steps(
+			echo, exit("worker-2", 0), events("ExitedWithCode", 1), remove("worker-2"), noticed,
+			is("Running Worker=2/1/0 | worker-0*2 worker-1"))},
+		{"even beside a sidecar", given(workers(3, ""), waitAll), steps(
+			echo, exitBesideSidecar("worker-2", 0), remove("worker-2"), noticed, is("Running Worker=2/1/0 | worker-0*2 worker-1"))},
 		{"nothing waits if the nodes answer", given(workers(2, "")), steps(exit("worker-0", 1), says("Failed ("))},
 		{"or for a kill, which is no echo", given(workers(2, "")), steps(mute, exit("worker-0", 137), says("Failed ("))},
 		{"or for an evaluator", given(workers(2, ""), evaluator), steps(mute, exit("evaluator-0", 1), says("Failed ("))},

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -24,7 +25,7 @@ type muteNode struct {
 }
 
 // awaitNode holds back a failure that may be the echo of a lost node, until Kubernetes has had the time to say so.
-// The step is then dropped, so that its deaths are still news when the disruption that excuses them is known.
+// All of the step but its successes is then dropped, so that its deaths are still news when the disruption that excuses them is known.
 func awaitNode(v *view, d *draft, stored ledger, s step) (held bool) {
 	dead := echoes(v, s)
 	if len(dead) == 0 {
@@ -41,11 +42,18 @@ func awaitNode(v *view, d *draft, stored ledger, s step) (held bool) {
 	if v.reached(stored.Mute.Since.plus(v.spec.PeerGrace)) {
 		return false
 	}
-	d.store(stored)
-	d.unrecorded = true
+	d.store(stored.withSuccesses(v, s.replicas))
+	reportExits(v, d, s.exits)
 	d.waiting = &Cause{"PeerGrace", fmt.Sprintf("%s while node %s does not answer, and Kubernetes has until %s to find that node lost.",
 		describe(v, dead.first()), stored.Mute.Name, until(stored.Mute.Since, v.spec.PeerGrace))}
 	return true
+}
+
+func (l ledger) withSuccesses(v *view, all replicas) ledger {
+	exits := l.withExits(v).Exits
+	maps.DeleteFunc(exits, func(name string, exit exitRecord) bool { return exit.Code != 0 && l.Exits[name].Pod != exit.Pod })
+	l.Exits, l.Done = exits, l.withResults(all).Done
+	return l
 }
 
 // echoes returns the members whose deaths fail the job, if a disruption would excuse them all. A group waits by its own rules.
