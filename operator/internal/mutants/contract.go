@@ -239,8 +239,6 @@ var _ = mutant("drops-the-volumes-of-gpu-pods", misbuilding(func(pod *corev1.Pod
 	}
 }), "table-of-shapes")
 
-var _ = mutant("keeps-finished-members-in-the-gang", updatingNoPodGroup, "gang-short-after-finish")
-
 var _ = mutant("panics-and-recovers", misacting(func(in plan.Input, _ *plan.Result) {
 	if in.Job.GenerateName != "" {
 		var counts map[string]int

@@ -97,7 +97,5 @@ var _ = mutant("awaits-no-peer", forcingOption("peer-grace", "0s"), "group-resta
 
 var _ = mutant("trusts-its-cache", misacting(func(_ plan.Input, out *plan.Result) { out.Missing = nil }), "unlabelled-pod-restarts-group")
 
-var _ = mutant("never-shrinks-the-gang", updatingNoPodGroup, "gang-short-after-finish", "coscheduling-short-after-finish")
-
 var _ = mutant("publishes-only-ready-pods", misbuilding(func(service *corev1.Service) { service.Spec.PublishNotReadyAddresses = false }),
 	"peers-unresolvable-until-ready")

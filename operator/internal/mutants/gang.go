@@ -71,11 +71,9 @@ var _ = mutant("notices-only-a-gangs-size", misacting(func(in plan.Input, out *p
 	})
 }), "podgroup-stale-after-resize", "coscheduling-policy-ignored")
 
-var updatingNoPodGroup = misacting(func(_ plan.Input, out *plan.Result) {
+var _ = mutant("never-updates-podgroups", misacting(func(_ plan.Input, out *plan.Result) {
 	out.Update = slices.DeleteFunc(out.Update, func(u plan.Update) bool { return is[*podgroup.PodGroup](u.New) })
-})
-
-var _ = mutant("never-updates-podgroups", updatingNoPodGroup, "podgroup-stale-after-resize", "coscheduling-policy-ignored")
+}), "podgroup-stale-after-resize", "coscheduling-policy-ignored", "gang-short-after-finish", "coscheduling-short-after-finish")
 
 var _ = mutant("resets-the-queue", misacting(func(in plan.Input, out *plan.Result) {
 	if in.PodGroup != nil && in.PodGroup.Spec.Queue != "default" {

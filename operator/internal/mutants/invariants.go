@@ -71,10 +71,6 @@ var _ = mutant("makes-unseen-pods-again", misacting(func(in plan.Input, out *pla
 	}
 }), "one-live-pod-per-replica")
 
-var _ = mutant("waits-for-no-pod-to-stop", misacting(func(_ plan.Input, out *plan.Result) {
-	out.Delete, out.ForceDelete = nil, append(out.ForceDelete, out.Delete...)
-}), "one-live-pod-per-replica")
-
 var _ = mutant("refills-finished-jobs", planning(func(in plan.Input, real plan.Func) plan.Result {
 	out := real(in)
 	if in.Job.Status.Finished() {

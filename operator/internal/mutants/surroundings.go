@@ -65,4 +65,4 @@ var _ = mutant("replaces-injected-pods", misacting(func(in plan.Input, out *plan
 
 var _ = mutant("deletes-without-grace", misacting(func(_ plan.Input, out *plan.Result) {
 	out.Delete, out.ForceDelete = nil, append(out.ForceDelete, out.Delete...)
-}), "grace-period-cut-short")
+}), "grace-period-cut-short", "one-live-pod-per-replica")

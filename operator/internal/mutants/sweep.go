@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tfjoblab/tfjoblab/operator/internal/plan"
 )
@@ -21,11 +22,11 @@ var _ = mutant("forgets-jobs-on-restart", planning(func(in plan.Input, real plan
 }), "crash-during-success", "crash-during-failure", "crash-during-retry",
 	"crash-during-suspend", "crash-during-scaling", "crash-during-gang")
 
-var hasReplacedAPod bool
+var hasReplacedAPod atomic.Bool
 
 // Every stage still reaches its goal, so only the comparison with the clean run shows this.
 var _ = mutant("replaces-a-pod-on-restart", misacting(func(in plan.Input, out *plan.Result) {
-	if restarted() && !hasReplacedAPod && len(in.Pods) > 0 && out.Status == nil {
-		out.ForceDelete, hasReplacedAPod = append(out.ForceDelete, in.Pods[0]), true
+	if restarted() && len(in.Pods) > 0 && out.Status == nil && !hasReplacedAPod.Swap(true) {
+		out.ForceDelete = append(out.ForceDelete, in.Pods[0])
 	}
 }), "crash-during-scaling")
