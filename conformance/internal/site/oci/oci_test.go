@@ -130,15 +130,16 @@ func TestEveryFormOfAnImageHasOneID(t *testing.T) {
 func TestLaterLayersReplaceEarlierOnes(t *testing.T) {
 	g := NewWithT(t)
 	_, dir, err := unpack(t, dockerArchive(imageOf(platform.Architecture,
-		"./bin/tool=1 gone/a=1 etc/old=1 etc/sub/old=1 run/x=1 var/run->/run",
-		"/bin/tool=2 bin/same=>bin/tool .wh.gone= etc/sub/new=2 etc/.wh..wh..opq= var/run/ko/data=2",
+		"./bin/tool=1 gone/a=1 etc/old=1 etc/sub/old=1 run/x=1 lib/old=1 var/run->/run",
+		"/bin/tool=2 bin/same=>bin/tool .wh.gone= etc/sub/new=2 etc/.wh..wh..opq= var/run/ko/data=2 "+
+			"lib/new=2 .wh.lib= own=2 .wh.own=",
 	)))
 
 	g.Expect(err).NotTo(HaveOccurred())
-	for _, kept := range []string{"bin/tool", "bin/same", "etc/sub/new", "run/ko/data"} {
+	for _, kept := range []string{"bin/tool", "bin/same", "etc/sub/new", "run/ko/data", "lib/new", "own"} {
 		g.Expect(os.ReadFile(filepath.Join(dir, kept))).To(BeEquivalentTo("2"), kept)
 	}
-	for _, gone := range []string{"gone", ".wh.gone", "etc/old", "etc/sub/old"} {
+	for _, gone := range []string{"gone", ".wh.gone", "etc/old", "etc/sub/old", "lib/old"} {
 		g.Expect(filepath.Join(dir, gone)).NotTo(BeAnExistingFile())
 	}
 }

@@ -107,7 +107,7 @@ func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 		return u.empty(dir)
 	}
 	if gone, ok := strings.CutPrefix(base, whiteout); ok {
-		return u.root.RemoveAll(dir + "/" + gone)
+		return u.hide(strings.TrimPrefix(dir+"/"+gone, "./"))
 	}
 	for at := name; at != "."; at = path.Dir(at) {
 		u.fresh[at] = true
@@ -156,11 +156,18 @@ func (u *unpacker) create(name string, header *tar.Header, content io.Reader) er
 func (u *unpacker) empty(dir string) error {
 	entries, err := fs.ReadDir(u.root.FS(), dir)
 	for _, entry := range entries {
-		if name := path.Join(dir, entry.Name()); !u.fresh[name] {
-			err = errors.Join(err, u.root.RemoveAll(name))
-		} else if entry.IsDir() {
-			err = errors.Join(err, u.empty(name))
-		}
+		err = errors.Join(err, u.hide(path.Join(dir, entry.Name())))
 	}
 	return err
+}
+
+// hide removes what earlier layers have put at or below name.
+func (u *unpacker) hide(name string) error {
+	if !u.fresh[name] {
+		return u.root.RemoveAll(name)
+	}
+	if info, err := u.root.Lstat(name); err != nil || !info.IsDir() {
+		return err
+	}
+	return u.empty(name)
 }
