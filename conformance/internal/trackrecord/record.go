@@ -39,11 +39,16 @@ type Record struct {
 	Preconditions []string `json:"preconditions,omitempty"`
 	// BlockedBy has the cause of each blocked result.
 	BlockedBy map[string]string `json:"blockedBy,omitempty"`
+	// Dropped has the pruned fields behind each unsupported result that has any.
+	Dropped map[string][]string `json:"dropped,omitempty"`
+	// Hardened is the run's own verdict, which also rests on crashes.
+	Hardened bool `json:"hardened,omitempty"`
 }
 
 var (
-	releaseName = regexp.MustCompile(`^[a-z][a-z-]*-(v\d+\.\d+\.\d+(-rc\.\d+)?|[0-9a-f]{7,12})$`)
-	commitID    = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
+	releaseName     = regexp.MustCompile(`^[a-z][a-z-]*-(v\d+\.\d+\.\d+(-rc\.\d+)?|[0-9a-f]{7,12})$`)
+	kubeflowRelease = regexp.MustCompile(`^` + kubeflow + `v\d`)
+	commitID        = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
 )
 
 // New reduces a run to its record.
@@ -51,13 +56,16 @@ func New(r *report.Report, release, commit string) (Record, error) {
 	rec := Record{
 		Version: Version, Release: release, Target: r.Target.Name, Commit: commit, Dialect: r.Target.Dialect,
 		KubernetesVersion: r.KubernetesVersion, SuiteVersion: r.SuiteVersion, Core: r.VerdictOn(requirement.Base),
-		Results: map[string]report.Outcome{}, BlockedBy: map[string]string{},
+		Results: map[string]report.Outcome{}, BlockedBy: map[string]string{}, Dropped: map[string][]string{}, Hardened: r.Hardened,
 	}
 	for _, result := range r.Results {
 		if result.External {
 			continue
 		}
 		rec.Results[result.ID] = result.Outcome
+		if len(result.Dropped) > 0 {
+			rec.Dropped[result.ID] = result.Dropped
+		}
 		if result.Outcome == report.Blocked {
 			rec.BlockedBy[result.ID] = result.BlockedBy
 		} else if result.Failure != nil && result.Failure.Precondition {
@@ -100,7 +108,7 @@ func (r Record) isOf(target string) bool {
 }
 
 // IsKubeflow reports whether the record is of one of Kubeflow's releases.
-func (r Record) IsKubeflow() bool { return strings.HasPrefix(r.Release, kubeflow+"v") }
+func (r Record) IsKubeflow() bool { return kubeflowRelease.MatchString(r.Release) }
 
 // IsFork reports whether the record is of a third party's build.
 func (r Record) IsFork() bool { return !r.IsKubeflow() && r.Release != Ours }
@@ -139,7 +147,7 @@ func (r Record) Report() *report.Report {
 		}
 	}
 	kept.Results = merged
-	kept.Hardened = kept.Certified && len(kept.AgainstHardening()) == 0
+	kept.Hardened = r.Hardened && len(kept.AgainstHardening()) == 0
 	return kept
 }
 
@@ -149,7 +157,7 @@ func (r Record) report(ids []string) *report.Report {
 		Certified: r.Core == report.Certified, Profiles: []report.Profile{{Name: requirement.Base, Verdict: r.Core}},
 	}
 	for _, id := range ids {
-		result := report.Result{ID: id, Outcome: r.Results[id], BlockedBy: r.BlockedBy[id]}
+		result := report.Result{ID: id, Outcome: r.Results[id], BlockedBy: r.BlockedBy[id], Dropped: r.Dropped[id]}
 		if slices.Contains(r.Preconditions, id) {
 			result.Failure = &report.Failure{Precondition: true}
 		}

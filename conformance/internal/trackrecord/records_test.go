@@ -37,3 +37,21 @@ func TestTheShippedRecordsKnowTodaysIDs(t *testing.T) {
 		t.Errorf("suspend-with-ttl first passes in %s", Shipped().FirstToPass(req))
 	}
 }
+
+func TestARecordScoresAsItsRunDid(t *testing.T) {
+	run := &report.Report{Target: report.Target{Name: "kubeflow-v1.9"}}
+	for _, req := range requirement.All() {
+		pruned := report.Result{ID: req.ID, Level: req.Level, Outcome: report.Unsupported, Dropped: []string{"spec.x"}}
+		run.Results = append(run.Results, pruned)
+	}
+	record, err := New(run, "kubeflow-v1.9.4", "")
+	if got, want := record.Report().Score(), run.Score(); err != nil || got != want || want.Of == 0 {
+		t.Errorf("got %s and %v, want %s", got, err, want)
+	}
+}
+
+func TestAForkMayBeNamedLikeARelease(t *testing.T) {
+	if record := (Record{Release: "kubeflow-volcano-abc1234"}); !record.IsFork() {
+		t.Errorf("%s is taken for one of Kubeflow's releases", record.Release)
+	}
+}
