@@ -10,7 +10,7 @@ const (
 	Undivided     Ability = "an operator that serves no other spec meanwhile"
 	PromptNode    Ability = "a node that acts at once, and tells of its processes"
 	NodeFaults    Ability = "a node that evicts or loses a pod on request"
-	FailedPull    Ability = "an attempt to pull an image"
+	AbsentImage   Ability = "a pod whose image cannot be had"
 	Restarts      Ability = "to stop and start the operator"
 	Reconfiguring Ability = "to change the operator's arguments or environment"
 	RequestLog    Ability = "the log of the operator's requests"

@@ -35,7 +35,7 @@ type Options struct {
 // Others use the cluster and the operator, and the run controls neither.
 var lacks = slices.Concat(remote.Lacks, []site.Ability{
 	site.Restarts, site.Reconfiguring, site.RequestLog, site.Scheduling, site.NoAdmission,
-	site.Disturbance, site.SharedVolume, site.NoOtherKueue, site.PromptRefresh,
+	site.Disturbance, site.SharedVolume, site.NoOtherKueue, site.PromptRefresh, site.AbsentImage,
 })
 
 // Join prepares a run. It changes nothing in the cluster, and Stop removes the namespaces that the run has made since.

@@ -25,7 +25,7 @@ import (
 )
 
 // Lacks lists what no such cluster offers.
-var Lacks = []site.Ability{site.ProxyFaults, site.OwnOperator, site.Undivided, site.PromptNode, site.NodeFaults, site.FailedPull}
+var Lacks = []site.Ability{site.ProxyFaults, site.OwnOperator, site.Undivided, site.PromptNode, site.NodeFaults}
 
 // Site is a site.Site whose operator the run does not control.
 type Site struct {
@@ -95,7 +95,7 @@ func (s *Site) Fit(t *corev1.PodTemplateSpec, modes []requirement.Profile) error
 	}
 	var err error
 	for i := range pod.InitContainers {
-		err = cmp.Or(err, s.fitContainer(&pod.InitContainers[i], 0))
+		err = cmp.Or(err, s.fitContainer(&pod.InitContainers[i], len(pod.Containers)+i))
 	}
 	for i := range pod.Containers {
 		err = cmp.Or(err, s.fitContainer(&pod.Containers[i], i))
@@ -106,7 +106,10 @@ func (s *Site) Fit(t *corev1.PodTemplateSpec, modes []requirement.Profile) error
 func (s *Site) fitContainer(c *corev1.Container, position int) error {
 	switch c.Image {
 	case emulator.UnpullableImage:
-		return site.FailedPull
+		if !s.Has(site.AbsentImage) {
+			return site.AbsentImage
+		}
+		c.ImagePullPolicy = corev1.PullNever // So no registry is asked.
 	case site.Image:
 		c.Image, c.ImagePullPolicy = s.Image, s.Tenancy.PullPolicy
 	}

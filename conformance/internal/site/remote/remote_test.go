@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
+	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
 // OpenShift's restricted-v2 refuses a pod that picks its own user.
@@ -26,6 +27,16 @@ func TestPodsLeaveTheirUserToTheCluster(t *testing.T) {
 
 	g.Expect(pod.Spec.SecurityContext).To(And(HaveField("RunAsUser", BeNil()), HaveField("RunAsNonRoot", HaveValue(BeTrue()))))
 	g.Expect(pod.Spec.Containers[0].SecurityContext.RunAsUser).To(BeNil())
+}
+
+func TestANativeSidecarHasAControlPortOfItsOwn(t *testing.T) {
+	g := NewWithT(t)
+	pod := corev1.PodTemplateSpec{Spec: corev1.PodSpec{InitContainers: make([]corev1.Container, 1), Containers: make([]corev1.Container, 2)}}
+
+	g.Expect((&Site{}).Fit(&pod, nil)).To(Succeed())
+
+	g.Expect(pod.Spec.Containers[1].Env).To(ContainElement(corev1.EnvVar{Name: faketf.ControlPortEnv, Value: "2300"}))
+	g.Expect(pod.Spec.InitContainers[0].Env).To(ContainElement(corev1.EnvVar{Name: faketf.ControlPortEnv, Value: "2301"}))
 }
 
 func TestKubeconfigMayUseOIDC(t *testing.T) {
