@@ -14,6 +14,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/explore/generate"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
@@ -218,7 +219,7 @@ var podgroupCleanupAfterLimit = spec{id: "podgroup-cleanup-after-limit", body: f
 }}
 
 var podgroupAPIMissingSilent = spec{id: "podgroup-api-missing-silent", body: func(s *Scenario) {
-	missing := apierrors.NewNotFound(schema.GroupResource{Group: VolcanoPodGroupKind.Group, Resource: "podgroups"}, "")
+	missing := apierrors.NewNotFound(schema.GroupResource{Group: tfjob.VolcanoKind.Group, Resource: "podgroups"}, "")
 	refusal := s.Refuse(Calls{Verb: Write, Resource: "podgroups"}, missing, UntilLifted)
 	job := s.Submit(TFJob().Workers(1))
 	refusal.Await()
@@ -286,7 +287,7 @@ var coschedulingGangNotFormed = spec{id: "coscheduling-gang-not-formed", body: f
 
 	job.Eventually(HaveGang(Gang{MinMember: 2, MinResources: cpu("20m"), ScheduleTimeoutSeconds: 45}), HavePods("ps-0", "worker-0"))
 	for _, pod := range job.Snapshot().Pods {
-		Expect(pod.Labels).To(HaveKeyWithValue("scheduling.x-k8s.io/pod-group", job.PodGroup().GetName()),
+		Expect(pod.Labels).To(HaveKeyWithValue(tfjob.CoschedulingLabel, job.PodGroup().GetName()),
 			"%s to name its PodGroup", pod.Name)
 	}
 	Expect(s.Submit(namingAnotherScheduler).Replica("worker-0").Pod().Spec.SchedulerName).

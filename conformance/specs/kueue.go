@@ -14,6 +14,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 var kueueSpecs = []spec{
@@ -200,7 +201,6 @@ var kueuePodSetsChanged = spec{id: "kueue-pod-sets-changed", body: func(s *Scena
 }}
 
 const (
-	multiKueue       = "kueue.x-k8s.io/multikueue"
 	trainingOperator = "kubeflow.org/training-operator"
 )
 
@@ -214,7 +214,8 @@ func beLeftAlone(name string) Matcher {
 
 var externallyManagedJobRunsLocally = spec{id: "externally-managed-job-runs-locally", body: func(s *Scenario) {
 	s.Use(Admission(), NoProcesses())
-	job := s.Submit(TFJob().Named("dispatched").Workers(1).Deadline(time.Second).TTL(0).Suspended().RunPolicy(multiKueue, "managedBy"))
+	job := s.Submit(TFJob().Named("dispatched").Workers(1).Deadline(time.Second).TTL(0).Suspended().
+		RunPolicy(tfjob.MultiKueue, "managedBy"))
 	// An operator that runs a later job has seen this one.
 	remote := s.Start(TFJob().Named("remote").Workers(1))
 	job.Expect(beLeftAlone(job.Name))
@@ -246,12 +247,12 @@ var ownManagedByIgnored = spec{id: "own-managed-by-ignored", body: func(s *Scena
 var managedByUnchecked = spec{id: "managed-by-unchecked", body: func(s *Scenario) {
 	base, field := TFJob().Workers(1).Suspended(), []string{"spec", "runPolicy", "managedBy"}
 	plain := s.Submit(base.Named("plain"))
-	dispatched := s.Submit(base.Named("dispatched").Set(multiKueue, field...))
+	dispatched := s.Submit(base.Named("dispatched").Set(tfjob.MultiKueue, field...))
 
 	_, unknown := s.TrySubmit(base.Set("example.com/nobody", field...))
 
 	expectRefused(s, "a job with an unknown managedBy", unknown)
-	expectRefused(s, "setting managedBy", plain.TrySet(multiKueue, field...))
+	expectRefused(s, "setting managedBy", plain.TrySet(tfjob.MultiKueue, field...))
 	expectRefused(s, "changing managedBy", dispatched.TrySet(trainingOperator, field...))
 	expectRefused(s, "removing managedBy", dispatched.TrySet(nil, field...))
 }}

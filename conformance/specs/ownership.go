@@ -17,6 +17,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 var ownershipSpecs = []spec{
@@ -203,7 +204,7 @@ var orphanAdoptionCrashesOperator = spec{id: "orphan-adoption-crashes-operator",
 
 var foreignPodGroupRewritten = spec{id: "foreign-podgroup-rewritten", body: func(s *Scenario) {
 	namesake := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"minMember": int64(7)}}}
-	namesake.SetGroupVersionKind(VolcanoPodGroupKind)
+	namesake.SetGroupVersionKind(tfjob.VolcanoKind)
 	namesake.SetName("train")
 	s.Create(namesake)
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob/builder"
 	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
@@ -77,7 +78,9 @@ var savingTogetherFailsJob = spec{id: "saving-together-fails-job", body: func(s 
 
 var peerExcusesNeverEnd = spec{id: "peer-excuses-never-end", body: func(s *Scenario) {
 	manifest := TFJob().Chief().PS(1)
-	twice, late := s.Start(manifest.Named("twice")), s.Start(manifest.Named("late").Annotate("tfjoblab.io/peer-grace", "1s"))
+	// A shared operator restarts when its turn comes, which may be after the usual minute.
+	twice := s.Start(manifest.Named("twice").Annotate("tfjoblab.io/peer-grace", "1h"))
+	late := s.Start(manifest.Named("late").Annotate("tfjoblab.io/peer-grace", "1s"))
 	for _, job := range []*Job{late, twice} {
 		job.Replica("ps-0").Drain()
 		job.GivenPer("stopped-pod-fails-job", HaveReplaced("ps-0"))
@@ -174,7 +177,7 @@ var clockStepDelaysRestart = spec{id: "clock-step-delays-restart", body: func(s 
 	// To an operator whose clock has stepped back, each time that it has stored lies ahead.
 	unwatched(s, func() {
 		conditions := job.Snapshot().Status.Conditions
-		at := slices.IndexFunc(conditions, func(c history.Condition) bool { return c.Type == "Ledger" })
+		at := slices.IndexFunc(conditions, func(c history.Condition) bool { return c.Type == tfjob.Ledger })
 		ahead := ledgerTime.ReplaceAllString(conditions[at].Message, fmt.Sprint(`"retryAt":`, time.Now().Add(time.Hour).UnixMilli()))
 		job.PatchStatus("the clock steps back an hour", `[{"op":"replace","path":"/status/conditions/%d/message","value":%q}]`, at, ahead)
 		job.Set("1s", "metadata", "annotations", restartBackoff)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/emulator"
 )
 
@@ -245,7 +246,7 @@ func submitBlocked(s *Scenario) (jobs []blockedJob, release func()) {
 	return []blockedJob{
 		{crowded, []string{noRoom.Reason, noRoom.Message}},
 		{refused, []string{account}},
-		{imageless, []string{"ErrImagePull", "ImagePullBackOff", emulator.UnpullableImage}},
+		{imageless, []string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", emulator.UnpullableImage}},
 	}, release
 }
 
@@ -326,11 +327,11 @@ var laterLedgerOverwritten = spec{id: "later-ledger-overwritten", body: func(s *
 	const later = `{"version":999,"finished":["worker-0"]}`
 	job := s.Start(TFJob().Chief().Workers(1))
 	job.Replica("worker-0").Exit(0)
-	job.Given(countSucceeded("Worker", 1), Be("Ledger"))
+	job.Given(countSucceeded("Worker", 1), Be(tfjob.Ledger))
 	warned := haveWarningUnlike(job)
 
 	unwatched(s, func() {
-		at := slices.IndexFunc(job.Snapshot().Status.Conditions, func(c history.Condition) bool { return c.Type == "Ledger" })
+		at := slices.IndexFunc(job.Snapshot().Status.Conditions, func(c history.Condition) bool { return c.Type == tfjob.Ledger })
 		job.PatchStatus("a later release writes the ledger",
 			`[{"op":"replace","path":"/status/conditions/%d/message","value":%q}]`, at, later)
 		job.Replica("worker-0").ForceDelete()

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/diagnose/dump"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/trackrecord"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
@@ -67,7 +68,7 @@ func describeOperator(d *dump.Dump) *operator {
 
 // ours reports whether tfjoblab's operator has the job. It keeps a ledger while a job runs, and a selector in the status for good.
 func (e *exam) ours() bool {
-	return e.operator.ours || e.said("Ledger") != nil || e.counted("").Selector != "" ||
+	return e.operator.ours || e.said(tfjob.Ledger) != nil || e.counted("").Selector != "" ||
 		e.said("Blocked") != nil || e.said("Stalled") != nil
 }
 

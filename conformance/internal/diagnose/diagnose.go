@@ -158,10 +158,8 @@ func (e *exam) run() {
 // report completes a finding. idle are the pods that do no useful work, and since is when the trouble began.
 func (e *exam) report(c cause, since time.Time, idle []*dump.Pod, f Finding) {
 	f.Version, f.Namespace, f.Job, f.cause = 1, e.Metadata.Namespace, e.Metadata.Name, c
-	f.Cause, f.Requirement, f.OperatorFault, f.Certainty = c.name, c.requirement, c.fault, cmp.Or(f.Certainty, Confirmed)
-	if e.assumed {
-		f.Certainty, e.assumed = Suspected, false
-	}
+	f.Cause, f.Requirement, f.OperatorFault = c.name, c.requirement, c.fault
+	f.Certainty = e.unlessAssumed(cmp.Or(f.Certainty, Confirmed))
 	if f.Certainty == Suspected {
 		f.Settle = cmp.Or(f.Settle, e.again())
 	}
@@ -176,6 +174,14 @@ func (e *exam) report(c cause, since time.Time, idle []*dump.Pod, f Finding) {
 		f.Waste.Since = since.UTC()
 	}
 	e.findings = append(e.findings, f)
+}
+
+// unlessAssumed lowers the certainty of the one finding that rests on what lasted has assumed.
+func (e *exam) unlessAssumed(c Certainty) Certainty {
+	if e.assumed {
+		c, e.assumed = Suspected, false
+	}
+	return c
 }
 
 func (w *Waste) add(more Waste) {

@@ -143,10 +143,7 @@ func (w Waste) String() string {
 		printable.Count(w.Pods, "pod"), printable.Count(w.CPUs, "CPU"), printable.Count(w.GPUs, "GPU"),
 		printable.Count(w.Claims, "resource claim"),
 	}, func(part string) bool { return strings.HasPrefix(part, "0 ") })
-	text := parts[len(parts)-1]
-	if len(parts) > 1 {
-		text = strings.Join(parts[:len(parts)-1], ", ") + " and " + text
-	}
+	text := printable.List(parts)
 	switch {
 	case !w.Since.IsZero() && w.Seconds > 0:
 		return fmt.Sprintf("%s since %s, which is %s", text, w.Since.Format(time.RFC3339), w.duration())

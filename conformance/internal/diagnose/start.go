@@ -213,7 +213,7 @@ func (e *exam) unplaced(p *dump.Pod, young bool) obstacle {
 	switch {
 	case len(p.Gates) > 0:
 		if e.lasted(p.Created, time.Minute, "has a pod with a scheduling gate") {
-			return obstacle{cause: gated, certainty: e.byAge(p.Created),
+			return obstacle{cause: gated, certainty: e.unlessAssumed(e.byAge(p.Created)),
 				why: "still has the scheduling gate " + strings.Join(p.Gates, " and ") + "."}
 		}
 	case claim != nil:

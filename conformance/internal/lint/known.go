@@ -82,7 +82,7 @@ func exposures(job *tfjob.Manifest) (all []exposure) {
 		}
 	}
 	led := sizes[tfjob.Chief]+sizes[tfjob.Master] > 0
-	queued := job.Metadata.Labels["kueue.x-k8s.io/queue-name"] != ""
+	queued := job.Metadata.Labels[tfjob.QueueLabel] != ""
 	suspension := policy + "suspend"
 	if queued {
 		suspension = "metadata.labels[kueue.x-k8s.io/queue-name]"
@@ -103,7 +103,7 @@ func exposures(job *tfjob.Manifest) (all []exposure) {
 	when(run.TTL != nil && (queued || run.Suspend), policy+"ttlSecondsAfterFinished", "suspend-with-ttl")
 	when(queued || run.Suspend, suspension, "suspend-not-supported", "quick-resume-fails-job")
 	when(queued, suspension, "quota-freed-while-pods-terminate")
-	when(run.ManagedBy == "kueue.x-k8s.io/multikueue", policy+"managedBy", "externally-managed-job-runs-locally")
+	when(run.ManagedBy == tfjob.MultiKueue, policy+"managedBy", "externally-managed-job-runs-locally")
 	when(gang, policy+"schedulingPolicy", "pods-created-before-gang-admitted", "podgroup-admission-not-noticed")
 	when(gang && run.Gang.Queue == "", policy+"schedulingPolicy", "podgroup-empty-queue")
 	return all

@@ -87,3 +87,11 @@ func Count[N int | float64](n N, noun string) string {
 	}
 	return fmt.Sprintf("%v %ss", n, noun)
 }
+
+// List joins words as in "a, b and c".
+func List(words []string) string {
+	if last := len(words) - 1; last > 0 {
+		return strings.Join(words[:last], ", ") + " and " + words[last]
+	}
+	return strings.Join(words, "")
+}

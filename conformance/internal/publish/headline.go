@@ -92,13 +92,6 @@ func counted(n int, one, many string) string {
 	return fmt.Sprint(n, " ", many)
 }
 
-func listed(words []string) string {
-	if last := len(words) - 1; last > 0 {
-		return strings.Join(words[:last], ", ") + " and " + words[last]
-	}
-	return strings.Join(words, "")
-}
-
 func (b brief) Tally() string { return Tally(b.Report) }
 
 // Tally counts the outcomes in a sentence.
@@ -194,7 +187,7 @@ func (b brief) dialect() string {
 		text += ", with the run policy under " + d.RunPolicy
 	}
 	if len(d.Lacks) > 0 {
-		text += "; the CRD lacks " + listed(d.Lacks)
+		text += "; the CRD lacks " + printable.List(d.Lacks)
 	}
 	return text
 }
@@ -208,7 +201,7 @@ func (b brief) grants() string {
 				resources = append(resources, strings.TrimSuffix(resource+"."+group, "."))
 			}
 		}
-		grants = append(grants, listed(rule.Verbs)+" on "+listed(resources))
+		grants = append(grants, printable.List(rule.Verbs)+" on "+printable.List(resources))
 	}
 	return strings.Join(grants, "; ")
 }

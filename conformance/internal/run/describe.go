@@ -12,12 +12,9 @@ import (
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
-// ledger is the condition in which the built-in operator keeps its memory. At first it is a line of Created.
-const ledger = "Ledger"
-
 func describeCondition(c history.Condition) string {
 	lines := slices.DeleteFunc(strings.Split(c.Message, "\n"), func(line string) bool {
-		return line == "" || strings.HasPrefix(line, ledger+" ")
+		return line == "" || strings.HasPrefix(line, tfjob.Ledger+" ")
 	})
 	if len(lines) == 0 {
 		return c.Type

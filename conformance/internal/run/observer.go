@@ -161,7 +161,7 @@ func (s *observer) job(now seen) {
 	}
 	for _, c := range now.Job.Status.Conditions {
 		key := now.UID + c.Type
-		if c.Status != "True" || c.Type == ledger {
+		if c.Status != "True" || c.Type == tfjob.Ledger {
 			delete(s.told, key)
 			continue
 		}

@@ -16,19 +16,8 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/printable"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
-)
-
-var (
-	volcanoGroup      = schema.GroupVersionKind{Group: "scheduling.volcano.sh", Version: "v1beta1", Kind: "PodGroup"}
-	coschedulingGroup = schema.GroupVersionKind{Group: "scheduling.x-k8s.io", Version: "v1alpha1", Kind: "PodGroup"}
-)
-
-const (
-	volcanoAnnotation = "scheduling.k8s.io/group-name"
-	coschedulingLabel = "scheduling.x-k8s.io/pod-group"
-	queueLabel        = "kueue.x-k8s.io/queue-name"
-	multiKueue        = "kueue.x-k8s.io/multikueue"
 )
 
 // supply creates an object that the file refers to, unless the cluster has it.
@@ -70,8 +59,8 @@ func (p *player) supplyFor(ctx context.Context, j job, r role) error {
 		return g
 	}
 	for _, need := range append(site.NeedsOf(j.GetNamespace(), r.template.Spec),
-		site.Need{Kind: "PodGroup", Object: group(volcanoGroup, r.template.Annotations[volcanoAnnotation])},
-		site.Need{Kind: "PodGroup", Object: group(coschedulingGroup, r.template.Labels[coschedulingLabel])},
+		site.Need{Kind: "PodGroup", Object: group(tfjob.VolcanoKind, r.template.Annotations[tfjob.VolcanoAnnotation])},
+		site.Need{Kind: "PodGroup", Object: group(tfjob.CoschedulingKind, r.template.Labels[tfjob.CoschedulingLabel])},
 	) {
 		if need.Object.GetName() == "" {
 			continue
@@ -125,10 +114,10 @@ func (p *player) nodeStandIns(r role) []string {
 
 // adapt spares a job the controllers and timers that it would wait for. Resuming it comes later.
 func (p *player) adapt(j job) {
-	if queue := j.GetLabels()[queueLabel]; queue != "" {
+	if queue := j.GetLabels()[tfjob.QueueLabel]; queue != "" {
 		p.observer.standIn("admission at once for Kueue's queue " + queue)
 	}
-	if managedBy := []string{"spec", "runPolicy", "managedBy"}; j.source.Text(managedBy...) == multiKueue {
+	if managedBy := []string{"spec", "runPolicy", "managedBy"}; j.source.Text(managedBy...) == tfjob.MultiKueue {
 		unstructured.RemoveNestedField(j.Object, managedBy...)
 		p.observer.standIn("this cluster for the one that MultiKueue would choose, so managedBy is left out")
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/lint"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/action"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // appliedKinds are all that is taken from a file beside its jobs. They bear on pods and are mere data, whereas a webhook,
@@ -23,7 +24,7 @@ var appliedKinds = []schema.GroupKind{
 	{Kind: "Namespace"}, {Kind: "ServiceAccount"}, {Kind: "ConfigMap"}, {Kind: "Secret"}, {Kind: "PersistentVolumeClaim"},
 	{Kind: "LimitRange"}, {Kind: "ResourceQuota"},
 	{Group: "scheduling.k8s.io", Kind: "PriorityClass"}, {Group: "node.k8s.io", Kind: "RuntimeClass"},
-	volcanoGroup.GroupKind(), coschedulingGroup.GroupKind(),
+	tfjob.VolcanoKind.GroupKind(), tfjob.CoschedulingKind.GroupKind(),
 }
 
 // applyOrder is negative for an object that is left out.

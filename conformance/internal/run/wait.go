@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
 )
 
@@ -133,7 +134,7 @@ func (p *player) diagnose(ctx context.Context, jobs []job) []string {
 		state, pods := p.observer.state(j), p.observer.podsOf(j)
 		var facts []string
 		for _, c := range state.Job.Status.Conditions {
-			if c.Status == "True" && c.Type != ledger && (c.Type != history.Created || len(state.Job.Status.Conditions) == 1) {
+			if c.Status == "True" && c.Type != tfjob.Ledger && (c.Type != history.Created || len(state.Job.Status.Conditions) == 1) {
 				facts = append(facts, describeCondition(c))
 			}
 		}

@@ -15,13 +15,14 @@ import (
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/record"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // watch feeds the observer until ctx ends. It returns once no change can be missed.
 func (p *player) watch(ctx context.Context) error {
 	var synced []cache.InformerSynced
 	for gvk, kind := range map[schema.GroupVersionKind]history.Kind{
-		p.Linter.Spelling().Kind(): history.TFJob, volcanoGroup: history.PodGroup, coschedulingGroup: history.PodGroup,
+		p.Linter.Spelling().Kind(): history.TFJob, tfjob.VolcanoKind: history.PodGroup, tfjob.CoschedulingKind: history.PodGroup,
 		corev1.SchemeGroupVersion.WithKind("Pod"):       history.Pod,
 		corev1.SchemeGroupVersion.WithKind("Service"):   history.Service,
 		corev1.SchemeGroupVersion.WithKind("ConfigMap"): history.ConfigMap,

@@ -104,7 +104,7 @@ func digestOfRegular(file string) string {
 	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	digest, _ := digestFile(file) // What cannot be read is not known to be the run's.
+	digest, _ := DigestFile(file) // What cannot be read is not known to be the run's.
 	return digest
 }
 

@@ -62,14 +62,15 @@ func Measure(dir string) (Digests, error) {
 		if info, err := os.Lstat(filepath.Join(dir, name)); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		if sums[name], err = digestFile(filepath.Join(dir, name)); err != nil {
+		if sums[name], err = DigestFile(filepath.Join(dir, name)); err != nil {
 			return nil, err
 		}
 	}
 	return sums, nil
 }
 
-func digestFile(path string) (string, error) {
+// DigestFile returns a file's SHA-256 in hexadecimal.
+func DigestFile(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err

@@ -237,7 +237,9 @@ func (r *Run) resultOf(id string) *report.Result {
 // record holds back what may yet change: a blocked result, and the pass of an invariant.
 func (r *Run) record(result report.Result) {
 	*r.resultOf(result.ID) = result
-	r.played = append(r.played, result.ID)
+	if !slices.Contains(r.played, result.ID) { // A spec whose result was void is played again.
+		r.played = append(r.played, result.ID)
+	}
 	if result.Outcome != report.Blocked && (result.Outcome != report.Passed || !judge.Is(result.ID)) {
 		r.progress.show(result)
 	}

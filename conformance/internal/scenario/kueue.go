@@ -49,7 +49,7 @@ type Directives struct {
 func (s *Scenario) Enqueue(manifest Manifest) Queued {
 	s.Need(site.NoOtherKueue)
 	// The Workload is made from the server's answer, which no operator has had the chance to change.
-	object, refusal := s.create("enqueue", manifest.Suspended().Set("team", "metadata", "labels", "kueue.x-k8s.io/queue-name"))
+	object, refusal := s.create("enqueue", manifest.Suspended().Set("team", "metadata", "labels", tfjob.QueueLabel))
 	s.accepted("the job", refusal)
 	workload, err := WorkloadOf(object)
 	s.Must(err, "reading the job as Kueue does")

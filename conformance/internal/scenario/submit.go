@@ -122,10 +122,15 @@ func (s *Scenario) CreateJob(ctx context.Context, job map[string]any, ours bool)
 
 func (s *Scenario) fitRoles(job map[string]any) {
 	roles, _, _ := unstructured.NestedFieldNoCopy(job, "spec", "tfReplicaSpecs")
-	for _, role := range roles.(map[string]any) {
-		fields := role.(map[string]any)
+	byName, _ := roles.(map[string]any)
+	for _, role := range byName {
+		fields, _ := role.(map[string]any)
+		plain, has := fields["template"].(map[string]any)
+		if !has {
+			continue // The job is invalid, which is for the cluster to say.
+		}
 		var template corev1.PodTemplateSpec
-		s.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(fields["template"].(map[string]any), &template), "reading a template")
+		s.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(plain, &template), "reading a template")
 		s.fit(&template)
 		fitted, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&template)
 		s.Must(err, "writing a template")

@@ -18,8 +18,9 @@ type Tracker struct {
 	watch stopwatch
 	// read is how many records the model has.
 	read int
-	// lost is all the time that was lost, or spent on a slow server.
+	// lost is all the time that the machine did not give us, and slow all that was spent on a slow server.
 	lost, lostAtChange time.Duration
+	slow, slowAtChange time.Duration
 	jobs               map[string]*tracked
 }
 
@@ -46,7 +47,7 @@ func (t *Tracker) job(uid string) *tracked {
 
 // Update reads the clock and the new records.
 func (t *Tracker) Update() {
-	t.Now, t.lost = t.watch.elapsed(), max(t.watch.lost(), t.s.spec.pace.latency.sum())
+	t.Now, t.lost, t.slow = t.watch.elapsed(), t.watch.lost(), t.s.spec.pace.latency.sum()
 	h := t.s.recorder.History()
 	changed := t.s.world.pendingWork() != noWork // The next move is a kubelet's.
 	for _, record := range h[t.read:] {
@@ -55,7 +56,7 @@ func (t *Tracker) Update() {
 		}
 	}
 	if changed {
-		t.Changed, t.lostAtChange = t.Now, t.lost
+		t.Changed, t.lostAtChange, t.slowAtChange = t.Now, t.lost, t.slow
 	}
 	t.read = len(h)
 }
@@ -104,7 +105,7 @@ func (t *Tracker) IsEndless(since, grace time.Duration) bool {
 
 // RuleOutOthers ends the scenario as an error if anything but the operator may have made a wait run out.
 func (t *Tracker) RuleOutOthers() {
-	if lost := t.lost - t.lostAtChange; lost > t.s.Timeouts.Act/3 {
+	if lost := max(t.lost-t.lostAtChange, t.slow-t.slowAtChange); lost > t.s.Timeouts.Act/3 {
 		t.s.starved(lost)
 	}
 	t.s.checkKubelets()

@@ -26,13 +26,8 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/dialect"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/scenario/record"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
-)
-
-// The kinds that have no Go type here.
-var (
-	VolcanoPodGroupKind      = schema.GroupVersionKind{Group: "scheduling.volcano.sh", Version: "v1beta1", Kind: "PodGroup"}
-	CoschedulingPodGroupKind = schema.GroupVersionKind{Group: "scheduling.x-k8s.io", Version: "v1alpha1", Kind: "PodGroup"}
 )
 
 // world is the harness's own view of a namespace, from watches that do not pass the proxy.
@@ -72,9 +67,9 @@ func listOf(kind schema.GroupVersionKind) *unstructured.UnstructuredList {
 
 func (s *Scenario) podGroupKind() schema.GroupVersionKind {
 	if slices.Contains(s.setup.modes, requirement.Coscheduling) {
-		return CoschedulingPodGroupKind
+		return tfjob.CoschedulingKind
 	}
-	return VolcanoPodGroupKind
+	return tfjob.VolcanoKind
 }
 
 func (s *Scenario) watchWorld() (*world, error) {

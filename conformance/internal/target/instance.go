@@ -109,7 +109,10 @@ func (i *Instance) writeAccount(p Placement) error {
 // SetToken replaces the token's file in one step, as a kubelet does.
 func (i *Instance) SetToken(token string) error {
 	next := filepath.Join(i.account, "..token")
-	return cmp.Or(os.WriteFile(next, []byte(token), 0o600), os.Rename(next, filepath.Join(i.account, "token")))
+	if err := os.WriteFile(next, []byte(token), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(next, filepath.Join(i.account, "token"))
 }
 
 func (i *Instance) mount(t Target, p Placement) (err error) {

@@ -3,7 +3,6 @@ package target
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/tfjoblab/tfjoblab/conformance/internal/rundir"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/oci"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
@@ -177,14 +177,6 @@ func (t Target) Digest() (string, error) {
 	if t.Image != nil {
 		return t.Image.Digest, nil
 	}
-	file, err := os.Open(t.Command[0])
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("sha256:%x", hash.Sum(nil)), nil
+	sum, err := rundir.DigestFile(t.Command[0])
+	return "sha256:" + sum, err
 }

@@ -121,7 +121,7 @@ func (d *describedPod) take(e entry) {
 	case e.key == "controlledby":
 		kind, name, _ := strings.Cut(e.value, "/")
 		d.Metadata.OwnerReferences = []Reference{{Kind: kind, Name: name}}
-	case strings.Contains(e.text, "scheduling.k8s.io/group-name") || strings.Contains(e.text, "scheduling.x-k8s.io/pod-group"):
+	case strings.Contains(e.text, tfjob.VolcanoAnnotation) || strings.Contains(e.text, tfjob.CoschedulingLabel):
 		d.Metadata.Labels.PodGroup = e.text[strings.LastIndexAny(e.text, "= ")+1:]
 	}
 }

@@ -66,7 +66,7 @@ func soundChildren(t *testing.T) *made {
 	m.pod = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
 		Namespace: "ns", Name: "train-worker-0", OwnerReferences: owners,
 		Labels:      map[string]string{"team": "vision", labelPrefix + "job-role": "master", labelPrefix + "operator-name": "tfjob-controller"},
-		Annotations: map[string]string{volcanoGroup: "train", volcanoTask: "worker"},
+		Annotations: map[string]string{tfjob.VolcanoAnnotation: "train", volcanoTask: "worker"},
 	}, Spec: *template.Spec.DeepCopy()}
 	for key, value := range selector {
 		m.pod.Labels[key] = value
@@ -139,7 +139,7 @@ func TestEachChildIsHeldAgainstItsJob(t *testing.T) {
 		"a wide selector": {func(m *made) { delete(m.service.Spec.Selector, labelPrefix+"job-name") },
 			"service-selector-misses-pod", "other-worker-0"},
 		"a Service too many":   {func(m *made) { m.service.Name = "train-worker-11" }, "children-have-stable-names", ""},
-		"outside its gang":     {func(m *made) { m.pod.Annotations[volcanoGroup] = "other" }, "pods-not-linked-to-podgroup", ""},
+		"outside its gang":     {func(m *made) { m.pod.Annotations[tfjob.VolcanoAnnotation] = "other" }, "pods-not-linked-to-podgroup", ""},
 		"a small gang":         {func(m *made) { m.group.MinMember = 11 }, "scheduling-policy-not-propagated", "11"},
 		"a gang's other queue": {func(m *made) { m.group.Queue = "default" }, "scheduling-policy-not-propagated", "default"},
 		"one pod's resources": {func(m *made) { m.group.MinResources["cpu"] = resource.MustParse("500m") },

@@ -13,12 +13,8 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
-// How a pod names its gang and its role.
-const (
-	volcanoGroup     = "scheduling.k8s.io/group-name"
-	volcanoTask      = "volcano.sh/task-spec"
-	coscheduledGroup = "scheduling.x-k8s.io/pod-group"
-)
+// volcanoTask is the annotation that names a pod's role.
+const volcanoTask = "volcano.sh/task-spec"
 
 // Group is a PodGroup of Volcano or of scheduler-plugins.
 type Group struct {
@@ -144,11 +140,12 @@ func checkMember(m *tfjob.Manifest, r tfjob.Replica, pod *corev1.Pod, group Chil
 	}
 	if group.Whole.Volcano {
 		want("gang-scheduler-name-not-set", "schedulerName", "volcano", scheduler)
-		want("pods-not-linked-to-podgroup", "annotation "+volcanoGroup+" with", group.Name, pod.Annotations[volcanoGroup])
+		linked := pod.Annotations[tfjob.VolcanoAnnotation]
+		want("pods-not-linked-to-podgroup", "annotation "+tfjob.VolcanoAnnotation+" with", group.Name, linked)
 		want("pods-not-linked-to-podgroup", "annotation "+volcanoTask+" with", r.Role, pod.Annotations[volcanoTask])
 		return faults
 	}
-	want("coscheduling-gang-not-formed", "label "+coscheduledGroup+" with", group.Name, pod.Labels[coscheduledGroup])
+	want("coscheduling-gang-not-formed", "label "+tfjob.CoschedulingLabel+" with", group.Name, pod.Labels[tfjob.CoschedulingLabel])
 	return faults
 }
 

@@ -50,7 +50,8 @@ func checkTemplate(m *tfjob.Manifest, role tfjob.Role, pod *corev1.Pod) (faults 
 // isOperators holds for the labels and annotations that an operator may overwrite.
 func isOperators(key string) bool {
 	return slices.Contains([]string{
-		"group-name", "job-name", "job-role", "replica-type", "replica-index", volcanoGroup, volcanoTask, coscheduledGroup,
+		"group-name", "job-name", "job-role", "replica-type", "replica-index",
+		tfjob.VolcanoAnnotation, volcanoTask, tfjob.CoschedulingLabel,
 	}, key) || strings.HasPrefix(key, labelPrefix)
 }
 
