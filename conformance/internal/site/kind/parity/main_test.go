@@ -83,7 +83,13 @@ type images struct{ faketf, hog string }
 
 func onKind(t *testing.T) (*site, *kind.Cluster, images) {
 	g := NewWithT(t)
-	c, err := kind.Up(t.Context(), kind.Options{Name: *clusterName, Nodes: 2, Progress: t.Output()})
+	options := kind.Options{Name: *clusterName, Progress: t.Output()}
+	existing, err := kind.Names()
+	g.Expect(err).NotTo(HaveOccurred())
+	if !slices.Contains(existing, options.Name) {
+		options.Nodes = 2
+	}
+	c, err := kind.Up(t.Context(), options)
 	g.Expect(err).NotTo(HaveOccurred())
 	if !c.Reused {
 		t.Cleanup(func() { g.Expect(kind.Down(context.Background(), c.Name)).To(BeTrue()) })
