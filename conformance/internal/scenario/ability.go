@@ -1,6 +1,8 @@
 package scenario
 
 import (
+	"k8s.io/apimachinery/pkg/util/version"
+
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
@@ -13,6 +15,14 @@ func (s *Scenario) Has(a site.Ability) bool { return s.site.Has(a) }
 func (s *Scenario) Need(a site.Ability) {
 	if !s.Has(a) {
 		panic(s.spec.lacking(a))
+	}
+}
+
+// NeedKubernetes ends the spec as unsupported on a cluster before version 1.minor, which lacks a feature.
+func (s *Scenario) NeedKubernetes(minor uint, feature string) {
+	running, err := version.ParseGeneric(s.site.Version)
+	if err == nil && running.LessThan(version.MajorMinor(1, minor)) {
+		s.Unsupported("Kubernetes " + s.site.Version + " has no " + feature)
 	}
 }
 
