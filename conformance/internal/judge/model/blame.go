@@ -76,17 +76,17 @@ func (j *Job) blameMissingSuccessor(p *Pod) fault {
 
 // blameDeletion also says why the pod should have stayed.
 func (j *Job) blameDeletion(p *Pod, now time.Time) (_ Rule, why string) {
-	switch policy := j.Spec.CleanPodPolicy; {
+	switch policy, atLimit := j.Spec.CleanPodPolicy, j.isPastBackoff() || j.isPastDeadline(now); {
 	case j.Status.Finished() && policy == "Running":
 		return "clean-policy-running", "which had ended, under cleanPodPolicy Running"
 	case j.Status.Finished():
 		return "clean-policy-none", "under cleanPodPolicy None"
+	case atLimit && (policy == "None" || p.End != Failed):
+		return "clean-none-ignored-on-limit", "under cleanPodPolicy " + policy
 	case p.End == Failed && p.policy == tfjob.Never:
 		return "never-means-no-retry", "which failed under Never"
 	case p.End == Failed:
 		return "exitcode-range-mismatch", "whose exit code is permanent"
-	case j.isPastBackoff() || j.isPastDeadline(now):
-		return "clean-none-ignored-on-limit", "under cleanPodPolicy " + policy
 	case j.hasHugeDeadline():
 		return "huge-deadline-fails-at-once", "as its deadline is far off"
 	case j.was(isStopped) && policy != "None":
