@@ -2,6 +2,7 @@ package specs
 
 import (
 	"strings"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -188,7 +189,15 @@ var recreatedGangLosesPodgroup = spec{id: "recreated-gang-loses-podgroup", body:
 
 	job := s.Submit(TFJob().Workers(2))
 	awaitGangWitness(s)
-	job.Consistently(BeUnfinished())
+	// Its own status writes may wake an operator for a while, which would hide that nothing else does.
+	writes, since := 0, time.Now()
+	job.ComesTo(0, To("rest, unless the operator polls", func(now Snapshot) bool {
+		if n := len(now.Changes(history.TFJob, history.Modified)); n != writes {
+			writes, since = n, time.Now()
+		}
+		return time.Since(since) > s.Timeouts.Quiet
+	}))
+	job.Expect(BeUnfinished())
 	release()
 
 	job.EventuallyUnfinished(HavePodGroups(1))
