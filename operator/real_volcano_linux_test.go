@@ -40,6 +40,7 @@ func TestRealVolcano(t *testing.T) {
 					l.startVolcano(binary, objects)
 				}
 				g := &gang{lab: l, scheduler: scheduler, operator: l.startOperator(underVolcano), job: l.sizedJob("gang", 2), versions: l.record(podgroup.Volcano)}
+				g.job.Spec.RunPolicy.CleanPodPolicy = v1.CleanRunning // The default leaves the other worker until it is idle.
 				t.Cleanup(func() { t.Log("phases:", g.phases()) })
 				play(g)
 				g.endsCleanly()
