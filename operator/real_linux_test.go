@@ -3,6 +3,7 @@
 package operator_test
 
 import (
+	"errors"
 	"os"
 	"sync"
 	"testing"
@@ -65,7 +66,8 @@ func (l *lab) replaceNode(opts emulator.NodeOptions) {
 	var err error
 	l.node, err = emulator.StartNode(l.t.Context(), l.plane.Config(), opts)
 	l.Expect(err).NotTo(HaveOccurred())
-	l.t.Cleanup(func() { l.Expect(l.node.Err()).To(Succeed()) })
+	// A node that stayed would give a real scheduler room in the next test.
+	l.t.Cleanup(func() { l.Expect(errors.Join(l.node.Err(), l.node.Stop())).To(Succeed()) })
 }
 
 func parseFile(t *testing.T, path string) []*unstructured.Unstructured {
