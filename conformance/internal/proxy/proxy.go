@@ -87,7 +87,7 @@ type Proxy struct {
 	mu      sync.Mutex
 	faults  []*Fault
 	streams map[*stream]struct{}
-	held    map[string]chan struct{}
+	held    map[string]*hold
 	expired map[string]bool
 }
 
@@ -105,7 +105,7 @@ func Start(options Options) (*Proxy, error) {
 	}
 	p := &Proxy{
 		options: options, upstream: upstream, transport: transport,
-		streams: map[*stream]struct{}{}, held: map[string]chan struct{}{}, expired: map[string]bool{},
+		streams: map[*stream]struct{}{}, held: map[string]*hold{}, expired: map[string]bool{},
 	}
 	p.server, p.URL, err = options.Certificate.Serve(http.HandlerFunc(p.serve))
 	return p, err

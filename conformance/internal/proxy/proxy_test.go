@@ -164,8 +164,9 @@ func TestHeldEventsArriveLateAndInOrder(t *testing.T) {
 	events := b.watchFrom(t, "")
 	b.Eventually(events, patience).Should(Receive(Equal("a")))
 
-	release := b.HoldWatches("configmaps")
+	release, releaseAnother := b.HoldWatches("configmaps"), b.HoldWatches("configmaps")
 	b.Expect(create(t, b.direct, "b")).To(Succeed())
+	releaseAnother()
 	b.Expect(create(t, b.direct, "c")).To(Succeed())
 	b.Consistently(events).ShouldNot(Receive())
 	release()

@@ -36,11 +36,11 @@ func (p *Proxy) follow(ctx context.Context, c call, body io.ReadCloser) io.ReadC
 func (s *stream) Read(buffer []byte) (int, error) {
 	n, err := s.body.Read(buffer)
 	s.proxy.mu.Lock()
-	released := s.proxy.held[s.resource]
+	h := s.proxy.held[s.resource]
 	s.proxy.mu.Unlock()
-	if released != nil {
+	if h != nil {
 		select {
-		case <-released:
+		case <-h.released:
 		case <-s.ctx.Done():
 		}
 	}
@@ -71,18 +71,30 @@ func (p *Proxy) Watches(resource string) int {
 	return count
 }
 
-// HoldWatches stops events about a resource until release, and then delivers them in order.
+type hold struct {
+	holders  int
+	released chan struct{}
+}
+
+// HoldWatches stops events about a resource until every holder has released it, and then delivers them in order.
 func (p *Proxy) HoldWatches(resource string) (release func()) {
-	released := make(chan struct{})
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.held[resource] = released
-	p.options.Record(history.Record{Lag: &history.Lag{Resource: resource, Held: true}})
+	h := p.held[resource]
+	if h == nil {
+		h = &hold{released: make(chan struct{})}
+		p.held[resource] = h
+		p.options.Record(history.Record{Lag: &history.Lag{Resource: resource, Held: true}})
+	}
+	h.holders++
 	return sync.OnceFunc(func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
+		if h.holders--; h.holders > 0 {
+			return
+		}
 		delete(p.held, resource)
-		close(released)
+		close(h.released)
 		p.options.Record(history.Record{Lag: &history.Lag{Resource: resource}})
 	})
 }
