@@ -115,7 +115,10 @@ func TestWhichCRDAndVersionAreRead(t *testing.T) {
 	}
 	a, b := versions("a.example", `[{name: v2, served: true}, {name: v3, served: true, storage: true}, {name: v1}]`), withSpec(t, "b.example", "{}")
 	kubeflow := versions("kubeflow.org", `[{name: v1beta2, served: true, storage: true}, {name: v1, served: true}]`)
+	renamed := b.DeepCopy()
+	_ = unstructured.SetNestedField(renamed.Object, "trainings", "spec", "names", "plural") // The path is there.
 	for want, crds := range map[string][]*unstructured.Unstructured{
+		`its plural is "trainings"`:             {renamed},
 		"a.example/v3":                          {a, a},
 		"kubeflow.org/v1":                       {a, kubeflow},
 		"tfjobs.a.example and tfjobs.b.example": {a, b},

@@ -3,6 +3,7 @@ package dialect
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -67,6 +68,9 @@ func read(crd *unstructured.Unstructured) (Dialect, error) {
 	version, ok := spec.servedVersion()
 	if !ok {
 		return Dialect{}, errors.New("it serves no version")
+	}
+	if plural := Standard().Plural; spec.Names.Plural != plural {
+		return Dialect{}, fmt.Errorf("its plural is %q, and the suite can follow only requests for %q", spec.Names.Plural, plural)
 	}
 	keepsAll := crd.GroupVersionKind().Version == "v1beta1"
 	if spec.PreserveUnknownFields != nil {
