@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/component-helpers/auth/rbac/validation"
 )
 
@@ -53,8 +54,7 @@ type Permissions []Permission
 
 // Of returns what is bound to an account, by its name or as one of the service accounts.
 func (r RBAC) Of(account types.NamespacedName) (permissions Permissions) {
-	names := []string{"system:serviceaccounts", "system:serviceaccounts:" + account.Namespace,
-		"system:serviceaccount:" + account.Namespace + ":" + account.Name}
+	names := append(serviceaccount.MakeGroupNames(account.Namespace), serviceaccount.MakeUsername(account.Namespace, account.Name))
 	for _, binding := range r.bindings {
 		bound := slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool {
 			if s.Kind != rbacv1.ServiceAccountKind {
