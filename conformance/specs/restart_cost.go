@@ -100,7 +100,6 @@ var peerExcusesNeverEnd = spec{id: "peer-excuses-never-end", body: func(s *Scena
 }}
 
 var sidecarRestartFailsJob = spec{id: "sidecar-restart-fails-job", body: func(s *Scenario) {
-	s.NeedKubernetes(29, "native sidecars") // Its API server would drop the policy from the pod.
 	proxy := builder.Container("proxy", faketf.Script{Strategy: faketf.Idle})
 	proxy.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 	job := s.Start(loneWorker("Never").BackoffLimit(0).Template(EveryRole, func(t *corev1.PodTemplateSpec) {

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 func (r *rules) container(at *field.Path, pod *corev1.PodSpec, c *corev1.Container, names, volumes map[string]bool) {
@@ -77,7 +79,7 @@ func (r *rules) restartRules(at *field.Path, c *corev1.Container) {
 
 func (r *rules) initContainer(at *field.Path, c *corev1.Container) {
 	r.required(at.Child("image"), strings.TrimSpace(c.Image)) // The operator checks that of the others.
-	sidecar := ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
+	sidecar := tfjob.IsSidecar(*c)
 	if !sidecar && (c.Lifecycle != nil || c.ReadinessProbe != nil || c.LivenessProbe != nil || c.StartupProbe != nil) {
 		r.add(field.Forbidden(at, "an init container has probes and hooks only with restartPolicy Always"))
 	}

@@ -1,10 +1,13 @@
 package scenario
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/tfjoblab/tfjoblab/conformance/history"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/conformance/report"
 )
 
@@ -18,11 +21,16 @@ func (s *Scenario) Need(a site.Ability) {
 	}
 }
 
-// NeedKubernetes ends the spec as unsupported on a cluster before version 1.minor, which lacks a feature.
-func (s *Scenario) NeedKubernetes(minor uint, feature string) {
+// needSidecars ends the spec as unsupported if a job has a native sidecar, whose policy this API server would drop from the pod.
+func (s *Scenario) needSidecars(job map[string]any) {
 	running, err := version.ParseGeneric(s.site.Version)
-	if err == nil && running.LessThan(version.MajorMinor(1, minor)) {
-		s.Unsupported("Kubernetes " + s.site.Version + " has no " + feature)
+	if err != nil || running.AtLeast(version.MajorMinor(1, 29)) {
+		return
+	}
+	for _, role := range tfjob.Read(job).Spec.Roles {
+		if slices.ContainsFunc(role.Template.Spec.InitContainers, tfjob.IsSidecar) {
+			s.Unsupported("Kubernetes " + s.site.Version + " has no native sidecars")
+		}
 	}
 }
 

@@ -47,6 +47,7 @@ func (s *Scenario) build(m Manifest) *unstructured.Unstructured {
 func (s *Scenario) spell(m Manifest) *unstructured.Unstructured {
 	job, err := m.Build(path.Join(site.SharedFolder, s.Namespace, utilrand.String(5)))
 	s.Must(err, "building the job")
+	s.needSidecars(job)
 	spelt := &unstructured.Unstructured{Object: s.site.Dialect.Spell(job)}
 	spelt.SetNamespace(s.Namespace)
 	return spelt
@@ -107,6 +108,7 @@ func (j *Job) reference() *unstructured.Unstructured { return j.s.actions.Job(j.
 // CreateJob submits plain data in Kubeflow's spelling, and returns the job with the fields that the server did not store.
 // A user's own job may hold secrets, so only one that is ours is kept as evidence.
 func (s *Scenario) CreateJob(ctx context.Context, job map[string]any, ours bool) (_ *Job, dropped []string, err error) {
+	s.needSidecars(job)
 	if !s.Has(site.NodeFaults) {
 		s.fitRoles(job)
 	}

@@ -144,6 +144,9 @@ func TestOnlyTheOperatorsOwnDelayIsAFailure(t *testing.T) {
 }
 
 func TestEachEndingHasItsOutcome(t *testing.T) {
+	withSidecar := TFJob().Workers(1).Template(EveryRole, func(t *corev1.PodTemplateSpec) {
+		t.Spec.InitContainers = []corev1.Container{{Name: "proxy", RestartPolicy: new(corev1.ContainerRestartPolicyAlways)}}
+	})
 	try(t, map[string]trial{
 		"a crash, though all else held": {outcome: report.Failed, message: "to keep running", body: func(at *sitetest.Site, s *Scenario) {
 			submit(s)
@@ -181,6 +184,14 @@ func TestEachEndingHasItsOutcome(t *testing.T) {
 			lacks: []site.Ability{site.Restarts}, outcome: report.Skipped, message: "not on paper: it needs to stop and start",
 			body: func(_ *sitetest.Site, s *Scenario) { s.Operator().Kill() },
 		},
+		"a native sidecar before its time": {outcome: report.Unsupported, message: "1.28.3 has no native", body: func(_ *sitetest.Site, s *Scenario) {
+			s.site.Version = "1.28.3"
+			s.Submit(withSidecar)
+		}},
+		"the same in a file": {outcome: report.Unsupported, message: "1.28.3 has no native", body: func(_ *sitetest.Site, s *Scenario) {
+			s.site.Version = "1.28.3"
+			_, _, _ = s.CreateJob(t.Context(), withSidecar.MustBuild(), false)
+		}},
 		"a spec that does nothing": {outcome: report.Error, message: "did nothing", body: func(*sitetest.Site, *Scenario) {}},
 		"a spec that panics":       {outcome: report.Error, message: "panicked: oops", body: func(*sitetest.Site, *Scenario) { panic("oops") }},
 		"a choice, with each part's detail": {

@@ -76,6 +76,20 @@ type GangPolicy struct {
 	Timeout       int64               `json:"scheduleTimeoutSeconds"`
 }
 
+// Read returns as much of a job in Kubeflow's spelling as can be read. The rest is for the cluster to refuse.
+func Read(job map[string]any) *Manifest {
+	var manifest Manifest
+	if data, err := json.Marshal(job); err == nil {
+		_ = json.Unmarshal(data, &manifest)
+	}
+	return &manifest
+}
+
+// IsSidecar reports whether an init container runs beside the pod's containers.
+func IsSidecar(init corev1.Container) bool {
+	return ptr.Deref(init.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
+}
+
 // Size is the number of its replicas.
 func (r Role) Size() int { return int(ptr.Deref(r.Replicas, 1)) }
 

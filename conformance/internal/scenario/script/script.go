@@ -4,7 +4,6 @@ package script
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"strings"
@@ -38,13 +37,7 @@ type Scenario struct {
 }
 
 // Manifest returns the job in a form that is easy to read. A file's reader has made sure that it fits.
-func (s Scenario) Manifest() *tfjob.Manifest {
-	var manifest tfjob.Manifest
-	if data, err := json.Marshal(s.Job); err == nil {
-		_ = json.Unmarshal(data, &manifest)
-	}
-	return &manifest
-}
+func (s Scenario) Manifest() *tfjob.Manifest { return tfjob.Read(s.Job) }
 
 // Step is one thing that happens. Exactly one field is set.
 type Step struct {
