@@ -57,6 +57,7 @@ func TestAPatchedDeadlineStopsAPodAndKeepsItsLog(t *testing.T) {
 	l.Expect(l.logs("crashes", corev1.PodLogOptions{Previous: true})).To(ContainSubstring("attempt 1"), "the run that the last state shows")
 	l.patch("crashes", stopNow)
 	l.await("crashes", "Failed/DeadlineExceeded tensorflow=ContainerStatusUnknown:137+1")
+	l.Expect(l.story("crashes")()).To(ContainElement("Failed/DeadlineExceeded tensorflow=CrashLoopBackOff+1"))
 	l.Expect(l.get("crashes").Status.ContainerStatuses[0].LastTerminationState.Terminated).To(HaveField("ExitCode", int32(1)))
 	l.Expect(l.logs("crashes", corev1.PodLogOptions{})).To(ContainSubstring("attempt 1"))
 
@@ -65,7 +66,8 @@ func TestAPatchedDeadlineStopsAPodAndKeepsItsLog(t *testing.T) {
 	l.Expect(l.logs("waits", corev1.PodLogOptions{})).Error().To(MatchError(ContainSubstring("is waiting to start")))
 	l.patch("waits", stopNow)
 	l.await("waits", "Failed/DeadlineExceeded tensorflow=ContainerStatusUnknown:137")
-	l.Expect(l.logs("waits", corev1.PodLogOptions{})).Error().To(MatchError(ContainSubstring("is terminated")))
+	l.Expect(l.story("waits")()).To(ContainElement("Failed/DeadlineExceeded tensorflow=CreateContainerConfigError"))
+	l.Expect(l.logs("waits", corev1.PodLogOptions{})).Error().To(MatchError(HaveSuffix("is terminated")))
 }
 
 func TestLogsAreLostWithTheNodeOrTheContainer(t *testing.T) {

@@ -21,7 +21,7 @@ func (n *Node) containerLogs(w http.ResponseWriter, r *http.Request) {
 	pod, name, params := r.PathValue("pod"), r.PathValue("container"), r.URL.Query()
 	worker := n.latestWorker(r.PathValue("namespace"), pod)
 	if worker == nil || worker.gone.Load() {
-		http.Error(w, fmt.Sprintf("pod %q does not exist", pod), http.StatusNotFound)
+		refuse(w, http.StatusNotFound, fmt.Errorf("pod %q does not exist", pod))
 		return
 	} else if worker.unreachable.Load() {
 		panic(http.ErrAbortHandler)
@@ -30,7 +30,7 @@ func (n *Node) containerLogs(w http.ResponseWriter, r *http.Request) {
 	id, idErr := logID(status, pod, name, params.Get("previous") == "true")
 	query, limit, err := parseLogQuery(params, n.now().Time)
 	if err = errors.Join(err, idErr); err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
+		refuse(w, http.StatusBadRequest, err)
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain")
@@ -41,6 +41,12 @@ func (n *Node) containerLogs(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	_ = output.Copy(r.Context(), &logStream{w: w, left: limit}, query) // the reader has left, or has had enough
+}
+
+// refuse leaves out the newline that http.Error adds, as a kubelet does.
+func refuse(w http.ResponseWriter, code int, err error) {
+	w.WriteHeader(code)
+	fmt.Fprint(w, err)
 }
 
 // logID returns the ID of the run whose log is meant.

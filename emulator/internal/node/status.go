@@ -90,9 +90,9 @@ func (w *worker) containerStatus(c *container) corev1.ContainerStatus {
 	case c.running():
 		status.State.Running = &corev1.ContainerStateRunning{StartedAt: c.run.started}
 		status.Ready = c.role != initializer && c.run.ready.Load()
-	case c.waiting.Reason != "" && w.stage < stopped:
+	case c.waiting.Reason != "" && (w.stage < stopped || w.cause.reason != "" && !w.lastWord()):
 		status.State.Waiting, status.LastTerminationState.Terminated = new(c.waiting), new(c.run.exit)
-	case c.waiting.Reason != "" && w.stage == final && w.cause.reason != "":
+	case c.waiting.Reason != "" && w.cause.reason != "":
 		// The kubelet has stopped a pod whose container was backing off, and reports the run that was to come as ended.
 		status.State, status.LastTerminationState.Terminated = unknownEnd(), new(c.run.exit)
 	default:
@@ -102,13 +102,16 @@ func (w *worker) containerStatus(c *container) corev1.ContainerStatus {
 	return status
 }
 
+// lastWord holds once the kubelet has nothing more to learn of the pod's containers.
+func (w *worker) lastWord() bool { return w.stage == final && w.due(w.readAt) }
+
 func (w *worker) unstartedState(c *container) corev1.ContainerState {
 	// In the end a kubelet reports a container as terminated if its turn had come.
 	turnCame := w.initialized()
 	if c.role != regular {
 		turnCame = c.index == 0 || w.containers[c.index-1].succeeded()
 	}
-	if w.stage == final && turnCame {
+	if turnCame && w.lastWord() {
 		return unknownEnd()
 	}
 	waiting := corev1.ContainerStateWaiting{Reason: "ContainerCreating", Message: w.volumes.problem}

@@ -117,7 +117,10 @@ func (w *worker) stopContainers() bool {
 // end gives the pod its final phase.
 func (w *worker) end() {
 	w.stage = final
-	if w.cause.reason != "" && w.outcome() == corev1.PodFailed && ask(w.node, &w.node.failsEarly, w.pod) {
+	// A kubelet calls a waiting container terminated only once it has cleaned up after the pod.
+	waits := slices.ContainsFunc(w.containers, func(c *container) bool { return c.run == nil || c.waiting.Reason != "" })
+	early := waits && w.cause == pastDeadline || ask(w.node, &w.node.failsEarly, w.pod)
+	if w.cause.reason != "" && w.outcome() == corev1.PodFailed && early {
 		w.readAt = time.Now().Add(relistPeriod)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
@@ -52,6 +53,13 @@ func withInit(s stage, pod *corev1.PodSpec) {
 	pod.InitContainers = []corev1.Container{s.container(other)}
 }
 
+func withVariables(configMap string) func(stage, *corev1.PodSpec) {
+	return func(_ stage, pod *corev1.PodSpec) {
+		source := &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: configMap}}
+		pod.Containers[0].EnvFrom = []corev1.EnvFromSource{{ConfigMapRef: source}}
+	}
+}
+
 func mounting(configMap string) func(stage, *corev1.PodSpec) {
 	return func(_ stage, pod *corev1.PodSpec) {
 		source := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: configMap}}
@@ -73,6 +81,13 @@ func (p *play) untilOver(phase corev1.PodPhase) {
 func (p *play) passDeadline() {
 	p.patch(`{"spec": {"activeDeadlineSeconds": 1}}`)
 	p.untilOver(corev1.PodFailed)
+}
+
+func (p *play) passDeadlineWhileWaiting() {
+	p.readLogs()
+	p.passDeadline()
+	p.until("Failed", "app:ContainerStatusUnknown(137)")
+	p.readLogs()
 }
 
 func (p *play) deleteUntilGone(phase corev1.PodPhase) {
@@ -162,21 +177,24 @@ var stories = map[string]story{
 		p.passDeadline()
 		p.readLogs()
 	}},
-	"deadline-in-back-off": {shape: onFailure, tell: func(p *play) {
-		p.untilReady()
-		p.exit(app, 1)
-		p.until("app:running", "restarts=1")
-		p.exit(app, 2)
-		p.until("app:CrashLoopBackOff")
-		p.readLogs()
-		p.passDeadline()
-		p.readLogs()
-	}},
+	// A back-off on kind is over too soon to act in, so the container waits for its variables.
+	"deadline-before-a-restart": {
+		shape: func(s stage, pod *corev1.PodSpec) {
+			onFailure(s, pod)
+			withVariables("withdrawn")(s, pod)
+		},
+		before: func(p *play) { p.createConfigMap("withdrawn") },
+		tell: func(p *play) {
+			p.untilReady()
+			p.g.Expect(p.api.CoreV1().ConfigMaps(p.namespace).Delete(p.ctx, "withdrawn", metav1.DeleteOptions{})).To(Succeed())
+			p.exit(app, 1)
+			p.until("app:CreateContainerConfigError")
+			p.passDeadlineWhileWaiting()
+		},
+	},
 	"deadline-before-the-start": {shape: withoutImage, tell: func(p *play) {
 		p.until("app:ErrImageNeverPull", "address")
-		p.readLogs()
-		p.passDeadline()
-		p.readLogs()
+		p.passDeadlineWhileWaiting()
 	}},
 	"out-of-memory": {
 		shape: func(s stage, pod *corev1.PodSpec) {
@@ -234,9 +252,7 @@ var stories = map[string]story{
 		},
 	},
 	"missing-variables": {
-		shape: func(_ stage, pod *corev1.PodSpec) {
-			pod.Containers[0].EnvFrom = []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "variables"}}}}
-		},
+		shape: withVariables("variables"),
 		tell: func(p *play) {
 			p.until("app:CreateContainerConfigError", "address")
 			p.createConfigMap("variables")
