@@ -16,21 +16,35 @@ type outage struct {
 	end     func()
 }
 
+// outageKind is what stories must agree in to share an outage.
+type outageKind struct {
+	step script.Step
+	// timed says that a timer is run down before the start. An operator that had other stories' backlog to work off
+	// might first look at the job when that timer is already due, and so pass although it had lost the timer.
+	timed bool
+}
+
+func (s *story) wantedOutage() outageKind {
+	ahead := s.script.Steps[s.next:]
+	end := slices.IndexFunc(ahead, script.Step.Closes)
+	return outageKind{ahead[0], end >= 0 && ahead[end].StartOperator != nil && ahead[end].StartOperator.TimeLeft != nil}
+}
+
 // beginOutage begins the one that the first waiting story asks for. Those that ask for another wait on.
 func (p *player) beginOutage() {
-	first := slices.IndexFunc(p.stories, func(s *story) bool { return s.state == awaitingOutage })
-	step := *p.stories[first].step()
+	first := p.stories[slices.IndexFunc(p.stories, func(s *story) bool { return s.state == awaitingOutage })]
+	wanted := first.wantedOutage()
 	p.outage = &outage{}
 	for _, story := range p.stories {
 		story.disarmCrashes()
-		if story.state == awaitingOutage && reflect.DeepEqual(*story.step(), step) {
+		if story.state == awaitingOutage && reflect.DeepEqual(story.wantedOutage(), wanted) {
 			p.outage.members = append(p.outage.members, story)
 			story.took(p, nil)
 		} else {
-			story.addOutage(step)
+			story.addOutage(wanted.step)
 		}
 	}
-	if hold := step.HoldWatch; hold != nil {
+	if hold := wanted.step.HoldWatch; hold != nil {
 		p.outage.end = p.DelayEvents(hold.Resource, hold.Lost)
 	} else {
 		p.Operator().Kill()

@@ -2,6 +2,7 @@ package player
 
 import (
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -26,4 +27,17 @@ func TestTheStepsTakenRepeatWhatTheBatchDid(t *testing.T) {
 		verbs = append(verbs, step.Verb())
 	}
 	NewWithT(t).Expect(verbs).To(HaveExactElements("stopOperator", "startOperator", "exit", "stopOperator", "startOperator", "holdWatch", "releaseWatch"))
+}
+
+func TestATimerIsNotRestartedBehindABacklog(t *testing.T) {
+	g := NewWithT(t)
+	stop, start := script.Step{StopOperator: &script.Empty{}}, script.Step{StartOperator: &script.Start{}}
+	timed := script.Step{StartOperator: &script.Start{TimeLeft: new(script.Duration(time.Second))}}
+	wanted := func(steps ...script.Step) outageKind {
+		return (&story{script: script.Scenario{Steps: steps}}).wantedOutage()
+	}
+	backlog := wanted(stop, generate.Exit("worker-0", 1), start)
+
+	g.Expect(wanted(stop, timed)).NotTo(Equal(backlog))
+	g.Expect(wanted(stop, start, stop, timed)).To(Equal(backlog))
 }
