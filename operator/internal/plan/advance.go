@@ -53,7 +53,8 @@ func advance(v *view, status *v1.Status, before ledger) step {
 		s.verdict, s.trained = judge(v, status, l, all, l.Carried+l.InPlace > before.Carried+before.InPlace)
 		if s.verdict == nil && !s.trained {
 			s.stall = stallOf(v, l, all)
-			s.verdict = cmp.Or(judgeStall(v, l, all, s.stall), judgeStart(v, status, l, all))
+			s.ledger = l.withRevival(v, all, s.stall)
+			s.verdict = cmp.Or(judgeStall(v, s.ledger, all, s.stall), judgeStart(v, status, l, all))
 		}
 	}
 	s.keepRecord(v, s.settled(v, lost))
@@ -69,7 +70,7 @@ func advance(v *view, status *v1.Status, before ledger) step {
 	switch {
 	case v.spec.Suspend:
 		s.ledger = s.ledger.draining(v, drainAll)
-		s.ledger.Counted, s.ledger.Excused, s.ledger.RevivedAt = nil, nil, 0
+		s.ledger.Counted, s.ledger.Excused, s.ledger.RevivedAt, s.ledger.Reviving = nil, nil, 0, false
 		s.ledger.Streak, s.ledger.RetryAt, s.ledger.Round, s.ledger.Replaced = 0, 0, nil, nil
 	case v.valid():
 		s.restartStalled(v)

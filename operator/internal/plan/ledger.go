@@ -59,8 +59,9 @@ type ledger struct {
 	Disruption disruption `json:"disruption,omitzero"`
 	// Mute is set while a verdict waits for news of a node.
 	Mute muteNode `json:"mute,omitzero"`
-	// RevivedAt is when the job was last restarted because it had stalled.
+	// RevivedAt is when the job last came up after a stall. While Reviving it has not yet, and this is when it was restarted.
 	RevivedAt instant `json:"revivedAt,omitempty"`
+	Reviving  bool    `json:"reviving,omitempty"`
 
 	LeaderDoneAt   instant `json:"leaderDoneAt,omitempty"`
 	WorkersDoneAt  instant `json:"workersDoneAt,omitempty"`

@@ -72,6 +72,21 @@ func (s stall) callsForRestart(v *view, all replicas) bool {
 	return s.afterTraining && len(all.in(v1.PS)) > 0 && all.leaders().every(retried) && s.idleFor(max(s.grace, v.spec.IdleGrace))
 }
 
+// withRevival dates a revival by the last member's start, since the wait for nodes and images is no stretch of work.
+func (l ledger) withRevival(v *view, all replicas, s stall) ledger {
+	if !l.Reviving || !s.possible {
+		return l
+	}
+	var last time.Time
+	for _, r := range all.members().where(computing) {
+		if started := mainStatus(r.pod).State.Running.StartedAt.Time; started.After(last) {
+			last = started
+		}
+	}
+	l.RevivedAt, l.Reviving = plausible(v, last, l.RevivedAt), false
+	return l
+}
+
 // relapsed reports a stall that the last restart did not cure. One that follows a long stretch of work is a new stall.
 func (s stall) relapsed(v *view, l ledger) bool {
 	return l.RevivedAt != 0 && (s.afterTraining || v.Now.Add(-s.Calm).Before(l.RevivedAt.plus(longCalm*s.grace)))
@@ -107,7 +122,7 @@ func (s *step) restartStalled(v *view) {
 	}
 	defer s.look(v)
 	l := &s.ledger
-	l.RevivedAt = instantOf(v.Now)
+	l.RevivedAt, l.Reviving = instantOf(v.Now), true
 	if s.stall.afterTraining {
 		chief := s.replicas.leaders()[0].uid
 		l.Counted, l.Excused = append(slices.Clip(l.Counted), chief), append(slices.Clip(l.Excused), chief)

@@ -38,6 +38,9 @@ func TestStall(t *testing.T) {
 		{"may restart all, once", given(workers(2, ""), annotate("stall-action", "Restart"), runPolicy(`"backoffLimit":0`)), steps(
 			exit("worker-1", 0), wait(10*time.Minute), is("Running Worker=2/0/0 | worker-0*2 worker-1*2"), stalledIs("absent"),
 			wait(10*time.Minute), is("Failed | worker-0*2. worker-1*2."), says("stalled again"))},
+		{"however long its pods then wait", given(workers(2, ""), annotate("stall-action", "Restart")), steps(
+			downFor(3*time.Hour, wait(10*time.Minute)), is("Running Worker=2/0/0 | worker-0*2 worker-1*2"),
+			wait(10*time.Minute), is("Failed | worker-0*2. worker-1*2."), says("stalled again"))},
 		{"and again if that helped", given(workers(1, ""), annotate("stall-action", "Restart")), steps(
 			wait(10*time.Minute), computes("worker-0"), wait(2*time.Hour), rests("worker-0"), wait(10*time.Minute), is("Running Worker=1/0/0 | worker-0*3"))},
 	})
