@@ -32,8 +32,8 @@ counts that as a failure, but the two totals above the table do not. Those total
 A result belongs to a build together with its version of Kubernetes. For example, ` + "`legacy-top-level-policy-ignored`" + ` fails on
 v1.2.1 only because Kubernetes 1.21 has no strict field validation. No later operator fixed it.
 
-A fault that depends on a race in the build may not show in every run. For example, v1.2.1 loses the timer of a deadline only
-if a status write meets a conflict, so it fails ` + "`deadline-never-fires`" + ` in some runs and passes it in others.
+A fault that depends on a race in the build may not show in every run. For example, on an overloaded machine v1.9.4 keeps
+waking itself with its own status writes, and then passes ` + "`recreated-gang-loses-podgroup`" + `.
 
 To add a run, use this command. For a fork, also pass ` + "`-commit`" + `.
 
