@@ -11,6 +11,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 const (
@@ -27,7 +29,6 @@ var policyFields = []string{
 type Dialect struct {
 	Group   string `json:"group"`
 	Version string `json:"version"`
-	Plural  string `json:"plural"`
 	Schema  field  `json:"schema"`
 }
 
@@ -35,7 +36,7 @@ type Dialect struct {
 func Standard() Dialect {
 	spec := field{Open: true, Fields: map[string]field{runPolicy: {Open: true}}}
 	root := field{Open: true, Fields: map[string]field{"spec": spec}}
-	return Dialect{Group: "kubeflow.org", Version: "v1", Plural: "tfjobs", Schema: root}
+	return Dialect{Group: "kubeflow.org", Version: "v1", Schema: root}
 }
 
 // Find reads the dialect from the CRD of TFJobs among objects. Of several, it takes Kubeflow's.
@@ -76,7 +77,7 @@ func (d Dialect) Kind() schema.GroupVersionKind {
 func (d Dialect) APIVersion() string { return d.Kind().GroupVersion().String() }
 
 // CRD is the name of the CustomResourceDefinition.
-func (d Dialect) CRD() string { return d.Plural + "." + d.Group }
+func (d Dialect) CRD() string { return tfjob.Plural + "." + d.Group }
 
 // RunPolicy says where the run policy stands: "spec.runPolicy", "spec", or "" if the CRD does not tell.
 func (d Dialect) RunPolicy() string {

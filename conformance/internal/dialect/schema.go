@@ -9,6 +9,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // field is what a schema says of pruning, and nothing else.
@@ -69,14 +71,14 @@ func read(crd *unstructured.Unstructured) (Dialect, error) {
 	if !ok {
 		return Dialect{}, errors.New("it serves no version")
 	}
-	if plural := Standard().Plural; spec.Names.Plural != plural {
-		return Dialect{}, fmt.Errorf("its plural is %q, and the suite can follow only requests for %q", spec.Names.Plural, plural)
+	if spec.Names.Plural != tfjob.Plural {
+		return Dialect{}, fmt.Errorf("its plural is %q, and the suite can follow only requests for %q", spec.Names.Plural, tfjob.Plural)
 	}
 	keepsAll := crd.GroupVersionKind().Version == "v1beta1"
 	if spec.PreserveUnknownFields != nil {
 		keepsAll = *spec.PreserveUnknownFields
 	}
-	d := Dialect{Group: spec.Group, Version: version.Name, Plural: spec.Names.Plural, Schema: field{Open: true}}
+	d := Dialect{Group: spec.Group, Version: version.Name, Schema: field{Open: true}}
 	if validation := cmp.Or(version.Schema, spec.Validation); validation != nil && validation.OpenAPIV3Schema != nil {
 		root := *validation.OpenAPIV3Schema
 		root.XEmbeddedResource = true

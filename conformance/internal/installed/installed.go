@@ -24,6 +24,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/dialect"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 type object = *unstructured.Unstructured
@@ -175,7 +176,7 @@ func (r *reading) findOperator(named string) error {
 const byName = 3
 
 func (r *reading) likeness(w workload) (likeness int) {
-	group, jobs := r.dialect.Group, r.dialect.Plural
+	group, jobs := r.dialect.Group, tfjob.Plural
 	writes := slices.ContainsFunc([]string{jobs + "/status", jobs}, func(resource string) bool {
 		return w.allowed.Allow("update", group, resource) || w.allowed.Allow("patch", group, resource)
 	})

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // keep copies an object without its status, annotations and CA bundles, which come from a Secret.
@@ -96,7 +97,7 @@ func (r *reading) copyAdmission() error {
 	}
 	namesJobs := func(rule map[string]any) bool {
 		resources, _, _ := unstructured.NestedStringSlice(rule, "resources")
-		return slices.Contains(resources, r.dialect.Plural)
+		return slices.Contains(resources, tfjob.Plural)
 	}
 	objects, err := r.list(admissionv1.GroupName,
 		"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")

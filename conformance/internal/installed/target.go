@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
@@ -60,7 +61,7 @@ func (r *reading) makeTarget(base *target.File) error {
 		Args: base.Args, Env: base.Env, Secrets: base.Secrets, Exclusive: base.Exclusive, Features: base.Features, Modes: base.Modes,
 	}
 	for _, p := range r.operator.allowed {
-		if p.Namespace != "" && names(p.Rules, r.dialect.Plural) && len(r.operator.allowed.Beyond(p.Rules)) > 0 && r.Target.Grants == nil {
+		if p.Namespace != "" && names(p.Rules, tfjob.Plural) && len(r.operator.allowed.Beyond(p.Rules)) > 0 && r.Target.Grants == nil {
 			r.Target.Grants = p.Rules
 			r.note("It may serve only some namespaces. The suite makes its own, so grants repeats the rules of the %s %s.",
 				p.RoleRef.Kind, p.RoleRef.Name)

@@ -27,7 +27,8 @@ func (s *Scenario) needSidecars(job map[string]any) {
 	if err != nil || running.AtLeast(version.MajorMinor(1, 29)) {
 		return
 	}
-	for _, role := range tfjob.Read(job).Spec.Roles {
+	manifest, _ := tfjob.Read(job) // A bad job is for the cluster to refuse.
+	for _, role := range manifest.Spec.Roles {
 		if slices.ContainsFunc(role.Template.Spec.InitContainers, tfjob.IsSidecar) {
 			s.Unsupported("Kubernetes " + s.site.Version + " has no native sidecars")
 		}

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -60,9 +59,8 @@ func (s *Scenario) Enqueue(manifest Manifest) Queued {
 
 // WorkloadOf reads a job as Kueue does, to which a role in any other spelling is invisible.
 func WorkloadOf(job *unstructured.Unstructured) (Workload, error) {
-	var typed tfjob.Manifest
-	data, err := job.MarshalJSON()
-	if err := cmp.Or(err, json.Unmarshal(data, &typed)); err != nil {
+	typed, err := tfjob.Read(job.Object)
+	if err != nil {
 		return Workload{}, err
 	}
 	workload := Workload{PriorityClass: typed.Spec.Run.Gang.PriorityClass, PodSets: map[string]PodSet{}}

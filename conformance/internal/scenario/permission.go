@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 // KeepToShippedRBAC takes away the right to update a job's finalizers, which the local site lends every operator.
@@ -32,7 +33,7 @@ func (s *Scenario) KeepToShippedRBAC() {
 				User: serviceaccount.MakeUsername(account.Namespace, account.Name),
 				ResourceAttributes: &authorizationv1.ResourceAttributes{
 					Namespace: s.Namespace, Verb: "update",
-					Group: s.Dialect().Group, Resource: s.Dialect().Plural, Subresource: "finalizers",
+					Group: s.Dialect().Group, Resource: tfjob.Plural, Subresource: "finalizers",
 				},
 			}}
 			// The reason names the binding that allows the request.

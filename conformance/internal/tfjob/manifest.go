@@ -2,6 +2,7 @@
 package tfjob
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -27,6 +28,9 @@ const (
 	Always    = "Always"
 	ExitCode  = "ExitCode"
 )
+
+// Plural is the resource of TFJobs, in every build's spelling.
+const Plural = "tfjobs"
 
 // MainContainer is the container whose exit code is the replica's.
 const MainContainer = "tensorflow"
@@ -76,13 +80,11 @@ type GangPolicy struct {
 	Timeout       int64               `json:"scheduleTimeoutSeconds"`
 }
 
-// Read returns as much of a job in Kubeflow's spelling as can be read. The rest is for the cluster to refuse.
-func Read(job map[string]any) *Manifest {
+// Read decodes a job in Kubeflow's spelling. With an error, it still returns as much as it could read.
+func Read(job map[string]any) (*Manifest, error) {
 	var manifest Manifest
-	if data, err := json.Marshal(job); err == nil {
-		_ = json.Unmarshal(data, &manifest)
-	}
-	return &manifest
+	data, err := json.Marshal(job)
+	return &manifest, cmp.Or(err, json.Unmarshal(data, &manifest))
 }
 
 // IsSidecar reports whether an init container runs beside the pod's containers.

@@ -57,7 +57,7 @@ func (r *Recorder) noteJob(job *unstructured.Unstructured, summary *history.Obje
 	if !known || read.generation != job.GetGeneration() || read.extension != extension {
 		read = reading{generation: job.GetGeneration(), extension: extension}
 		r.secrets.learn(job.Object["spec"])
-		if manifest := new(tfjob.Manifest); convert(job.Object, manifest) {
+		if manifest, err := tfjob.Read(job.Object); err == nil {
 			read.spec, _ = model.Summarize(manifest)
 			if read.spec != nil {
 				read.manifest = manifest
@@ -79,15 +79,9 @@ func (r *Recorder) noteGroup(object *unstructured.Unstructured, summary history.
 	}
 	r.generations[summary.UID] = object.GetGeneration()
 	group := model.Group{Volcano: strings.Contains(object.GetAPIVersion(), "volcano"), Owners: object.GetOwnerReferences()}
-	if convert(object.Object["spec"], &group) {
+	if spec, err := json.Marshal(object.Object["spec"]); err == nil && json.Unmarshal(spec, &group) == nil {
 		r.children.Groups = append(r.children.Groups, model.Born(summary, time.Now(), group))
 	}
-}
-
-// convert reports whether plain data fits a type.
-func convert(data, into any) bool {
-	text, err := json.Marshal(data)
-	return err == nil && json.Unmarshal(text, into) == nil
 }
 
 // Wrap is for the transport of the spec's own client. It notes the jobs whose status is no longer the operator's alone.
@@ -112,10 +106,10 @@ func (m statusWriteRecorder) RoundTrip(request *http.Request) (*http.Response, e
 
 // SpecOf returns what the model needs of a job, or nil for one that the contract does not cover.
 func SpecOf(job *unstructured.Unstructured) *history.JobSpec {
-	var manifest tfjob.Manifest
-	if !convert(job.Object, &manifest) {
+	manifest, err := tfjob.Read(job.Object)
+	if err != nil {
 		return nil
 	}
-	spec, _ := model.Summarize(&manifest)
+	spec, _ := model.Summarize(manifest)
 	return spec
 }

@@ -37,7 +37,10 @@ type Scenario struct {
 }
 
 // Manifest returns the job in a form that is easy to read. A file's reader has made sure that it fits.
-func (s Scenario) Manifest() *tfjob.Manifest { return tfjob.Read(s.Job) }
+func (s Scenario) Manifest() *tfjob.Manifest {
+	manifest, _ := tfjob.Read(s.Job) // A bad job is for the cluster to refuse.
+	return manifest
+}
 
 // Step is one thing that happens. Exactly one field is set.
 type Step struct {

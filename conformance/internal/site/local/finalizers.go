@@ -6,11 +6,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 )
 
 func (s *Site) addFinalizersRole(plan *site.Plan) error {
 	s.Grants = []rbacv1.PolicyRule{{
-		APIGroups: []string{s.Dialect.Group}, Resources: []string{s.Dialect.Plural + "/finalizers"}, Verbs: []string{"update"},
+		APIGroups: []string{s.Dialect.Group}, Resources: []string{tfjob.Plural + "/finalizers"}, Verbs: []string{"update"},
 	}}
 	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: site.FinalizersRole}, Rules: s.Grants}
 	return plan.Add(rbacv1.SchemeGroupVersion.WithKind("ClusterRole"), role)

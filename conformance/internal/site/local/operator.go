@@ -17,6 +17,7 @@ import (
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/site/docker"
 	"github.com/tfjoblab/tfjoblab/conformance/internal/target"
+	"github.com/tfjoblab/tfjoblab/conformance/internal/tfjob"
 	"github.com/tfjoblab/tfjoblab/conformance/requirement"
 )
 
@@ -111,7 +112,7 @@ func (o *Operator) hear(record history.Record) {
 	if r := record.Request; r != nil {
 		o.heardMu.Lock()
 		defer o.heardMu.Unlock()
-		o.ready = o.ready || r.Resource == o.site.Dialect.Plural && r.Succeeded() && r.Sent.After(o.started)
+		o.ready = o.ready || r.Resource == tfjob.Plural && r.Succeeded() && r.Sent.After(o.started)
 		if site.IsDenial(*r) && len(o.heard) < 100 || madeLock(*r) {
 			o.heard = append(o.heard, record)
 		}
