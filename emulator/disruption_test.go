@@ -94,6 +94,22 @@ func TestAPodFailsBeforeItsContainersShowAnExit(t *testing.T) {
 	l.Eventually(l.story("unread")).Should(HaveExactElements("Pending", up, failed+"running", failed+"ContainerCreating+1", failed+"ContainerStatusUnknown:137+1"))
 }
 
+func TestAPodFailsWhileItsContainerStillWaits(t *testing.T) {
+	for how, reason := range map[emulator.Disruption]string{
+		emulator.NodePressure: "Evicted", emulator.StorageLimit: "Evicted", emulator.NodeShutdown: "Terminated",
+	} {
+		t.Run(string(how), func(t *testing.T) {
+			l := newLab(t, emulator.NodeOptions{})
+			l.node.Spread()
+			l.create(newPod("p", settingsVar))
+			l.await("p", "Pending tensorflow=CreateContainerConfigError")
+			l.Expect(l.node.Disrupt(l.ctx, l.ns, "p", how)).To(Succeed())
+			l.await("p", "Failed/"+reason+" tensorflow=ContainerStatusUnknown:137")
+			l.Expect(l.story("p")()).To(ContainElement("Failed/" + reason + " tensorflow=CreateContainerConfigError"))
+		})
+	}
+}
+
 func TestARestartMayLeaveNoLastState(t *testing.T) {
 	l := newLab(t, emulator.NodeOptions{NoProcesses: true})
 	l.node.ForgetLastState(named("forgets"))

@@ -119,7 +119,7 @@ func (w *worker) end() {
 	w.stage = final
 	// A kubelet calls a waiting container terminated only once it has cleaned up after the pod.
 	waits := slices.ContainsFunc(w.containers, func(c *container) bool { return c.run == nil || c.waiting.Reason != "" })
-	early := waits && w.cause == pastDeadline || ask(w.node, &w.node.failsEarly, w.pod)
+	early := waits || ask(w.node, &w.node.failsEarly, w.pod)
 	if w.cause.reason != "" && w.outcome() == corev1.PodFailed && early {
 		w.readAt = time.Now().Add(relistPeriod)
 	}
