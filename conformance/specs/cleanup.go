@@ -145,7 +145,8 @@ var ttlCountsFromFinish = spec{id: "ttl-counts-from-finish", body: func(s *Scena
 }}
 
 var ttlPlusLimitCrashesOperator = spec{id: "ttl-plus-limit-crashes-operator", body: func(s *Scenario) {
-	const ttl = 2 * time.Second
+	// A shorter TTL can run out within the slow pass that ends the job, which is then gone before it says Failed.
+	ttl := s.Timeouts.Act.Round(time.Second)
 	s.Use(Disruptive())
 	// Only if the limits work without a TTL is that to blame for a job that they do not end.
 	plain := []ending{byBackoff, byDeadline}
