@@ -5,6 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/tfjoblab/tfjoblab/conformance/history"
 	. "github.com/tfjoblab/tfjoblab/conformance/internal/scenario"
 )
 
@@ -16,11 +17,10 @@ var countsWipedDuringBackOff = spec{id: "counts-wiped-during-back-off", long: tr
 	job.Given(HaveActive(3))
 	since := len(job.Snapshot().Statuses()) - 1
 
-	for kills, took := 1, time.Duration(0); kills <= mostKills && took < 2*s.Timeouts.Quiet; kills++ {
+	for kills := 1; kills <= mostKills && longestRest(job.Snapshot().History, job.Name+"-worker-1") < 2*s.Timeouts.Quiet; kills++ {
 		job.Replica("worker-1").Exit(137)
-		killed, replaced := time.Now(), And(HaveIncarnations("worker-1", kills+1), HaveRunning("worker-1"))
+		replaced := And(HaveIncarnations("worker-1", kills+1), HaveRunning("worker-1"))
 		job.GivenPerAfter("exitcode-retry-fails-job", backOff(min(kills, 4)), BeUnfinished(), replaced)
-		took = time.Since(killed)
 	}
 
 	job.Expect(Have("counted the chief and worker 0 as active throughout", func(now Snapshot) (lapses int) {
@@ -32,3 +32,22 @@ var countsWipedDuringBackOff = spec{id: "counts-wiped-during-back-off", long: tr
 		return lapses
 	}, BeZero()))
 }}
+
+// longestRest is the longest time for which nothing became of a failed pod. That shows a back-off,
+// whereas the time for a whole replacement is also long on a busy machine.
+func longestRest(h history.History, pod string) (longest time.Duration) {
+	var failed time.Time
+	for _, r := range h {
+		if r.Object == nil || r.Object.Kind != history.Pod || r.Object.Name != pod {
+			continue
+		}
+		if !failed.IsZero() {
+			longest = max(longest, r.Time.Sub(failed))
+		}
+		failed = time.Time{}
+		if r.Object.Pod.Phase == "Failed" {
+			failed = r.Time
+		}
+	}
+	return longest
+}
