@@ -87,7 +87,8 @@ var hungChiefIsNoSuccess = spec{id: "hung-chief-is-no-success", body: func(s *Sc
 	job := aheadOfDeadline(s, func() *Job {
 		job := hang(s, withDeadline(s, TFJob()))
 		job.Given(haveRestartedInPlace("evaluator-0"))
-		job.Consistently(BeUnfinished(), HaveProcess("chief-0"))
+		// An operator that gives up on a chief first watches it for a while.
+		job.ConsistentlyPast(2*s.Timeouts.Quiet, BeUnfinished(), HaveProcess("chief-0"))
 		return job
 	})
 

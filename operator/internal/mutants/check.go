@@ -54,6 +54,9 @@ func checkFaulty(ctx context.Context, s suite, args []string) error {
 			return err
 		}
 		for _, r := range results {
+			if !slices.Contains(ids, r.ID) { // The flags may add to the focus.
+				continue
+			}
 			name := waiting[r.ID][0]
 			if why := whyNotCaught(r); why != "" {
 				survivors++
