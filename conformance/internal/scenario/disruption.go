@@ -25,22 +25,14 @@ func (r Replica) Drain() { r.stop("drain", emulator.Drain) }
 // Disrupt has the cluster stop the pod in one of its ways, and does not wait.
 func (r Replica) Disrupt(how emulator.Disruption) { r.stop(string(how)+" stops", how) }
 
-func (r Replica) stop(step string, how emulator.Disruption) (pod *corev1.Pod) {
+func (r Replica) stop(step string, how emulator.Disruption) *corev1.Pod {
 	s := r.job.s
+	stop := func(ctx context.Context, pod *corev1.Pod) error { return s.actions.StopPod(ctx, pod, how) }
 	if action.NeedsNode(how) {
 		s.Need(site.NodeFaults)
-		pod = r.running()
-	} else {
-		pod = r.Pod()
+		return doTo(s, step+" %s", r.running, stop)
 	}
-	s.Do(step+" "+pod.Name, func(ctx context.Context, _ client.Client) error {
-		err := s.actions.StopPod(ctx, pod, how)
-		if action.NeedsNode(how) {
-			return err
-		}
-		return client.IgnoreNotFound(err)
-	})
-	return pod
+	return doTo(s, step+" %s", r.Pod, func(ctx context.Context, pod *corev1.Pod) error { return client.IgnoreNotFound(stop(ctx, pod)) })
 }
 
 // AwaitConfirmation returns once the node has confirmed the deletion of a pod that Pin holds.
@@ -66,8 +58,7 @@ func (r Replica) AwaitLastPhase(pod *corev1.Pod) {
 func (r Replica) LeaveUnready() {
 	s := r.job.s
 	s.Need(site.NodeFaults)
-	pod := r.running()
-	s.Do("leave unready "+pod.Name, func(ctx context.Context, _ client.Client) error {
+	doTo(s, "leave unready %s", r.running, func(ctx context.Context, pod *corev1.Pod) error {
 		return s.stage.Node().MarkNotReady(ctx, pod.Namespace, pod.Name)
 	})
 }

@@ -14,18 +14,22 @@ import (
 const HoldFinalizer = site.HoldFinalizer
 
 // Pin keeps the pod in the API after its deletion until release, so that an operator cannot miss its last state.
-func (r Replica) Pin() (release func()) { return r.job.s.pin("the pod", r.Pod().DeepCopy()) }
+func (r Replica) Pin() (release func()) { return pin(r.job.s, "the pod", r.Pod) }
 
 // PinService is Pin for the replica's Service.
-func (r Replica) PinService() (release func()) { return r.job.s.pin("the Service", r.service()) }
+func (r Replica) PinService() (release func()) { return pin(r.job.s, "the Service", r.service) }
 
-func (s *Scenario) pin(what string, object client.Object) (release func()) {
-	patch := func(step, key string) {
-		s.Do(step+" "+what+" "+object.GetName(), func(ctx context.Context, api client.Client) error {
-			body := fmt.Appendf(nil, `{"metadata":{%q:[%q]}}`, key, HoldFinalizer)
-			return api.Patch(ctx, object, client.RawPatch(types.StrategicMergePatchType, body))
+func pin[T client.Object](s *Scenario, what string, pick func() T) (release func()) {
+	patch := func(ctx context.Context, child T, key string) error {
+		body := fmt.Appendf(nil, `{"metadata":{%q:[%q]}}`, key, HoldFinalizer)
+		return s.api.Patch(ctx, child.DeepCopyObject().(T), client.RawPatch(types.StrategicMergePatchType, body))
+	}
+	pinned := doTo(s, "put a finalizer on "+what+" %s", pick, func(ctx context.Context, child T) error {
+		return patch(ctx, child, "finalizers")
+	})
+	return func() {
+		s.Do("take the finalizer off "+what+" "+pinned.GetName(), func(ctx context.Context, _ client.Client) error {
+			return patch(ctx, pinned, "$deleteFromPrimitiveList/finalizers")
 		})
 	}
-	patch("put a finalizer on", "finalizers")
-	return func() { patch("take the finalizer off", "$deleteFromPrimitiveList/finalizers") }
 }

@@ -34,14 +34,15 @@ func (j *Job) PatchPodGroup(patch string) {
 
 // PinPodGroup keeps the job's PodGroup in the API after its deletion until release.
 func (j *Job) PinPodGroup() (release func()) {
-	group := j.PodGroup().DeepCopy()
-	patch := func(step, finalizers string) {
-		j.s.Do(step+" the PodGroup "+group.GetName(), func(ctx context.Context, api client.Client) error {
-			return api.Patch(ctx, group, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":[`+finalizers+`]}}`)))
-		})
+	patch := func(ctx context.Context, group *unstructured.Unstructured, finalizers string) error {
+		return j.s.api.Patch(ctx, group.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":[`+finalizers+`]}}`)))
 	}
-	patch("put a finalizer on", strconv.Quote(HoldFinalizer))
-	return func() { patch("take the finalizer off", "") }
+	pinned := doTo(j.s, "put a finalizer on the PodGroup %s", j.PodGroup, func(ctx context.Context, group *unstructured.Unstructured) error {
+		return patch(ctx, group, strconv.Quote(HoldFinalizer))
+	})
+	return func() {
+		j.s.Do("take the finalizer off the PodGroup "+pinned.GetName(), func(ctx context.Context, _ client.Client) error { return patch(ctx, pinned, "") })
+	}
 }
 
 // Gang is the spec of a PodGroup of either scheduler.
@@ -95,9 +96,7 @@ func (j *Job) NudgePastGang() {
 
 // AdmitGang plays the gang scheduler for a job held by HeldGangs.
 func (j *Job) AdmitGang() {
-	j.PodGroup()
-	name := j.Snapshot().PodGroups[0].GetName()
-	j.s.Do("admit the gang "+name, func(ctx context.Context, _ client.Client) error {
-		return j.s.stage.Scheduler().AdmitGang(ctx, j.s.Namespace, name)
+	doTo(j.s, "admit the gang %s", j.PodGroup, func(ctx context.Context, group *unstructured.Unstructured) error {
+		return j.s.stage.Scheduler().AdmitGang(ctx, j.s.Namespace, group.GetName())
 	})
 }

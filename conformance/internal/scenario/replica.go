@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -86,8 +87,7 @@ func (r Replica) call(pod *corev1.Pod, call func(context.Context, faketf.Control
 func (r Replica) Exit(code int) {
 	s := r.job.s
 	if s.actions.Control == nil {
-		pod := r.running()
-		s.Do(fmt.Sprintf("%s exits %d", pod.Name, code), func(ctx context.Context, _ client.Client) error {
+		doTo(s, "%s exits "+strconv.Itoa(code), r.running, func(ctx context.Context, pod *corev1.Pod) error {
 			return s.actions.Exit(ctx, pod, code)
 		})
 		return
@@ -237,19 +237,18 @@ func (r Replica) Evict() {
 // LoseNode makes the pod not ready, and from then on nobody reports on it or confirms its deletion.
 func (r Replica) LoseNode() { r.stop("lose the node of", action.SilentNode) }
 
-// service waits for the replica's Service, and returns a copy.
+// service waits for the replica's Service, and returns it.
 func (r Replica) service() (service *corev1.Service) {
 	r.job.Given(To("have a Service for "+r.name, func(s Snapshot) bool {
 		service = s.Service(r.name)
 		return service != nil
 	}))
-	return service.DeepCopy()
+	return service
 }
 
 // DeleteService deletes the replica's Service, once it has one.
 func (r Replica) DeleteService() {
-	service := r.service()
-	r.job.s.Do("delete the Service "+service.Name, func(ctx context.Context, _ client.Client) error {
+	doTo(r.job.s, "delete the Service %s", r.service, func(ctx context.Context, service *corev1.Service) error {
 		return r.job.s.actions.DeleteService(ctx, service.Name)
 	})
 }

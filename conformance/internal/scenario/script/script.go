@@ -38,7 +38,7 @@ type Scenario struct {
 
 // Manifest returns the job in a form that is easy to read. A file's reader has made sure that it fits.
 func (s Scenario) Manifest() *tfjob.Manifest {
-	manifest, _ := tfjob.Read(s.Job) // A bad job is for the cluster to refuse.
+	manifest, _ := tfjob.Read(s.Job)
 	return manifest
 }
 
