@@ -121,6 +121,10 @@ func (n *Node) FailEarly(match func(*corev1.Pod) bool) { n.node.FailEarly(match)
 // match is asked at each restart. nil ends that.
 func (n *Node) ForgetLastState(match func(*corev1.Pod) bool) { n.node.ForgetLastState(match) }
 
+// ForgetAddress has a deleted pod show one more status after its final one, with no podIP, as a kubelet sometimes does.
+// nil ends that.
+func (n *Node) ForgetAddress(match func(*corev1.Pod) bool) { n.node.ForgetAddress(match) }
+
 // DelayConfirmation sets the time between a deleted pod's final status and the request that removes it.
 // It applies to pods that already wait, too. nil means at once.
 func (n *Node) DelayConfirmation(delay func(*corev1.Pod) time.Duration) {

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/tfjoblab/tfjoblab/emulator"
 	"github.com/tfjoblab/tfjoblab/emulator/faketf"
@@ -120,6 +121,28 @@ func TestARestartMayLeaveNoLastState(t *testing.T) {
 		l.Expect(l.node.Finish(l.ctx, l.ns, name, 1)).To(Succeed())
 		l.await(name, up+"+1")
 		l.Expect(l.get(name).Status.ContainerStatuses[0].LastTerminationState.Terminated).To(last)
+	}
+}
+
+func TestADeletedPodMayLoseItsAddressAfterItsEnd(t *testing.T) {
+	l := newLab(t, emulator.NodeOptions{NoProcesses: true})
+	l.node.ForgetAddress(named("forgets"))
+	for name, want := range map[string][]bool{"forgets": {true, false}, "keeps": {true}} {
+		l.create(newPod(name))
+		l.await(name, up)
+		changes, err := l.pods.Watch(l.ctx, metav1.SingleObject(l.get(name).ObjectMeta))
+		l.Expect(err).NotTo(HaveOccurred())
+		l.delete(name)
+
+		var addressed []bool
+		for change := range changes.ResultChan() {
+			if pod, ok := change.Object.(*corev1.Pod); !ok || change.Type == watch.Deleted {
+				changes.Stop()
+			} else if pod.Status.Phase == corev1.PodFailed {
+				addressed = append(addressed, pod.Status.PodIP != "")
+			}
+		}
+		l.Expect(slices.Compact(addressed)).To(Equal(want), name)
 	}
 }
 

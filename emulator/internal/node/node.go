@@ -68,6 +68,7 @@ type Node struct {
 	heldStatus       func(*corev1.Pod) bool
 	failsEarly       func(*corev1.Pod) bool
 	forgetsLastState func(*corev1.Pod) bool
+	forgetsAddress   func(*corev1.Pod) bool
 	confirmDelay     func(*corev1.Pod) time.Duration
 	err              error
 

@@ -25,6 +25,9 @@ func (n *Node) FailEarly(match func(*corev1.Pod) bool) { setRule(n, &n.failsEarl
 // ForgetLastState has the containers of matching pods restart with no last state; nil ends that.
 func (n *Node) ForgetLastState(match func(*corev1.Pod) bool) { setRule(n, &n.forgetsLastState, match) }
 
+// ForgetAddress has matching pods lose their address between their final status and their removal; nil ends that.
+func (n *Node) ForgetAddress(match func(*corev1.Pod) bool) { setRule(n, &n.forgetsAddress, match) }
+
 // DelayConfirmation sets the time from a deleted pod's final status to its removal; nil means none.
 func (n *Node) DelayConfirmation(delay func(*corev1.Pod) time.Duration) {
 	setRule(n, &n.confirmDelay, delay)

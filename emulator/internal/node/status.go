@@ -19,7 +19,7 @@ func (w *worker) status() corev1.PodStatus {
 		return status
 	}
 	status.HostIP, status.HostIPs = podenv.HostIP, []corev1.HostIP{{IP: podenv.HostIP}}
-	if w.hadSandbox() {
+	if w.hadSandbox() && !w.forgotAddress {
 		status.PodIP, status.PodIPs = w.ip, []corev1.PodIP{{IP: w.ip}}
 	}
 	for _, c := range w.containers {

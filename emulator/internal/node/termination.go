@@ -147,6 +147,15 @@ func terminal(phase corev1.PodPhase) bool {
 	return phase == corev1.PodSucceeded || phase == corev1.PodFailed
 }
 
+// forgetAddress reports whether a deleted pod, whose final status is stored, has just lost its address.
+func (w *worker) forgetAddress() bool {
+	if w.forgotAddress || !terminal(w.published.Phase) || w.pod.DeletionTimestamp == nil {
+		return false
+	}
+	w.forgotAddress = ask(w.node, &w.node.forgetsAddress, w.pod)
+	return w.forgotAddress
+}
+
 // confirmDeletion removes a deleted pod, once its final status is stored.
 func (w *worker) confirmDeletion(ctx context.Context) error {
 	if !terminal(w.published.Phase) || w.pod.DeletionTimestamp == nil || w.confirmed || w.gone.Load() || w.held() || !w.due(w.readAt) {

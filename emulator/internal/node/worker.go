@@ -62,6 +62,7 @@ type worker struct {
 	report, published corev1.PodStatus
 	causeTold         bool      // report shows that the pod is failing
 	removable         time.Time // since when the deletion could have been confirmed
+	forgotAddress     bool
 	confirmed         bool
 	tainted           time.Time // since when its Node has had a NoExecute taint
 	taintEvicted      bool      // for that taint, which pod may not show yet
@@ -156,7 +157,7 @@ func (w *worker) sync(ctx context.Context) error {
 				return err
 			}
 		}
-		if !moved {
+		if !moved && !w.forgetAddress() {
 			return errors.Join(w.confirmDeletion(ctx), w.enforceTaints(ctx))
 		}
 	}

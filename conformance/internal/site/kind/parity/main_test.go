@@ -131,6 +131,9 @@ func emulated(t *testing.T, plane *emulator.ControlPlane) *site {
 	s.node.ForgetLastState(func(pod *corev1.Pod) bool {
 		return s.kubeletShowed(pod, fmt.Sprintf(`app:running.* restarts=%d$`, pod.Status.ContainerStatuses[0].RestartCount+1))
 	})
+	s.node.ForgetAddress(func(pod *corev1.Pod) bool {
+		return s.kubeletShowed(pod, `^(Failed|Succeeded) .*deleting .*observed=\d+ PodReadyToStartContainers=`)
+	})
 	s.control = func(pod, container string, _ int) (faketf.Control, error) {
 		url, err := s.node.ControlURL(s.namespace, pod, container)
 		return faketf.NewControl(url, nil), err
