@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -30,19 +29,6 @@ func (j *Job) PatchPodGroup(patch string) {
 	j.s.Do("patch the PodGroup with "+patch, func(ctx context.Context, api client.Client) error {
 		return client.IgnoreNotFound(api.Patch(ctx, group, client.RawPatch(types.MergePatchType, []byte(patch))))
 	})
-}
-
-// PinPodGroup keeps the job's PodGroup in the API after its deletion until release.
-func (j *Job) PinPodGroup() (release func()) {
-	patch := func(ctx context.Context, group *unstructured.Unstructured, finalizers string) error {
-		return j.s.api.Patch(ctx, group.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":[`+finalizers+`]}}`)))
-	}
-	pinned := doTo(j.s, "put a finalizer on the PodGroup %s", j.PodGroup, func(ctx context.Context, group *unstructured.Unstructured) error {
-		return patch(ctx, group, strconv.Quote(HoldFinalizer))
-	})
-	return func() {
-		j.s.Do("take the finalizer off the PodGroup "+pinned.GetName(), func(ctx context.Context, _ client.Client) error { return patch(ctx, pinned, "") })
-	}
 }
 
 // Gang is the spec of a PodGroup of either scheduler.
