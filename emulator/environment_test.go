@@ -115,6 +115,27 @@ func TestMountedFilesFollowUpdates(t *testing.T) {
 	l.Eventually(l.file("p", "/etc/pod/labels")).Should(Equal(`a="b"`))
 }
 
+func TestAPodWithoutProcessesWaitsForWhatItReads(t *testing.T) {
+	l := newLab(t, emulator.NodeOptions{NoProcesses: true})
+	l.create(newPod("variable", settingsVar))
+	l.create(mount(newPod("volume"), "/etc/settings", settingsVolume))
+	l.await("variable", "Pending tensorflow=CreateContainerConfigError")
+	l.await("volume", "Pending tensorflow=ContainerCreating")
+
+	l.setConfigMap("settings", "one")
+
+	l.await("variable", up)
+	l.await("volume", up)
+}
+
+func TestAVolumeThatNothingMountsMayBeMissing(t *testing.T) {
+	l := newLab(t, emulator.NodeOptions{})
+	pod := newPod("p")
+	pod.Spec.Volumes = []corev1.Volume{{Name: "spare", VolumeSource: settingsVolume}}
+	l.create(pod)
+	l.await("p", up)
+}
+
 func TestLaggingFilesAreFreshAtTheStart(t *testing.T) {
 	l := newLab(t, emulator.NodeOptions{VolumeLag: time.Hour})
 	l.setConfigMap("settings", "one")

@@ -93,13 +93,13 @@ func (w *worker) launch(ctx context.Context, c *container) (*run, error) {
 	if c.trains {
 		crash = ask(w.node, &w.node.crashCode, w.pod)
 	}
-	if w.node.opts.NoProcesses {
-		return w.pretend(c, crash), nil
-	}
 	spec := c.spec(w.pod)
 	vars, err := podenv.Variables(ctx, w.source(nil), w.subject(), spec)
 	if err != nil {
 		return nil, err
+	}
+	if w.node.opts.NoProcesses {
+		return w.pretend(c, crash), nil
 	}
 	root, err := w.volumes.fs.Root(spec, vars)
 	if err != nil {

@@ -44,13 +44,16 @@ func (w *worker) explain(err error) string {
 }
 
 func (w *worker) mountVolumes(ctx context.Context) error {
-	if w.volumes.fs == nil {
-		w.volumes.fs = podfs.New(w.node.opts.Dir, w.pod, w.node.opts.SharedPath)
-	}
 	if w.node.opts.OnStandIn != nil {
 		if err := w.nameStandIns(ctx); err != nil {
 			return err
 		}
+	}
+	if w.node.opts.NoProcesses {
+		return podfs.Check(ctx, w.source(nil), w.subject())
+	}
+	if w.volumes.fs == nil {
+		w.volumes.fs = podfs.New(w.node.opts.Dir, w.pod, w.node.opts.SharedPath)
 	}
 	return w.syncVolumes(ctx)
 }

@@ -222,11 +222,9 @@ func (w *worker) setUp(ctx context.Context) bool {
 			return false
 		}
 	}
-	if !w.node.opts.NoProcesses {
-		if err := w.mountVolumes(ctx); err != nil {
-			w.volumes.problem = w.explain(err)
-			return false
-		}
+	if err := w.mountVolumes(ctx); err != nil {
+		w.volumes.problem = w.explain(err)
+		return false
 	}
 	w.stage, w.volumes.problem = running, ""
 	w.startContainers(ctx)

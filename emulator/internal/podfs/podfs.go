@@ -51,6 +51,8 @@ func New(nodeDir string, pod *corev1.Pod, sharedPath string) *FS {
 	for _, v := range pod.Spec.Volumes {
 		own := filepath.Join(fs.dir, "volumes", v.Name)
 		switch parts, projected := projections(v); {
+		case !mounted(pod, v.Name):
+			// A kubelet ignores it, though its source be missing.
 		case projected && strings.HasPrefix(v.Name, "kube-api-access-"):
 			// Every pod is given this token, and faketf never calls the API.
 		case projected:
@@ -72,20 +74,38 @@ func New(nodeDir string, pod *corev1.Pod, sharedPath string) *FS {
 	return fs
 }
 
+func mounted(pod *corev1.Pod, name string) bool {
+	return slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.Name == name })
+	})
+}
+
+// Check returns what would keep a pod's volumes from being mounted, and touches no file.
+func Check(ctx context.Context, source podenv.Source, pod podenv.Pod) error {
+	return New("", pod.Pod, "").each(func(v *volume) error {
+		_, err := render(ctx, source, pod, v.parts)
+		return err
+	})
+}
+
 // Sync creates the volumes or brings them up to date. One that fails keeps its content.
-func (fs *FS) Sync(ctx context.Context, source podenv.Source, pod podenv.Pod) (errs error) {
-	// The error goes into the pod's status, which another order would rewrite at each try.
-	for _, name := range slices.Sorted(maps.Keys(fs.volumes)) {
-		v := fs.volumes[name]
+func (fs *FS) Sync(ctx context.Context, source podenv.Source, pod podenv.Pod) error {
+	return fs.each(func(v *volume) error {
 		if !v.projected {
-			errs = errors.Join(errs, os.MkdirAll(v.path, 0o700))
-			continue
+			return os.MkdirAll(v.path, 0o700)
 		}
 		files, err := render(ctx, source, pod, v.parts)
-		if err == nil {
-			err = v.publish(files)
+		if err != nil {
+			return err
 		}
-		errs = errors.Join(errs, err)
+		return v.publish(files)
+	})
+}
+
+// each goes by name, since the error goes into the pod's status, which another order would rewrite at each try.
+func (fs *FS) each(visit func(*volume) error) (errs error) {
+	for _, name := range slices.Sorted(maps.Keys(fs.volumes)) {
+		errs = errors.Join(errs, visit(fs.volumes[name]))
 	}
 	return errs
 }

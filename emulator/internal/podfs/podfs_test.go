@@ -59,7 +59,11 @@ func TestMounts(t *testing.T) {
 func TestMissingVolumesAreAlwaysToldInTheSameOrder(t *testing.T) {
 	g := NewWithT(t)
 	var pod corev1.Pod
-	const volumes = `spec: {volumes: [{name: a, configMap: {name: a}}, {name: b, secret: {secretName: b}}]}`
+	const volumes = `
+spec:
+  volumes: [{name: a, configMap: {name: a}}, {name: b, secret: {secretName: b}}]
+  initContainers: [{name: first, volumeMounts: [{name: b, mountPath: /b}]}]
+  containers: [{name: second, volumeMounts: [{name: a, mountPath: /a}]}]`
 	g.Expect(yaml.UnmarshalStrict([]byte(volumes), &pod)).To(Succeed())
 	fs := New(t.TempDir(), &pod, "")
 	empty := podenv.Source{Get: func(context.Context, podenv.Ref) (map[string]string, bool, error) { return nil, false, nil }}

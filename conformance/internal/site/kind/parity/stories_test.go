@@ -264,6 +264,13 @@ var stories = map[string]story{
 		p.createConfigMap("late")
 		p.untilReady()
 	}},
+	"missing-volume-that-nothing-mounts": {
+		shape: func(s stage, pod *corev1.PodSpec) {
+			mounting("never")(s, pod)
+			pod.Containers[0].VolumeMounts = nil
+		},
+		tell: (*play).untilReady,
+	},
 	"deleted-before-its-volume": {shape: mounting("never"), tell: func(p *play) {
 		p.until("app:ContainerCreating")
 		p.deleteUntilGone(corev1.PodFailed)
