@@ -61,8 +61,8 @@ type site struct {
 }
 
 func (s *site) kubeletShowed(pod *corev1.Pod, state string) bool {
-	kubelet, _ := s.onKind.Load(pod.Name)
-	return slices.ContainsFunc(kubelet.(*play).history(), regexp.MustCompile(state).MatchString)
+	kubelet, played := s.onKind.Load(pod.Name)
+	return played && slices.ContainsFunc(kubelet.(*play).history(), regexp.MustCompile(state).MatchString)
 }
 
 func newSite(t *testing.T, config *rest.Config) *site {
