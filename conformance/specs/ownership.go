@@ -173,17 +173,16 @@ var changedControllerNotNoticed = spec{id: "changed-controller-not-noticed", bod
 	job := s.Start(loneWorker("OnFailure"))
 	rival := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "rival"}}
 	s.Create(rival)
-	pod := job.Replica("worker-0").Pod()
 	allowReaction(s)
 
-	taken := pod.DeepCopy()
-	taken.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(rival, corev1.SchemeGroupVersion.WithKind("ConfigMap"))}
-	s.Do("hand "+pod.Name+" to another controller", func(ctx context.Context, api client.Client) error {
-		return api.Patch(ctx, taken, client.MergeFrom(pod))
+	taken := job.Replica("worker-0").Do("hand %s to another controller", func(ctx context.Context, api client.Client, pod *corev1.Pod) error {
+		patch := client.MergeFrom(pod.DeepCopy())
+		pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(rival, corev1.SchemeGroupVersion.WithKind("ConfigMap"))}
+		return api.Patch(ctx, pod, patch)
 	})
 	allowReaction(s)
 	// By now the pod names no job, so its deletion wakes none.
-	s.Do("delete "+pod.Name, func(ctx context.Context, api client.Client) error {
+	s.Do("delete "+taken.Name, func(ctx context.Context, api client.Client) error {
 		return client.IgnoreNotFound(api.Delete(ctx, taken, client.GracePeriodSeconds(0)))
 	})
 

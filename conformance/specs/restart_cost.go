@@ -126,15 +126,14 @@ func behindGate(job Manifest) Manifest {
 }
 
 // showRestarts has the pod of worker 0 say that each of its containers has been restarted, and is in a state that is given as JSON.
-func showRestarts(s *Scenario, job *Job, restarts int, state string) {
-	pod := job.Replica("worker-0").Pod().DeepCopy()
-	var statuses []string
-	for _, c := range pod.Spec.Containers {
-		statuses = append(statuses, fmt.Sprintf(`{"name":%q,"image":"x","imageID":"","ready":false,"restartCount":%d,"state":%s}`,
-			c.Name, restarts, state))
-	}
-	patch := `{"status":{"phase":"Running","containerStatuses":[` + strings.Join(statuses, ",") + `]}}`
-	s.Do(fmt.Sprintf("%s shows %d restart(s)", pod.Name, restarts), func(ctx context.Context, api client.Client) error {
+func showRestarts(job *Job, restarts int, state string) {
+	job.Replica("worker-0").Do(fmt.Sprintf("%%s shows %d restart(s)", restarts), func(ctx context.Context, api client.Client, pod *corev1.Pod) error {
+		var statuses []string
+		for _, c := range pod.Spec.Containers {
+			statuses = append(statuses, fmt.Sprintf(`{"name":%q,"image":"x","imageID":"","ready":false,"restartCount":%d,"state":%s}`,
+				c.Name, restarts, state))
+		}
+		patch := `{"status":{"phase":"Running","containerStatuses":[` + strings.Join(statuses, ",") + `]}}`
 		return api.Status().Patch(ctx, pod, client.RawPatch(types.MergePatchType, []byte(patch)))
 	})
 }
@@ -143,8 +142,8 @@ var kubeletRestartsMiscounted = spec{id: "kubelet-restarts-miscounted", body: fu
 	lost := s.Submit(behindGate(loneWorker("OnFailure").Named("lost").BackoffLimit(1)))
 	together := s.Submit(behindGate(loneWorker("Never").Named("together").Sidecar(EveryRole, "watcher").BackoffLimit(2)))
 
-	showRestarts(s, lost, 1, `{"terminated":{"exitCode":137,"reason":"ContainerStatusUnknown"}}`)
-	showRestarts(s, together, 1, `{"waiting":{"reason":"RestartingAllContainers"}}`)
+	showRestarts(lost, 1, `{"terminated":{"exitCode":137,"reason":"ContainerStatusUnknown"}}`)
+	showRestarts(together, 1, `{"waiting":{"reason":"RestartingAllContainers"}}`)
 
 	awaitWitness(s)
 	expectOfAll(s, []*Job{lost, together}, "neither job to be at its limit, or blocked",
@@ -206,7 +205,7 @@ var deletedPodCancelsRestarts = spec{id: "deleted-pod-cancels-restarts", body: f
 var containerPolicyEscapesBackoff = spec{id: "container-policy-escapes-backoff", body: func(s *Scenario) {
 	job := s.Submit(behindGate(loneWorker("Never").BackoffLimit(1)))
 
-	showRestarts(s, job, 2, `{"running":{}}`) // Few clusters let that container have a policy of its own yet.
+	showRestarts(job, 2, `{"running":{}}`) // Few clusters let that container have a policy of its own yet.
 
 	job.Eventually(BeFailed())
 }}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -164,9 +165,8 @@ var groupRestartAfterLostNode = spec{id: "group-restart-after-lost-node", body: 
 var unlabelledPodRestartsGroup = spec{id: "unlabelled-pod-restarts-group", body: func(s *Scenario) {
 	const label = "training.kubeflow.org/operator-name"
 	job := s.Start(idleGroup("OnFailure"))
-	pod := job.Replica("worker-1").Pod().DeepCopy()
 
-	s.Do("take "+label+" off "+pod.Name, func(ctx context.Context, api client.Client) error {
+	job.Replica("worker-1").Do("take "+label+" off %s", func(ctx context.Context, api client.Client, pod *corev1.Pod) error {
 		return api.Patch(ctx, pod, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"`+label+`":null}}}`)))
 	})
 

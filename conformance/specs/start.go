@@ -215,9 +215,8 @@ var quotaSplitBetweenJobs = spec{id: "quota-split-between-jobs", body: func(s *S
 
 var stuckCreatingUnexplained = spec{id: "stuck-creating-unexplained", body: func(s *Scenario) {
 	job := s.Submit(behindGate(TFJob().Workers(1)))
-	pod := job.Replica("worker-0").Pod().DeepCopy()
 
-	s.Do(pod.Name+" has been in ContainerCreating for long", func(ctx context.Context, api client.Client) error {
+	pod := job.Replica("worker-0").Do("%s has been in ContainerCreating for long", func(ctx context.Context, api client.Client, pod *corev1.Pod) error {
 		return api.Status().Patch(ctx, pod, client.RawPatch(types.MergePatchType, []byte(`{"status":{
 			"conditions":[{"type":"PodScheduled","status":"True","lastTransitionTime":"2020-01-01T00:00:00Z"}],
 			"containerStatuses":[{"name":"tensorflow","image":"x","imageID":"","ready":false,"restartCount":0,"state":{"waiting":{"reason":"ContainerCreating"}}}]}}`)))

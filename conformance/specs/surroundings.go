@@ -93,22 +93,21 @@ var othersChangesDisturbJob = spec{id: "others-changes-disturb-job", body: func(
 		Set(map[string]any{"app.kubernetes.io/managed-by": "Helm", "job-name": "launcher"}, "metadata", "labels"))
 	job.Given(HaveServices("chief-0", "worker-0"))
 
-	chief := job.Replica("chief-0").Pod()
-	shared := chief.DeepCopy()
+	chief := job.Replica("chief-0")
 	second := metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: pipeline.Name, UID: pipeline.UID}
-	shared.OwnerReferences = slices.Insert(shared.OwnerReferences, 0, second)
-	s.Do("mark the job and its chief, and give that a second owner", func(ctx context.Context, api client.Client) error {
-		others := s.Actions()
-		return errors.Join(api.Patch(ctx, shared, client.MergeFrom(chief)),
-			others.MeddleWith(ctx, others.Job(job.Name)), others.MeddleWithReplica(ctx, chief.Name))
+	chief.Do("mark the job and %s, and give that a second owner", func(ctx context.Context, api client.Client, pod *corev1.Pod) error {
+		others, patch := s.Actions(), client.MergeFrom(pod.DeepCopy())
+		pod.OwnerReferences = slices.Insert(pod.OwnerReferences, 0, second)
+		return errors.Join(api.Patch(ctx, pod, patch),
+			others.MeddleWith(ctx, others.Job(job.Name)), others.MeddleWithReplica(ctx, pod.Name))
 	})
 	if s.Has(site.NodeFaults) {
-		s.Do("debug "+chief.Name, func(ctx context.Context, api client.Client) error { return debug(ctx, api, chief.DeepCopy()) })
+		chief.Do("debug %s", debug)
 	}
 	job.Consistently(BeRunning(), HaveRunningPods(2), haveRunOnce(), haveHadServices(2))
 	job.Expect(HaveActive(2))
 
-	job.Replica("chief-0").Exit(0)
+	chief.Exit(0)
 	job.Eventually(BeSucceeded(), HavePods("chief-0"))
 	job.Expect(To("keep the labels, annotations, owners and finalizers that others gave it and its pod", func(s Snapshot) bool {
 		pod := s.Pod("chief-0")

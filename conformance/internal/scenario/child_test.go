@@ -47,6 +47,12 @@ func TestAStepThatTheOperatorOvertakesFallsOnTheSuccessor(t *testing.T) {
 			Expect(patched[1].GetFinalizers()).To(ConsistOf(HoldFinalizer))
 		}
 	}
+	byHand := func(r Replica) func() {
+		r.Do("hold %s", func(ctx context.Context, api client.Client, pod *corev1.Pod) error {
+			return api.Patch(ctx, pod, amongFinalizers.on)
+		})
+		return nil
+	}
 	removal := func(at *sitetest.Site, _ *Job, object client.Object) error {
 		return errors.Join(at.API.Delete(context.Background(), object), errors.New("it is not there"))
 	}
@@ -59,6 +65,7 @@ func TestAStepThatTheOperatorOvertakesFallsOnTheSuccessor(t *testing.T) {
 	try(t, map[string]trial{
 		"a pod that is replaced":     {operator: creates, body: pinning(Replica.Pin, replacement), outcome: report.Passed},
 		"a Service that is replaced": {operator: creates, body: pinning(Replica.PinService, replacement), outcome: report.Passed},
+		"a step of the spec's own":   {operator: creates, body: pinning(byHand, replacement), outcome: report.Passed},
 		"a pod that never comes back": {
 			operator: creates, body: pinning(Replica.Pin, removal), outcome: report.Blocked, message: "to have a pod for worker-0",
 		},

@@ -220,11 +220,16 @@ func (r Replica) Delete() { r.stop("delete", action.Delete) }
 // ForceDelete removes the pod from the API at once, as the pod garbage collector does.
 func (r Replica) ForceDelete() { r.stop("force the deletion of", action.ForceDelete) }
 
+// Do is Scenario.Do for a step on the pod, whose name fills the %s of step. It returns the pod as it was before.
+func (r Replica) Do(step string, act func(context.Context, client.Client, *corev1.Pod) error) *corev1.Pod {
+	s := r.job.s
+	return doTo(s, step, r.Pod, func(ctx context.Context, pod *corev1.Pod) error { return act(ctx, s.api, pod.DeepCopy()) })
+}
+
 // Touch changes an annotation of the pod.
 func (r Replica) Touch() {
-	pod := r.Pod()
-	r.job.s.Do("touch "+pod.Name, func(ctx context.Context, api client.Client) error {
-		return client.IgnoreNotFound(api.Patch(ctx, pod.DeepCopy(), touch()))
+	r.Do("touch %s", func(ctx context.Context, api client.Client, pod *corev1.Pod) error {
+		return client.IgnoreNotFound(api.Patch(ctx, pod, touch()))
 	})
 }
 
